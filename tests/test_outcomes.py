@@ -236,3 +236,26 @@ def test_a_file_that_cannot_be_loaded_does_not_bury_its_error_under_its_tests(sh
     shop.write({"shop/tax.py": None})
     said = shop.run("check").text
     assert (said.count("  missing  "), "and 20 more" in said, "40 new failures" in said) == (20, True, True)
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_a_deleted_file_does_not_speak_for_an_edit_that_no_test_reaches(shop, is_recorded):
+    shop.rebase_on({"shop/old.py": "def gone():\n    return 1\n", "shop/lone.py": "def alone():\n    return 1\n"})
+    if is_recorded:
+        shop.run("baseline")
+    shop.write({"shop/old.py": None})
+    assert shop.check()["outcome"] == "no_new_failures"
+    shop.edit("shop/lone.py", "1", "2")
+    evidence = shop.check()
+    assert (evidence["outcome"], evidence["uncovered"]) == ("no_coverage", ["shop/lone.py"])
+
+
+def test_an_old_crash_does_not_make_untested_code_count_as_reached(shop):
+    crash = "import os\n\n\ndef test_crash():\n    os._exit(1)\n"
+    shop.rebase_on({"tests/test_crash.py": crash, "shop/lone.py": "def alone():\n    return 1\n"})
+    shop.edit("shop/lone.py", "1", "2")
+    evidence = shop.check()
+    assert (evidence["outcome"], evidence["uncovered"]) == ("no_coverage", ["shop/lone.py"])
+    shop.touch_total()
+    evidence = shop.check()
+    assert (evidence["outcome"], evidence["uncovered"]) == ("no_new_failures", ["shop/lone.py"])

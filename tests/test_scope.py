@@ -134,3 +134,11 @@ def test_globs_match_as_picomatch_does():
     ours = {glob: [path for path in answers["paths"] if globs.matches(path, glob)] for glob in answers["matches"]}
     answers["matches"]["src/**/!(*.md)"].remove("src")  # the one difference: a file named like the folder
     assert ours == answers["matches"]
+
+
+def test_a_deleted_module_that_a_library_loads_by_name_is_missed_by_no_first_gate(shop):
+    by_name = "import pkgutil\n\n\ndef test_it():\n    assert pkgutil.resolve_name('shop.' + 'rules'[:-1] + ':X')\n"
+    shop.rebase_on({"shop/rule.py": "X = 1\n", "tests/test_by_name.py": by_name})
+    shop.write({"shop/rule.py": None})
+    shop.touch_total()
+    assert shop.check()["new_failure_nodeids"] == ["tests/test_by_name.py::test_it"]

@@ -12,6 +12,7 @@ from taskgate import globs, process
 from taskgate.options import Config
 from taskgate.repo import trees
 from taskgate.repo.git import Repo
+from taskgate.repo.search import lines_with
 from taskgate.repo.trees import ChangedFile, Entry, Tree
 from taskgate.scratch import require_space
 from taskgate.store import Store
@@ -163,9 +164,8 @@ class Change:
         sources = [f"*{suffix}" for suffix in SOURCE_SUFFIXES] + [":!setup.py", ":!docs/conf.py"]
         endings = {os.path.splitext(path)[1] or os.path.basename(path) for path in patterns}
         words = endings | {part for path in patterns for part in path.split("/")[:-1]}
-        needles = [argument for word in sorted(words) for argument in ("-e", word)]
-        lines = self.head.session.repo.ask("grep", "-hIF", "--no-color", *needles, self.head.tree.id, "--", *sources)
-        found = {pattern: re.search(pattern, lines or "") is not None for pattern in set(patterns.values())}
+        lines = "\n".join(line for _, line in lines_with(self.head.session.repo, self.head.tree.id, words, sources))
+        found = {pattern: re.search(pattern, lines) is not None for pattern in set(patterns.values())}
         return [path for path, pattern in patterns.items() if found[pattern]]
 
 

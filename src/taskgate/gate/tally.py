@@ -53,8 +53,8 @@ def note_coverage(facts: Facts, plan: Plan, change: Change, trials: list[Trial],
     excused = {finding.test.file for finding in removed}
     facts.uncovered = [path for path in facts.uncovered if path not in excused]
     reached = set(change.relevant or change.paths) - uncovered
-    # A retired test was not seen to pass, so its file cannot speak for the rest of the change.
+    # Neither a retired test nor a deleted file was seen to work, so they cannot speak for the rest of the change.
     retired = {finding.test.file for finding in removed if finding.excuse == RETIRED}
     if facts.uncovered:
-        reached -= retired
+        reached -= retired | {file.path for file in change.files if file.new is None}
     return bool((excused - retired) & set(change.paths)) or bool(passing and (reached or not change.files))

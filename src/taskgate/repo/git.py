@@ -27,7 +27,9 @@ _UNFINISHED = {
 
 
 class GitError(TaskgateError):
-    pass
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 def _start(cwd: Path, arguments: Sequence[str], env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
@@ -51,7 +53,7 @@ def _call(cwd: Path, arguments: Sequence[str], stdin: bytes, env: Mapping[str, s
         output, errors = done.communicate(stdin)
     if done.returncode:
         said = os.fsdecode(errors or output).strip().removeprefix("fatal: ")
-        raise GitError(f"git {arguments[0]}: {said}")
+        raise GitError(f"git {arguments[0]}: {said}", done.returncode)
     return output
 
 

@@ -10,6 +10,7 @@ from taskgate.errors import CannotTell, Doubt
 from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.ids import Keys
 from taskgate.process import Finished, in_folder, shell_words
+from taskgate.repo.search import files_with, globs_under
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_tree import TreeRecords
 from taskgate.runners.conventions import is_lock_file, looks_like_test
@@ -31,7 +32,6 @@ from taskgate.runners.model import (
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.launch import Launch
-from taskgate.runners.reach import grep
 from taskgate.scratch import scratch_folder
 from taskgate.sides import Change, Session, Side
 
@@ -83,7 +83,7 @@ class CommandRunner(Runner):
             return True
         changed = [folder for folder in apart if any(is_under(path, folder) for path in paths)]
         names = {form for f in changed for form in (f.rpartition("/")[2], f.rpartition("/")[2].replace("-", "_"))}
-        return bool(names) and any(self.owns(file) for file, _ in grep(change.head, names, self.root, ("",)))
+        return any(map(self.owns, files_with(self.session.repo, change.head.tree.id, names, globs_under(self.root))))
 
     def variables(self, side: Side, env: dict[str, str]) -> dict[str, str]:
         return env

@@ -1,6 +1,5 @@
 """What uses what, for runners that take their scope from a graph. Nodes are files, or any name between them."""
 
-import os
 import posixpath
 import re
 from collections import defaultdict
@@ -8,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from taskgate.files import is_under
-from taskgate.repo.git import GitError
+from taskgate.repo.search import globs_under, lines_with
 from taskgate.runners.conventions import looks_like_test
 from taskgate.sides import Side
 
@@ -82,13 +81,4 @@ def readers(side: Side, paths: Iterable[str], root: str, suffixes: tuple[str, ..
 
 
 def grep(side: Side, words: Iterable[str], root: str, suffixes: Iterable[str]) -> list[tuple[str, str]]:
-    """The file and the text of each line under `root` that holds one of `words`."""
-    folder = re.sub(r"([*?[])", r"[\1]", root)
-    sources = [posixpath.join(folder, "*" + suffix) for suffix in suffixes]
-    options = ("-zIF", "--no-color", "--no-line-number", "--no-column", "-f", "-")
-    needles = os.fsencode("\n".join(words))
-    try:
-        text = side.session.repo.git("grep", *options, side.tree.id, "--", *sources, stdin=needles)
-    except GitError:  # git's way to say that nothing matched
-        return []
-    return re.findall(r"(?m)^\w+:([^\0\n]*)\0(.*)", text)
+    return lines_with(side.session.repo, side.tree.id, words, globs_under(root, suffixes))

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from taskgate.repo.search import files_with
 from taskgate.sides import Side
 
 _INTERFACE = re.compile(r"\b(Protocol|ABC|ABCMeta|abstract\w*|overload|Interface)\b")
@@ -68,15 +69,12 @@ def _imported(body: list[ast.stmt]) -> Iterator[str]:
 
 def _serves_others(side: Side, path: str, body: list[ast.stmt]) -> bool:
     """Another module takes one of its imports from it, or extends one of its classes."""
-    module = re.escape(posixpath.basename(path).removesuffix(".py"))
-    uses = []
+    name, uses = posixpath.basename(path).removesuffix(".py"), []
     if classes := "|".join(node.name for node in body if isinstance(node, ast.ClassDef)):
         uses.append(rf"class \w+\([^)]*\b(?:{classes})\b")
     if names := "|".join(map(re.escape, _imported(body))):
-        uses.append(rf"\b{module}(?:\.| import (?:\([^)]*?|.*?))\b(?:{names})\b")
+        uses.append(rf"\b{re.escape(name)}(?:\.| import (?:\([^)]*?|.*?))\b(?:{names})\b")
     if not uses:
         return False
-    repo, needle = side.session.repo, posixpath.basename(path).removesuffix(".py")
-    mentions = repo.ask("grep", "-lzFw", "--no-color", "-e", needle, side.tree.id, "--", "*.py") or ""
-    others = [name for name in mentions.split("\0") if name and name != f"{side.tree.id}:{path}"]
-    return any(re.search("|".join(uses), data.decode(errors="replace")) for data in repo.read_many(others).values())
+    others = set(files_with(side.session.repo, side.tree.id, [name], ["*.py"], whole=True)) - {path}
+    return any(re.search("|".join(uses), side.text(other)) for other in others)

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 from taskgate.errors import CannotTell, Doubt, some
 from taskgate.files import is_under
-from taskgate.process import shell_words
-from taskgate.runners.conventions import looks_like_test
+from taskgate.process import in_folder, shell_words
+from taskgate.runners.conventions import is_test_module, looks_like_test
 from taskgate.runners.model import (
     EVERYTHING,
     Coverage,
@@ -31,6 +31,7 @@ from taskgate.runners.pytest.process import Heard, Options, Pytest
 from taskgate.runners.pytest.selector import Selector, config_paths, doctested
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
+from taskgate.scope.source.graph import ImportGraph
 from taskgate.scope.traces.ledger import Carried, Ledger
 from taskgate.scope.traces.state import State
 from taskgate.sides import Change, Side
@@ -41,6 +42,8 @@ _NOT_FOR_PYTHON = re.compile(
 _WAVES = (0, 1, 6)  # how many files have been tried after each
 _WAVE_SHARE = 4  # a wave is worth its own process if it is under a quarter of the scope
 _WORTH_WORKERS_SECONDS = 3
+_MOSTLY_LOADED = 3000  # of more Python files than this, one suite loads only a part
+_TRIED_BY_DOCTOR = 100  # test files, where there are that many
 _SIGN = re.compile(
     r"(^|/)(test_[^/]*\.py|[^/]*_test\.py|conftest\.py|\.?pytest\.(ini|toml)|tests?/[^/]+\.py|tests\.py)$"
 )
@@ -156,8 +159,9 @@ class PytestRunner(Runner):
 
     def _run_traced(self, side: Side, request: Request) -> Heard:
         ledger = self.memory.ledger
-        # The next gate will need these, and we would only be waiting.
-        wait = ledger.outlines.prepare(ledger.sources(side).blobs.values() if "" in request.targets else ())
+        # The next gate will need outlines, and we would only be waiting.
+        blobs = ledger.sources(side).blobs if "" in request.targets else {}
+        wait = ledger.outlines.prepare(blobs.values() if len(blobs) <= _MOSTLY_LOADED else ())
         known_red = self.memory.of(side).state.known_red
         options = Options(True, side is self.side, self._jobs(side, request), known_red=known_red)
         needed = self.memory.needed_tests(side, request)
@@ -201,9 +205,17 @@ class PytestRunner(Runner):
     def coverage(self, change: Change, head: Results) -> Coverage:
         if not with_status(head, Status.PASSED):
             return replace(self.memory.coverage(change, head) or Coverage(), uncovered=frozenset(change.paths))
-        # After a crash there are no traces, and the scope is all that speaks for the change.
-        coverage = self.memory.coverage(change, head) or Coverage(frozenset(filter(self._is_bystander, change.paths)))
+        coverage = self.memory.coverage(change, head) or self._coverage_by_imports(change, head)
         return replace(coverage, uncovered=frozenset(path for path in coverage.uncovered if not self._is_setting(path)))
+
+    def _coverage_by_imports(self, change: Change, head: Results) -> Coverage:
+        """After a crash there are no traces."""
+        code = [path for path in change.paths if path.endswith(".py")]
+        graph = ImportGraph(self.memory.ledger.sources(change.head), code)
+        reached = graph.imported_by({test.file for test in with_status(head, Status.PASSED).values()})
+        return Coverage(
+            frozenset(change.paths) - reached - set(change.mentioned(sorted(set(change.paths) - set(code))))
+        )
 
     def explain(self, change: Change, test: str) -> list[str]:
         return self._selector.explain(test) if self._selector else []
@@ -221,8 +233,7 @@ class PytestRunner(Runner):
         locks.require_synced(change, self.root, self.python)
 
     def diagnose(self, side: Side) -> list[Doubt]:
-        request = Request(EVERYTHING, until=frozenset({"no test"}), is_rerun=True)  # so it only collects
-        heard = self.pytest.run(side, request, Options())
+        heard = self._collect_some(side)
         doubts = [doubt for doubt in (heard.run.doubt, heard.run.unproven) if doubt]
         if errors := heard.run.load_errors:
             fix = "Install what they import, or mend them."
@@ -231,6 +242,19 @@ class PytestRunner(Runner):
             doubts.append(Doubt("pytest finds no tests", "Check its testpaths and python_files settings."))
         return doubts
 
+    def _collect_some(self, side: Side) -> Heard:
+        """In a large repository only a sample, spread over it: even looking for the tests takes pytest seconds."""
+        files = [path for path in side.files if path.endswith(".py") and is_under(path, self.root)]
+        tests = list(filter(is_test_module, files))
+        is_large = len(tests) > _TRIED_BY_DOCTOR or len(side.files) > _MOSTLY_LOADED
+        sample = tuple(tests[:: len(tests) // _TRIED_BY_DOCTOR + 1]) if is_large else ()
+        for targets in filter(None, (sample, EVERYTHING)):
+            request = Request(targets, until=frozenset({"no test"}), is_rerun=True)  # so it only collects
+            heard = self.pytest.run(side, request, Options())
+            if heard.listed or heard.run.load_errors or heard.run.doubt:
+                break
+        return heard
+
     def rerun_command(self, test: Result) -> str:
         python = self.python.as_typed(self.side, self.root)
         target = test.id if test.file and test.id.startswith(test.file) else test.file or "."
@@ -238,4 +262,4 @@ class PytestRunner(Runner):
             target = target.partition("[")[0]
         target = target.removeprefix(self.root + "/") if self.root else target
         line = shell_words([python, "-m", "pytest", f"./{target}" if target.startswith(("-", "@")) else target])
-        return f"cd {shell_words([self.root])} && {line}" if self.root else line
+        return in_folder(self.root, line)

@@ -1,23 +1,18 @@
 """All the Python files of one tree, and questions that span them."""
 
-import posixpath
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from taskgate.inject.taskgate_probe.nodes import Node, Store, Summary
 from taskgate.inject.taskgate_probe.stores import MUTATING
+from taskgate.repo.search import files_with
 from taskgate.repo.trees import SYMLINK, Entry
 from taskgate.scope.source.outlines import EMPTY, Outline, Outlines, Place
 
 _MAKERS = ("__new__", "__init__", "__post_init__")
-_BUILT_IN_METHODS = {name for kind in (str, list, dict, set) for name in dir(kind)} | {
-    "read",
-    "write",
-    "close",
-    "match",
-}
+_BUILT_IN_METHODS = {*dir(str), *dir(list), *dir(dict), *dir(set), "read", "write", "close", "match"}
 _SETS_THE_PROCESS = re.compile(
     "chdir|seed|putenv|unsetenv|set|simplefilter|filterwarnings|basicConfig|disable|enable|install|register|configure"
 )
@@ -29,17 +24,35 @@ def python_blobs(files: Mapping[str, Entry]) -> dict[str, str]:
 
 def module_name(path: str) -> str:
     """The last part of its dotted name."""
-    return posixpath.basename(path.removesuffix(".py").removesuffix("/__init__"))
+    return path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
 
 
 class Sources:
-    def __init__(self, outlines: Outlines, blobs: dict[str, str]) -> None:
-        self.outlines, self.blobs = outlines, blobs
+    def __init__(
+        self, outlines: Outlines, tree: str, blobs: dict[str, str], among: Container[str] | None = None
+    ) -> None:
+        """Questions that span files are put to those in `among`, or else to all."""
+        self.outlines, self.tree, self.blobs, self._among = outlines, tree, blobs, among
         self._visible: dict[str, tuple[list[str], list[str]]] = {}
 
     @cached_property
     def summaries(self) -> dict[str, Summary]:
-        return self.outlines.summaries(self.blobs)
+        return self.summaries_of(path for path in self.blobs if self._among is None or path in self._among)
+
+    @property
+    def is_read(self) -> bool:
+        """Whether every file's summary is at hand, so that a search would save nothing."""
+        return self.outlines.has_all(self.blobs.values())
+
+    def summaries_of(self, paths: Iterable[str]) -> dict[str, Summary]:
+        """For those that exist, and are valid Python."""
+        return self.outlines.summaries({path: self.blobs[path] for path in paths if path in self.blobs})
+
+    def summary(self, path: str) -> Summary | None:
+        return self.summaries_of([path]).get(path)
+
+    def with_words(self, words: Iterable[str]) -> list[str]:
+        return files_with(self.outlines.session.repo, self.tree, set(words), ["*.py"], whole=True)
 
     def outline(self, path: str) -> Outline:
         return self.outlines.get(self.blobs.get(path)) or Outline(EMPTY)

@@ -1,7 +1,7 @@
 """From the files that differ between a recorded tree and another, to the recorded results that no longer hold."""
 
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from taskgate.errors import some
 from taskgate.inject.taskgate_probe import marks
@@ -24,6 +24,7 @@ class Assessor:
         self.impact, self.new, self.is_bystander = impact, new, is_bystander
         self.kept = Kept(impact)
         self.names = Names(impact, self.kept)
+        self._graph = ImportGraph(new)
         self._arrived: set[str] = set()
 
     def assess(self, changed: list[ChangedFile], variables: set[str]) -> None:
@@ -93,13 +94,8 @@ class Assessor:
             self.names.module_came_or_went(path, why)
         is_conftest = posixpath.basename(path) == "conftest.py"
         if not (self.impact.is_loaded(path) or is_conftest):
-            if (
-                self.impact.is_test_file(path)
-                and path in self.new.summaries
-                and path not in self.impact.state.passed_over
-            ):
-                self._count_as_edited(path)
-                self._imports_changed(path, set(self.new.summaries[path].imports), set())
+            if self.impact.is_test_file(path) and path not in self.impact.state.passed_over:
+                self._arrive(path)
             return
         old, new = self.new.outlines.get(file.old), self.new.outlines.get(file.new)
         if path in self.impact.state.tests and (old is None or new is None):
@@ -138,26 +134,29 @@ class Assessor:
         if edits.triggers and not impact.touches.running(path, edits.triggers):  # it may parse, and not compile
             impact.imports.setdefault(path, (f"{path} changed",))
 
-    def _imports_changed(self, path: str, gained: set[str], lost: set[str]) -> None:
+    def _imports_changed(self, path: str, gained: Iterable[str], lost: Iterable[str]) -> None:
         """A module may be imported for what it does. One that is now loaded, or may no longer be, counts as edited."""
-        graph = ImportGraph(self.new)
-        for module in {module for dotted in gained for module in graph.resolve(path, dotted)} - self._arrived:
-            if not self.impact.is_loaded(module) and module in self.new.summaries:
-                self._arrived.add(module)
-                self._count_as_edited(module)
-                self._imports_changed(module, set(self.new.summaries[module].imports), set())
-        still = (
-            {m for dotted in self.new.summaries[path].imports for m in graph.resolve(path, dotted)}
-            if path in self.new.summaries
-            else set()
-        )
-        for module in {module for dotted in lost for module in graph.resolve(path, dotted)} - still:
+        for module in self._modules(path, gained):
+            if not self.impact.is_loaded(module):
+                self._arrive(module)
+        summary = self.new.summary(path)
+        for module in self._modules(path, lost) - self._modules(path, summary.imports if summary else ()):
             if self.impact.is_loaded(module) and module != path:
                 self._count_as_edited(module)
                 self.names.module_came_or_went(module, (f"{path} no longer imports {module}",))
 
+    def _modules(self, importer: str, imports: Iterable[str]) -> set[str]:
+        return {module for dotted in imports for module in self._graph.resolve(importer, dotted)}
+
+    def _arrive(self, module: str) -> None:
+        if module not in self._arrived and (summary := self.new.summary(module)):
+            self._arrived.add(module)
+            self._count_as_edited(module)
+            self._imports_changed(module, summary.imports, ())
+
     def _count_as_edited(self, module: str) -> None:
-        self.names.origins[module] = self.new.summaries[module].origins if module in self.new.summaries else {}
+        summary = self.new.summary(module)
+        self.names.origins[module] = summary.origins if summary else {}
         for node in self.new.outline(module).module.children():
             self.names.effects_changed(module, Place(node, ()))
 

@@ -23,6 +23,7 @@ class Impact:
     def __init__(self, state: State, touches: Touches, sources: Sources) -> None:
         """`state` and `sources` are those of the tree that was recorded."""
         self.state, self.touches, self.sources = state, touches, sources
+        self._loaded = state.loaded
         self.traces: dict[int, Why] = {}
         self.whole_files: dict[str, Why] = {}  # test files of which every test must run
         self.collections: dict[str, Why] = {}  # test files that must be collected again
@@ -99,4 +100,4 @@ class Impact:
         return path in self.state.tests or (not self.is_loaded(path) and self.state.is_named_like_a_test(path))
 
     def is_loaded(self, path: str) -> bool:
-        return path in self.state.modules or path in self.state.loose or path in self.state.tests
+        return path in self._loaded

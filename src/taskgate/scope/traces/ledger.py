@@ -9,6 +9,7 @@ from taskgate.repo.git import GitError
 from taskgate.repo.trees import ChangedFile
 from taskgate.runners.model import Results
 from taskgate.runners.python.interpreter import Interpreter
+from taskgate.scope.source.graph import ImportGraph
 from taskgate.scope.source.outlines import Outlines
 from taskgate.scope.source.sources import Sources, python_blobs
 from taskgate.scope.traces.conditions import Conditions
@@ -47,7 +48,7 @@ class Ledger:
         self._loaded: dict[str, State | None] = {}
 
     def sources(self, side: Side) -> Sources:
-        return Sources(self.outlines, python_blobs(side.files))
+        return Sources(self.outlines, side.tree.id, python_blobs(side.files))
 
     def touches(self, state: State) -> Touches:
         return Touches(self.session.store, self.outlines, state)
@@ -120,9 +121,7 @@ class Ledger:
         from taskgate.scope.traces.assess import Assessor  # an unchanged tree does without it
 
         new = self.sources(side)
-        before = {file.path: file.old for file in changed if file.path.endswith(".py")}
-        old = Sources(self.outlines, {path: blob for path, blob in {**new.blobs, **before}.items() if blob})
-        impact = Impact(state, self.touches(state), old)
+        impact = Impact(state, self.touches(state), _recorded_sources(state, new, changed))
         try:
             Assessor(impact, new, self.is_bystander).assess(changed, variables)
         except Everything as everything:
@@ -133,6 +132,14 @@ class Ledger:
         _apply(impact, carried, {file.path for file in changed if file.new is None})
         carried.state.passed_over -= {file.path for file in changed}
         return carried
+
+
+def _recorded_sources(state: State, new: Sources, changed: list[ChangedFile]) -> Sources:
+    """A module that no test loaded, and that the change does not bring in, has no say. Most of a monorepo is such."""
+    before = {file.path: file.old for file in changed if file.path.endswith(".py")}
+    blobs = {path: blob for path, blob in {**new.blobs, **before}.items() if blob}
+    loaded = state.loaded
+    return Sources(new.outlines, state.tree, blobs, loaded | ImportGraph(new).imported_by(before, loaded))
 
 
 def _apply(impact: Impact, carried: Carried, deleted: set[str]) -> None:

@@ -51,6 +51,10 @@ class State:
         }
 
     @property
+    def loaded(self) -> set[str]:
+        return {*self.modules, *self.loose, *self.tests}
+
+    @property
     def known_red(self) -> frozenset[str]:
         return frozenset(self.red | self.unloadable)
 
