@@ -1,6 +1,7 @@
 """The built-in board, its event log, and the configuration."""
 
 import sys
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -101,6 +102,8 @@ def test_worktrees_never_get_the_same_id(shop, tmp_path):
         ({"pyproject.toml": "[taskgate.review]\n"}, [], "tool.taskgate?"),
         ({"pyproject.toml": "[tool.task-gate.review]\n"}, [], "tool.taskgate?"),
         ({"pyproject.toml": "[tool.taskgate.review]\n".encode("utf-16")}, [], "Save the file as UTF-8"),
+        ({"pyproject.TOML": "[tool.taskgate.review]\n"}, [], "Rename it to pyproject.toml"),
+        ({"task-gate.Toml": "[review]\n"}, [], "Rename it to taskgate.toml"),
         ({"Taskgate.toml": "[review]\n"}, [], "Rename it to taskgate.toml"),
         ({"tasks/T1.md": b"---\na: &a [x, x]\n" + b"a: &a [*a, *a, *a, *a]\n" * 20 + b"---\n"}, [], "aliases"),
         ({"tasks/T1.md": b" " * 3_000_000}, [], "no frontmatter"),
@@ -121,6 +124,23 @@ def test_init_is_safe_to_repeat_and_keeps_comments(shop):
     assert shop.read("taskgate.toml").startswith("# ours\n")
     shop.break_total()
     shop.run("check", code=1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[tool.taskgate.review]\nfail_on_unverified = true\n",
+        "[ tool . 'taskgate' . review ]\nfail_on_unverified = true\n",
+        "[tool]\ntaskgate.review.fail_on_unverified = true\n",
+        "[tool]\ntaskgate = { review = { fail_on_unverified = true } }\n",
+        "[tool]\ntaskgate = { guard = { max_refusals = 1 } }\n",
+    ],
+)
+def test_init_keeps_settings_that_are_in_pyproject_however_they_are_spelt(shop, text):
+    shop.write({"pyproject.toml": text})
+    assert shop.run("init", "--block", "--json").json["file"] == "pyproject.toml"
+    before, after = (tomllib.loads(toml)["tool"]["taskgate"] for toml in (text, shop.read("pyproject.toml")))
+    assert after == before | {"review": before.get("review", {}) | {"fail_on_pre_review_regression": True}}
 
 
 def test_the_shell_completes_ids_and_lanes(shop):

@@ -183,10 +183,12 @@ def test_an_interrupt_ends_the_process_tree_and_writes_nothing(shop, tmp_path):
     assert not (shop.root / ".taskgate").exists()
 
 
-def test_the_tests_of_a_killed_gate_are_ended_by_the_next(shop, tmp_path):
+def test_the_tests_of_a_killed_gate_end_at_once_and_what_they_detached_with_the_next_gate(shop, tmp_path):
     child, grandchild = hang_with_a_grandchild(shop, tmp_path / "pid")
+    test = grandchild.parent()
     child.kill()
     child.wait()
+    assert is_gone(test)
     shop.write({"tests/test_hang.py": None})
     shop.touch_total()
     assert shop.check()["outcome"] == "no_new_failures"

@@ -1,9 +1,11 @@
 """Reading the configuration. Anything unexpected is an error: a typo must never turn blocking off."""
 
 import dataclasses
+import os
 import re
 import tomllib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
@@ -12,20 +14,26 @@ from taskgate.errors import TaskgateError, nearest
 from taskgate.files import decode, for_sniffing, read_bytes
 from taskgate.options import Checks, Config, Level
 from taskgate.plugins import load_plugins
+from taskgate.repo.git import Repo
 
-CONFIG_FILE = "taskgate.toml"
-_MISNAMED = ("Taskgate.toml", "TaskGate.toml", "TASKGATE.toml", "taskgate.TOML", ".taskgate.toml", "taskgate.toml.txt")
+CONFIG_FILE, PYPROJECT = "taskgate.toml", "pyproject.toml"
+_MISNAMED = re.compile(r"(?i)\.?task[-_]?gate\.toml(\.txt)?")
 _KITTY_FILE = ".kittify/config.yaml"
+
 Reader = Callable[[str], bytes | None]  # a repository path's content, or None if there is no such file
 T = TypeVar("T")
 
 
-def folder_reader(root: Path) -> Reader:
-    return lambda name: read_bytes(root / name) if (root / name).is_file() else None
+def config_in(root: Path) -> Config:
+    return _load(lambda name: read_bytes(root / name) if (root / name).is_file() else None, os.listdir(root))
 
 
-def load_config(read: Reader) -> Config:
-    config = _own_config(read)
+def config_at(repo: Repo, revision: str) -> Config:
+    return _load(partial(repo.read, revision), repo.top_names(revision))
+
+
+def _load(read: Reader, names: list[str]) -> Config:
+    config = _own_config(read, names)
     if (data := read(_KITTY_FILE)) is not None and b"review" in data:
         from taskgate.boards.kitty.review import with_kitty_review
 
@@ -33,23 +41,27 @@ def load_config(read: Reader) -> Config:
     return config
 
 
-def _own_config(read: Reader) -> Config:
+def _own_config(read: Reader, names: list[str]) -> Config:
     if (data := read(CONFIG_FILE)) is not None:
         return validated(Config, parse_toml(data, CONFIG_FILE), CONFIG_FILE)
-    if name := next((name for name in _MISNAMED if read(name) is not None), None):
+    if name := next(filter(_MISNAMED.fullmatch, names), None):
         raise TaskgateError(f"{name} would not be read. Rename it to {CONFIG_FILE}.")
-    # A broken pyproject.toml that says nothing of ours is for the tests to report.
-    if (data := read("pyproject.toml")) is not None and re.search(rb"(?i)task[-_]?gate", for_sniffing(data)):
-        return validated(Config, _own_table(parse_toml(data, "pyproject.toml")), "pyproject.toml", "tool.taskgate")
-    return Config()
+    name = max((name for name in names if name.lower() == PYPROJECT), default=PYPROJECT)
+    table = table_in_pyproject(read(name) or b"")
+    if table and name != PYPROJECT:
+        raise TaskgateError(f"{name} would not be read. Rename it to {PYPROJECT}.")
+    return validated(Config, {} if table is None else table, PYPROJECT, "tool.taskgate")
 
 
-def _own_table(pyproject: dict[str, Any]) -> Any:
-    tables = {top: table for top, table in pyproject.items() if isinstance(table, dict)}
+def table_in_pyproject(data: bytes) -> Any:
+    """None if it has none. A broken file that says nothing of ours is for the tests to report."""
+    if not re.search(rb"(?i)task[-_]?gate", for_sniffing(data)):
+        return None
+    tables = {top: table for top, table in parse_toml(data, PYPROJECT).items() if isinstance(table, dict)}
     for name in (*tables, *(f"{top}.{name}" for top, table in tables.items() for name in table)):
         if name != "tool.taskgate" and re.fullmatch(r"(?i)(tools?\.)?task[-_]?gate", name):
             raise TaskgateError(f"pyproject.toml: unknown table {name}. Did you mean tool.taskgate?")
-    return tables.get("tool", {}).get("taskgate", {})
+    return tables.get("tool", {}).get("taskgate")
 
 
 def parse_toml(data: bytes, name: str) -> dict[str, Any]:

@@ -6,8 +6,8 @@ from typing import Any
 
 import tomlkit
 
-from taskgate.config import CONFIG_FILE
-from taskgate.files import read_text, write_atomic
+from taskgate.config import CONFIG_FILE, PYPROJECT, table_in_pyproject
+from taskgate.files import read_bytes, read_text, write_atomic
 
 _STARTER = """\
 # Everything is optional. `taskgate doctor` shows what is detected.
@@ -20,9 +20,9 @@ fail_on_unverified = false  # true: so does anything that could not be checked
 
 def update_config(root: Path, values: Mapping[str, Any]) -> tuple[Path, bool]:
     """Set keys such as `review.trunk`. Gives the file, and whether it changed."""
-    path, pyproject = root / CONFIG_FILE, root / "pyproject.toml"
+    path, pyproject = root / CONFIG_FILE, root / PYPROJECT
     prefix: list[str] = []
-    if not path.exists() and pyproject.exists() and "[tool.taskgate" in read_text(pyproject):
+    if not path.exists() and pyproject.exists() and table_in_pyproject(read_bytes(pyproject)) is not None:
         path, prefix = pyproject, ["tool", "taskgate"]
     before = read_text(path) if path.exists() else None
     text = _STARTER if before is None else before
@@ -31,7 +31,7 @@ def update_config(root: Path, values: Mapping[str, Any]) -> tuple[Path, bool]:
         *tables, name = [*prefix, *key.split(".")]
         table: Any = document
         for part in tables:
-            table = table.setdefault(part, tomlkit.table())
+            table = table.setdefault(part, {})
         if table.get(name) != value:
             table[name] = value
     after = text[: text.startswith("\ufeff")] + document.as_string()

@@ -26,6 +26,8 @@ def read_bytes(path: Path | str, limit: int = DOCUMENT_LIMIT) -> bytes:
 
 def decode(data: bytes, name: str) -> str:
     """Text exactly as saved, BOM and line ends included, so that encoding it gives the same bytes."""
+    if b"\n" not in data and data.count(b"\r") > 1:
+        raise TaskgateError(f"{name}: its lines end in CR alone. Save the file with LF or CRLF line ends.")
     try:
         return data.decode()
     except UnicodeDecodeError as error:
@@ -34,8 +36,8 @@ def decode(data: bytes, name: str) -> str:
 
 
 def for_sniffing(data: bytes) -> bytes:
-    """For telling what a file is. One saved as UTF-16 must be recognised, so that `decode` gets to name the fault."""
-    return data.replace(b"\0", b"")
+    """To tell what a file is. One in UTF-16 or with bare CRs must be recognised, for `decode` to name the fault."""
+    return data.replace(b"\0", b"").replace(b"\r", b"\n")
 
 
 def read_text(path: Path, limit: int = DOCUMENT_LIMIT) -> str:

@@ -24,8 +24,8 @@ _OWNER = "journal"  # its staged files must outlive a killed command
 class Journal:
     def __init__(self, repo: Repo, board: Board, log: EventLog) -> None:
         self.board, self.log = board, log
-        self.lock = repo.git_dir / "taskgate-board.lock"
-        self.marker = repo.git_dir / "taskgate-pending.json"
+        self.lock = repo.own_dir / "taskgate-board.lock"
+        self.marker = repo.own_dir / "taskgate-pending.json"
 
     @contextmanager
     def writing(self, task: Task | None = None) -> Iterator[None]:

@@ -69,13 +69,29 @@ def started(
     try:
         with open(stdout or os.devnull, "wb") as file:
             child = _start(command, cwd, {**env, _OWNER: token}, file if stdout else None)
-        yield Running(child, token)
+        with _ended_with_us(child):
+            yield Running(child, token)
     finally:
         if child and child.returncode is None:  # nobody waited for it
             _end_group(child)
             child.wait()
         with suppress(OSError):
             note.unlink()
+
+
+@contextmanager
+def _ended_with_us(child: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """If we are killed outright, a shell sees its input close, and ends the child's process group."""
+    if sys.platform == "win32":
+        yield
+        return
+    watch = ["/bin/sh", "-c", 'read -r _ || kill -s KILL -- "-$0"', str(child.pid)]
+    quiet = subprocess.DEVNULL
+    shell = subprocess.Popen(watch, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+    try:
+        yield
+    finally:
+        shell.communicate(b"\n")
 
 
 def _end_group(child: "subprocess.Popen[bytes]") -> None:
@@ -130,7 +146,7 @@ def _end_marked(tokens: set[str], parent: int | None = None) -> None:
 
 
 def end_orphans(registry: Path) -> None:
-    """End the tests that a killed command left running."""
+    """End what a killed command's tests had started outside their process group."""
     if notes := list(registry.glob("*-*")):
         dead = [note for note in notes if not is_alive(int(note.name.partition("-")[0]))]
         if dead:

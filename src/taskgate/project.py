@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from taskgate.boards import open_board
 from taskgate.boards.model import IN_PROGRESS, Listing, Task
 from taskgate.boards.overrides import unused, with_overrides
-from taskgate.config import folder_reader, load_config
+from taskgate.config import config_at, config_in
 from taskgate.errors import TaskgateError
 from taskgate.events import FOLDER, EventLog
 from taskgate.journal import Journal
@@ -25,11 +25,11 @@ from taskgate.repo.working import snapshot
 class Project:
     def __init__(self, folder: Path | None = None, config: Config | None = None) -> None:
         self.repo = Repo(folder or Path.cwd())
-        self.config = config or load_config(folder_reader(self.repo.root))
+        self.config = config or config_in(self.repo.root)
         self.board = open_board(self.repo, self.config)
         # A board may keep its tasks in one checkout and their code in another. Both checkouts' settings then count.
         self.home = self.repo if self.board.root == self.repo.root else Repo(self.board.root)
-        self.board_configs = [] if self.home is self.repo else [load_config(folder_reader(self.home.root))]
+        self.board_configs = [] if self.home is self.repo else [config_in(self.home.root)]
         self.log = EventLog(self.home.root)
         self.journal = Journal(self.home, self.board, self.log)
         self.journal.mend()
@@ -78,8 +78,7 @@ class Project:
         return (FOLDER, *self.board.globs)
 
     def tree(self, revision: str) -> Tree:
-        whole = self.repo.objects.get(f"{revision}^{{tree}}")
-        name = whole.id if whole else revision
+        name = self.repo.resolve(revision, "tree") or revision
         if name not in self._trees:
             self._trees[name] = tree_of(self.repo, name, self.own_globs)
         return self._trees[name]
@@ -151,6 +150,6 @@ class Project:
 
     def _tables_at(self, revision: str) -> dict[str, TaskSettings]:
         try:
-            return load_config(lambda path: self.repo.read(revision, path)).tasks
+            return config_at(self.repo, revision).tasks
         except TaskgateError:
             return {}  # the gate names this fault

@@ -94,7 +94,7 @@ class Session:
         return finished
 
     def log_path(self, side: "Side") -> Path:
-        return self.repo.git_dir / "taskgate" / "logs" / f"{side.name}.log"
+        return self.repo.own_dir / "taskgate" / "logs" / f"{side.name}.log"
 
 
 class Side:

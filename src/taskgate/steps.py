@@ -68,7 +68,7 @@ class Steps:
     def _mark(self, tick: Event, base: Base) -> tuple[Base | None, bool]:
         """The tick's code as a base, and whether it is exactly what was judged then."""
         step, name = tick["step"], f"the tick of item {tick['item']['number']}"
-        tree = self._object(step["snapshot"], "tree")
+        tree = self.repo.resolve(step["snapshot"], "tree")
         is_exact = tree is not None
         if tree is None:  # a snapshot is in no commit, so another clone lacks it, and `git gc` drops it in time
             log = self.project.log.path(self.task_id).relative_to(self.project.home.root).as_posix()
@@ -77,15 +77,12 @@ class Steps:
                 self.warnings.append(f"the code at {name} is gone, so tests that first passed there are not held to it")
                 return None, False
             tree, name = commits[-1], f"the commit that recorded {name}"
-        then = self._object(step["base"], "commit") if self.is_on_branch and step["base"] != base.commit else None
+        then = self.repo.resolve(step["base"], "commit") if self.is_on_branch and step["base"] != base.commit else None
         if then and not self.repo.is_ancestor(base.commit, then):
             # The branch has taken in newer work, whose failures and deleted tests are not this task's.
             tree = graft(self.repo, base.commit, tree, [file.path for file in diff(self.repo, then, tree)])
-        commit = self._object(tick.get("commit"), "commit") or base.commit
+        commit = self.repo.resolve(tick.get("commit"), "commit") or base.commit
         return Base(commit, name, tree, may_predate_pulls=base.may_predate_pulls), is_exact
-
-    def _object(self, name: object, kind: str) -> str | None:
-        return self.repo.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{{kind}}}")
 
 
 def _is_tick(event: Event) -> bool:

@@ -16,6 +16,12 @@ def test_a_no_break_space_in_a_box_hides_no_item(repo, sample):
 
 
 @pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES)
+def test_a_board_with_bare_carriage_returns_is_found_and_the_cause_is_named(repo, sample):
+    repo.write({name: text.replace("\n", "\r").encode() for name, text in sample.files.items()})
+    assert "end in CR alone" in repo.run("show", sample.first, code=2).text
+
+
+@pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES)
 def test_a_board_in_utf_16_is_found_and_the_cause_is_named(repo, sample):
     repo.write({name: text.encode("utf-16") for name, text in sample.files.items()})
     assert "Save the file as UTF-8" in repo.run("show", sample.first, code=2).text

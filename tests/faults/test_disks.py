@@ -117,3 +117,22 @@ def test_a_read_only_board_can_be_read_and_a_move_says_why_it_cannot(shop, disk,
     assert (git_state(repo), files(repo), event_ids(repo), litter(repo)) == (state, before, acknowledged, [])
     repo.run("move", "T1", "--to", "blocked")
     record_property("faults", 1)
+
+
+def test_a_read_only_git_folder_as_in_an_agents_sandbox_changes_no_verdict(shop, disk, record_property):
+    shop.rebase_on({"taskgate.toml": BLOCK, "tasks/T1.md": shop.read("tasks/T1.md") + "- [ ] one\n- [ ] two\n"})
+    repo = Repo(shutil.copytree(shop.root, disk / "project"))
+    subprocess.run(["mount", "--bind", "-o", "ro", repo.root / ".git", repo.root / ".git"], check=True)
+    try:
+        assert repo.run("new", "Second", "--json").json["id"] == "T002"
+        repo.touch_total()
+        repo.run("tick", "T1", "1")
+        repo.edit("shop/cart.py", "(prices))", "(prices)) + 1")
+        assert TOTAL in repo.run("tick", "T1", "2", code=1).out and TOTAL in repo.run(*REVIEW, code=1).out
+        repo.edit("shop/cart.py", " + 1", "")
+        proof = repo.run(*REVIEW).json["policy_metadata"]["pre_review_gate"]
+        assert (proof["outcome"], proof["tests_run"]) == ("no_new_failures", 0)
+    finally:
+        subprocess.run(["umount", repo.root / ".git"], check=True)
+    assert repo.run("board", "--json").json[0]["outdated"] is False
+    record_property("faults", 1)

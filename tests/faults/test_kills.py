@@ -185,7 +185,7 @@ def test_checkouts_that_nobody_can_use_again_are_removed(shop, tmp_path, monkeyp
         with checkout(Repo(root), "HEAD") as folder:
             return folder.parent
 
-    monkeypatch.setattr("taskgate.repo.checkout.scratch_root", lambda: tmp_path / "home/tmp")
+    monkeypatch.setattr("taskgate.repo.slots.scratch_root", lambda: tmp_path / "home/tmp")
     gone, half_removed = (shutil.copytree(shop.root, tmp_path / name) for name in ("gone", "half"))
     slots = [check_out(gone), check_out(half_removed)]
     shutil.rmtree(gone)

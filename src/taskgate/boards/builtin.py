@@ -92,31 +92,31 @@ class BuiltinBoard(Board):
     def create(self, title: str, task_id: str | None) -> Task:
         if task_id is not None and not _ID.fullmatch(task_id):
             raise TaskgateError(f"{task_id!r} cannot be an id: use up to 80 letters, digits, `-`, `_` and `.`")
-        with locked(self.repo.common_dir / "taskgate-ids.lock"):
+        with locked(self.repo.shared_dir / "taskgate-ids.lock"):
             if task_id is None:
                 task_id = self._next_id()
             path = self.folder / f"{task_id}.md"
-            if path.exists() or any(task.id.casefold() == task_id.casefold() for task in self.tasks_like(task_id)):
+            if path.exists() or any(task.id.casefold() == task_id.casefold() for task in self._tasks_like(task_id)):
                 raise TaskgateError(f"there is already a task {task_id}")
             write_atomic(path, f"---\nid: {task_id}\ntitle: {quoted(title)}\nstatus: {PLANNED}\n---\n".encode())
         return Task(task_id, title, PLANNED, path, holds_settings=True)
 
-    def tasks_like(self, task_id: str) -> list[Task]:
+    def _tasks_like(self, task_id: str) -> list[Task]:
         wanted = task_id.casefold()
         names = markdown_names(self.folder)
         return self._read([n for n in names if n.casefold().startswith(wanted) or self._declares(n, wanted)]).tasks
 
     def _next_id(self) -> str:
         # The counter remembers ids on other branches; it is no cache, so it lives beside the cache folder.
-        counter = self.repo.common_dir / "taskgate-last-id"
-        names = [counter.read_text()] if counter.exists() else []
+        counters = [folder / "taskgate-last-id" for folder in (self.repo.shared_dir, self.repo.common_dir)]
+        names = [counter.read_text() for counter in counters if counter.exists()]
         for root in self.repo.worktrees:
             for folder in (root / _FOLDER, EventLog(root).folder):
                 with suppress(FileNotFoundError, NotADirectoryError):
                     names += os.listdir(folder)
         names += [task.id for task in self._read([n for n in markdown_names(self.folder) if not _NUMBERED.match(n)])[0]]
         task_id = f"T{max((int(found[1]) for name in names if (found := _NUMBERED.match(name))), default=0) + 1:03}"
-        write_atomic(counter, task_id.encode())
+        write_atomic(counters[0], task_id.encode())
         return task_id
 
     def _declares(self, name: str, task_id: str) -> bool:

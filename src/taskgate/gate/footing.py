@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass, field, replace
 
 from taskgate.boards.model import Task
-from taskgate.config import load_config
+from taskgate.config import config_at
 from taskgate.errors import CannotTell, Doubt, TaskgateError
 from taskgate.gate.policy import Policy
 from taskgate.options import Config, Review, TaskSettings
@@ -24,10 +24,6 @@ class Footing:
     warnings: list[str] = field(default_factory=list)
     base_settings: TaskSettings = field(default_factory=TaskSettings)  # the task's, as the base has them
     usual_base: Base | None = None  # the base without a `base_branch` that the change brings in
-
-
-def config_at(repo: Repo, revision: str) -> Config:
-    return load_config(lambda path: repo.read(revision, path))
 
 
 def find_trunk(branches: Branches, head: str, head_config: Config) -> str | None:

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from taskgate import shards
 from taskgate.checks.run import run_checks
+from taskgate.config import config_at
 from taskgate.errors import CannotTell, Doubt, some
-from taskgate.gate.footing import Footing, config_at, find_footing
+from taskgate.gate.footing import Footing, find_footing
 from taskgate.gate.inputs import inspect_working_tree
 from taskgate.gate.policy import decide
 from taskgate.gate.removed import excuse_removed

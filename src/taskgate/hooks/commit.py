@@ -5,6 +5,7 @@ from glob import escape
 from taskgate.audit.arrivals import Arrival, Step, log_name, moves_in
 from taskgate.audit.hand_edits import landings, parents_of_next_commit, step_since, unaccounted, uncommitted
 from taskgate.boards.model import FOR_REVIEW
+from taskgate.config import config_at
 from taskgate.errors import TaskgateError
 from taskgate.events import parse_log
 from taskgate.process import shell_words
@@ -59,8 +60,6 @@ def _fault(project: Project, step: Step, arrival: Arrival) -> str | None:
 
 def _blocks(project: Project) -> bool:
     """A commit cannot loosen its own gate."""
-    from taskgate.gate.footing import config_at
-
     try:
         return project.config.blocks or config_at(project.repo, "HEAD").blocks
     except TaskgateError:

@@ -37,7 +37,7 @@ class Guard:
     def __init__(self, folder: Path, agent: str, session: str) -> None:
         self.repo, self.agent, self.session = Repo(folder), agent, digest(session)
         # No cache, since it cannot be made again.
-        self.folder = self.repo.common_dir / "taskgate-agents"
+        self.folder = self.repo.shared_dir / "taskgate-agents"
         self.path = self.folder / f"{agent}-{self.session}-{digest(str(self.repo.root))}.json"
 
     def start(self) -> None:

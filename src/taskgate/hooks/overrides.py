@@ -39,7 +39,7 @@ class Overrides:
 
     def _moves(self, project: Project, base: str | None, commit: str) -> list[Event]:
         """Those that the push brings, and those of this work that it lacks: not yet committed, or kept elsewhere."""
-        repo, since = self.repo, base or self.repo.git("mktree")
+        repo, since = self.repo, base or self.repo.empty_tree
         files = [file for file in diff(repo, since, commit) if file.path.startswith(LOGS)]
         logs = contents(repo, [Blobs(file.path, [file.old or "0"], file.new or "0") for file in files])
         brought = {event["event_id"]: event for log in logs for event in _forced(log)}

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from taskgate.audit.noted import loosenings, note_event
+from taskgate.config import config_at
 from taskgate.errors import Doubt, TaskgateError, some
 from taskgate.events import evidence_of
 from taskgate.gate.evidence import LIST_LIMIT, evidence
-from taskgate.gate.footing import config_at, find_trunk
+from taskgate.gate.footing import find_trunk
 from taskgate.gate.pipeline import run_gate
 from taskgate.gate.policy import decide
 from taskgate.gate.result import Answer, Question
@@ -89,7 +90,7 @@ class Push:
 
 def _judge_first(project: Project, question: Question, commit: str) -> Answer:
     """With no history on the remote, passing tests speak for themselves, and failing ones may be old."""
-    nothing = Base(commit, "nothing: this is the first push", tree=project.repo.git("mktree"))
+    nothing = Base(commit, "nothing: this is the first push", tree=project.repo.empty_tree)
     answer = run_gate(project, replace(question, base=nothing, with_checks=False), TerminalProgress())
     facts = answer.facts
     facts.base, facts.differences = None, []

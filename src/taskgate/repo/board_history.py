@@ -43,7 +43,7 @@ def changes_since(repo: Repo, globs: Sequence[str], parents: list[str], staged: 
     # For `git commit -a` or a list of paths, git hands its hook a temporary index.
     index = os.environ.get("GIT_INDEX_FILE") if staged else None
     env = {"GIT_INDEX_FILE": os.path.abspath(index)} if index else {}
-    first = parents[0] if parents else repo.git("mktree")
+    first = parents[0] if parents else repo.empty_tree
     # With no paths: given some, git can take seconds to pass over the rest of a large index.
     fields = repo.fields(
         "diff-index", *_RAW, "--ignore-submodules", *(["--cached"] if staged else []), first, "--", env=env

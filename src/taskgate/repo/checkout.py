@@ -4,30 +4,23 @@ They live in the temporary folder, not under `.git`: runners look upwards for co
 would find the head's, and some skip every path that has `.git` in it.
 """
 
-import itertools
 import os
 import shutil
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from taskgate.errors import CannotTell
 from taskgate.repo.git import GitError, Repo
 from taskgate.repo.ignored import carry_ignored, outdate_builds
+from taskgate.repo.slots import free_slot
 from taskgate.repo.trees import GITLINK, entries
-from taskgate.scratch import scratch_root
-from taskgate.store import digest
-
-_UNUSED_SECONDS = 14 * 24 * 3600
 
 
 @contextmanager
 def checkout(repo: Repo, tree: str, commit: str | None = None) -> Iterator[Path]:
     """A folder that holds `tree`, the working tree's ignored files and the submodules, ours until the block ends."""
-    with _free_slot(repo) as slot:
+    with free_slot(repo.root) as slot:
         folder = slot / repo.root.name
         try:
             _fill(repo, folder, tree, commit)
@@ -37,36 +30,6 @@ def checkout(repo: Repo, tree: str, commit: str | None = None) -> Iterator[Path]
             shutil.rmtree(folder, ignore_errors=True)
             raise CannotTell("a checkout could not be made", "Free some space, or set TMPDIR.", str(error)) from None
         yield folder
-
-
-@contextmanager
-def _free_slot(repo: Repo) -> Iterator[Path]:
-    for number in itertools.count():
-        slot = scratch_root() / f"checkout-{digest(str(repo.root))}-{number}"
-        if not slot.exists():
-            _remove_abandoned()
-        try:
-            held = FileLock(slot.with_suffix(".lock")).acquire(blocking=False)
-        except Timeout:
-            continue
-        with held:
-            slot.mkdir(exist_ok=True)
-            (slot / ".owner").write_bytes(os.fsencode(repo.root))
-            yield slot
-        return
-
-
-def _remove_abandoned() -> None:
-    for slot in list(scratch_root().glob("checkout-*/")):
-        owner, lock = slot / ".owner", slot.with_suffix(".lock")
-        with suppress(Timeout, OSError):
-            is_owned = owner.exists()  # not if a command was killed while making or removing it
-            gone = is_owned and not os.path.exists(owner.read_bytes())
-            if gone or not is_owned or owner.stat().st_mtime < time.time() - _UNUSED_SECONDS:
-                with FileLock(lock).acquire(blocking=False):
-                    shutil.rmtree(slot, ignore_errors=True)
-                if gone:
-                    lock.unlink()
 
 
 def _fill(repo: Repo, folder: Path, tree: str, commit: str | None) -> None:
@@ -97,7 +60,7 @@ def _make_repository(repo: Repo, git_dir: Path, commit: str | None) -> None:
     head = commit or repo.head or "ref: refs/heads/main"
     files = {
         "HEAD": head,
-        "objects/info/alternates": str(repo.common_dir / "objects"),
+        "objects/info/alternates": str(repo.shared_dir / "objects"),
         "packed-refs": repo.git("for-each-ref", "--format=%(objectname) %(refname)"),
         "config": "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256" if len(head) == 64 else "",
     }

@@ -1,6 +1,7 @@
 """The repository. Plumbing is called directly, since importing GitPython costs more than a cached gate takes."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
@@ -73,12 +74,23 @@ class Repo:
             raise
         self.root, self.git_dir, self.common_dir = map(Path, lines[:3])
         self._local_variables = lines[3:]
-        self.objects = Objects(partial(_start, self.root, ("cat-file", "--batch"), {}))
-        self.state_dir = self.common_dir / "taskgate"
+        self.own_dir, self.shared_dir = self.git_dir, self.common_dir  # for our files: this worktree's, and everyone's
+        self._env: dict[str, str] = {}
+        if not os.access(self.common_dir, os.W_OK):
+            self._write_elsewhere()
+        self.objects = Objects(partial(_start, self.root, ("cat-file", "--batch"), self._env))
+        self.state_dir = self.shared_dir / "taskgate"
         self.cache_dir = Path(os.environ.get("TASKGATE_CACHE_DIR") or self.state_dir).absolute()
 
+    def _write_elsewhere(self) -> None:
+        from taskgate.repo.slots import stand_in_for
+
+        self.shared_dir = stand_in_for(self.common_dir)
+        self.own_dir = self.shared_dir / "worktrees" / self.git_dir.name
+        self._env = {"GIT_OBJECT_DIRECTORY": str(self.shared_dir / "objects")}
+
     def raw(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        return _call(self.root, arguments, stdin, env or {})
+        return _call(self.root, arguments, stdin, {**self._env, **(env or {})})
 
     def git(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
         return os.fsdecode(self.raw(*arguments, stdin=stdin, env=env)).removesuffix("\n")
@@ -95,7 +107,11 @@ class Repo:
             return None
 
     def commit(self, revision: str) -> str | None:
-        found = self.objects.get(f"{revision}^{{commit}}")
+        return self.resolve(revision, "commit")
+
+    def resolve(self, name: object, kind: str) -> str | None:
+        """The id of a commit or a tree, if `name` leads to one."""
+        found = self.objects.get(f"{name}^{{{kind}}}")
         return found.id if found else None
 
     def merge_base(self, *commits: str) -> str | None:
@@ -108,6 +124,10 @@ class Repo:
     @cached_property
     def head(self) -> str | None:
         return self.commit("HEAD")
+
+    @cached_property
+    def empty_tree(self) -> str:
+        return self.git("mktree")
 
     @cached_property
     def branch(self) -> str | None:
@@ -154,6 +174,12 @@ class Repo:
 
     def read(self, tree: str, path: str) -> bytes | None:
         return self.read_many([f"{tree}:{path}"]).get(f"{tree}:{path}")
+
+    def top_names(self, revision: str) -> list[str]:
+        """The files and folders at the root."""
+        tree = self.objects.get(f"{revision}^{{tree}}")
+        names = re.findall(rb"(?s)\d+ ([^\0]*)\0.{%d}" % (len(tree.id) // 2), tree.data) if tree else []
+        return list(map(os.fsdecode, names))
 
     def is_ignored(self, path: str) -> bool:
         return self.ask("check-ignore", "--quiet", "--", path) is not None

@@ -34,7 +34,7 @@ def after_pulls(repo: Repo, start: Base, branch: str | None, time: int, moves: i
         if was_left and (fork := repo.merge_base(start.commit, head)) not in (None, start.commit):
             tree, held = _merged(repo, start.commit, tree, str(fork)), [str(fork)]
         for stretch in reversed(pulled_since(repo, start.commit, head, pulled)) if pulled else ():
-            ancestor = repo.merge_base(stretch.tip, *held, *stretch.built_on) or repo.git("mktree")
+            ancestor = repo.merge_base(stretch.tip, *held, *stretch.built_on) or repo.empty_tree
             tree = _merged(repo, ancestor, tree, stretch.tip)
             held.append(stretch.tip)
     except GitError:  # a conflict, or git before 2.38. The gate then looks for each failure in the pulled commits

@@ -63,7 +63,7 @@ def tree_of(repo: Repo, revision: str, board_globs: Sequence[str]) -> Tree:
     tops = {glob.partition("/")[0] for glob in board_globs}
     if not any(is_glob(top) or os.fsencode(f" {top}\0") in found.data for top in tops):
         return Tree(whole, whole)
-    return Tree(_without(repo, whole, [glob.split("/") for glob in board_globs]) or repo.git("mktree"), whole)
+    return Tree(_without(repo, whole, [glob.split("/") for glob in board_globs]) or repo.empty_tree, whole)
 
 
 def _without(repo: Repo, tree: str, globs: list[list[str]]) -> str | None:

@@ -79,7 +79,7 @@ def _untouched_outputs(repo: Repo) -> set[str]:
 
 
 def _outputs_file(repo: Repo) -> Path:
-    return repo.git_dir / "taskgate" / "test-outputs.json"
+    return repo.own_dir / "taskgate" / "test-outputs.json"
 
 
 def file_stamp(path: Path | str) -> str:

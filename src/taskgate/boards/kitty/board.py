@@ -159,7 +159,7 @@ class SpecKittyBoard(Board):
         return start_of(mission, package, _frontmatter(task).scalar("base_commit"), head, self.globs)
 
     def locked(self, task: Task) -> AbstractContextManager[None]:
-        return locked(self.repo.common_dir / "spec-kitty-locks" / f"{self._place(task)[0].name}.status.lock")
+        return locked(self.repo.shared_dir / "spec-kitty-locks" / f"{self._place(task)[0].name}.status.lock")
 
     @cached_property
     def _local_branches(self) -> set[str]:
