@@ -299,3 +299,26 @@ def test_a_deleted_test_that_leaned_on_an_earlier_one_is_tried_after_it(shop):
     shop.touch_total()
     evidence = shop.check()
     assert (evidence["outcome"], evidence["removed_nodeids"]) == ("no_new_failures", ["tests/test_z.py::test_last"])
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_an_old_failure_among_numbered_cases_is_known_by_its_values(shop, recorded):
+    def cases(*rows):
+        head = "import pytest\nfrom shop import cart\n"
+        test = "def test_it(case):\n    assert cart.total(case[0]) == case[1]\n"
+        return {"tests/test_cases.py": f"{head}@pytest.mark.parametrize('case', {list(rows)})\n{test}"}
+
+    good, red, new, new_red = ([1], 1), ([2], 0), ([3], 3), ([4], 0)
+    shop.rebase_on(cases(red, good))
+    if recorded:
+        shop.run("baseline")
+    shop.write(cases(new, red, good))
+    evidence = shop.check()
+    assert (evidence["outcome"], evidence["fixed_nodeids"]) == ("no_new_failures", [])
+    assert evidence["pre_existing_nodeids"] == ["tests/test_cases.py::test_it[case1]"]
+    shop.write(cases(new_red, red, good))
+    assert failures(shop.check()) == {"tests/test_cases.py::test_it[case0]": "added"}
+    shop.rebase_on(cases(good, red))
+    shop.break_total()
+    shop.write(cases(red))
+    assert "tests/test_cases.py::test_it[case0]" in failures(shop.check())

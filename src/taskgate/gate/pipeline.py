@@ -13,6 +13,7 @@ from taskgate.gate.footing import Footing, find_footing
 from taskgate.gate.inputs import inspect_working_tree
 from taskgate.gate.policy import decide
 from taskgate.gate.removed import excuse_removed
+from taskgate.gate.renumbered import with_renumbered_failures
 from taskgate.gate.result import Answer, Facts, Question
 from taskgate.gate.tally import note_coverage, note_scope
 from taskgate.gate.trial import Trial
@@ -160,7 +161,7 @@ class Gate:
     def _conduct(self, suite: Suite, change: Change, fail_fast: bool) -> tuple[Trial, list[Finding]]:
         trial = Trial(suite, change)
         trial.conduct(fail_fast)
-        findings = classify(trial.seen)
+        findings = with_renumbered_failures(classify(trial.seen), trial)
         findings = shards.own_findings(findings, change) if self.session.shard else findings
         if any(finding.kind is Kind.REMOVED for finding in findings):
             findings = excuse_removed(findings, trial, self._retired(change))

@@ -30,6 +30,7 @@ class Result(NamedTuple):
     alone: Status | None = None  # for a failure that the runner has already rerun by itself
     flaky: bool = False  # passed on the runner's own retry
     hung: bool = False  # was running when the time ran out
+    values: str = ""  # for a failed case whose id is only a number: a hash of its parameters
 
 
 # By key: the id, with whatever differs from run to run taken out.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from hashlib import blake2b
 from traceback import walk_tb
 from typing import Any
 
@@ -49,6 +50,18 @@ class Outcome:
         said = str(crash.message if crash else getattr(report.longrepr, "errorstring", report.longrepr))
         phase = "" if report.when == "call" else f"in {report.when}: "
         return f"{phase}{said.strip()}"[:_MESSAGE_LIMIT] + self.place
+
+
+def values_of_numbered_case(item: Any) -> str:
+    """pytest calls a case `cart0` if it cannot spell its value. Empty for any other test, or if values look alike."""
+    case = getattr(item, "callspec", None)
+    if case is None or not any(re.search(rf"{re.escape(name)}\d", case.id) for name in case.params):
+        return ""
+    try:
+        shown = ascii(case.params)
+    except Exception:  # a __repr__ may raise anything
+        return ""
+    return "" if " at 0x" in shown or "..." in shown else blake2b(shown.encode(), digest_size=8).hexdigest()
 
 
 def collection_error(report: Any, root: str) -> str:

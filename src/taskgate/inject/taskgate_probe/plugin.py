@@ -13,7 +13,7 @@ import pytest
 
 from .choice import Choice
 from .ids import Keys
-from .outcomes import Outcome, collection_error
+from .outcomes import Outcome, collection_error, values_of_numbered_case
 from .spare import Spare
 from .stream import Writer, await_plan
 from .tracing import Tracing
@@ -35,9 +35,8 @@ _USUAL_THRESHOLD, _RARELY = gc.get_threshold(), 1_000_000
 gc.set_threshold(_RARELY)
 OUT = Writer(PLAN["stream"])
 atexit.register(OUT.file.close)
-TRACING = (
-    Tracing(PLAN["root"], OUT, "" in PLAN["targets"]) if PLAN["trace"] else None
-)  # now, before any other plug-in imports the project
+# Now, before any other plug-in imports the project.
+TRACING = Tracing(PLAN["root"], OUT, "" in PLAN["targets"]) if PLAN["trace"] else None
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -89,7 +88,7 @@ class Probe:
         doctests = self.config.getoption("doctestmodules", False)
         patterns = ["*.py"] if doctests else self.config.getini("python_files")
         patterns = [*patterns, *(self.config.getoption("doctestglob", None) or ["test*.txt"])]
-        self.out.send("configured", [str(pattern) for pattern in patterns], usual, bool(beyond))
+        self.out.send("configured", [str(pattern) for pattern in patterns], bool(beyond))
         yield
 
     @pytest.hookimpl(tryfirst=True)
@@ -179,7 +178,8 @@ class Probe:
                 self.stopped = True
                 item.session.shouldstop = "taskgate: stopping at the first failure"
         kind = "again" if self.is_rerunning else "result"
-        self.out.send(kind, key, outcome.status, outcome.message, outcome.flaky, outcome.seconds)
+        values = values_of_numbered_case(item) if outcome.status == "failed" else ""
+        self.out.send(kind, key, outcome.status, outcome.message, outcome.flaky, outcome.seconds, values)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:

@@ -38,7 +38,6 @@ class Heard:
     collected: set[str] = field(default_factory=set)
     seconds: dict[str, float] = field(default_factory=dict)
     patterns: list[str] = field(default_factory=list)  # of the file names that pytest collects
-    folders: list[str] = field(default_factory=list)  # where it looks by default
     sampled: set[str] = field(default_factory=set)  # files of which only some tests were collected
     new_state: list[str] = field(default_factory=list)  # left changed for the first time, or by a failure
     went_beyond: bool = False
@@ -53,11 +52,11 @@ class Heard:
         match record:
             case ("started" | "collecting" as kind, name):
                 self.in_flight[process] = (kind, name)
-            case ("result", key, status, message, flaky, seconds):
+            case ("result", key, status, message, flaky, seconds, values):
                 del self.in_flight[process]
                 self.seconds[key] = seconds
                 self.failures += status == "failed"
-                self.run.results[key] = Result(*self.listed[key], Status(status), message, flaky=flaky)
+                self.run.results[key] = Result(*self.listed[key], Status(status), message, flaky=flaky, values=values)
             case ("again", key, status, *_):
                 if self.run.results[key].alone is not Status.PASSED:
                     self.run.results[key] = self.run.results[key]._replace(alone=Status(status))
@@ -70,8 +69,8 @@ class Heard:
                 self.listed.update((key, (test_id, file)) for key, test_id, file in tests)
                 self.chosen.update(chosen)
                 self.in_order = in_order
-            case ("configured", patterns, folders, went_beyond):
-                self.patterns, self.folders, self.went_beyond = patterns, folders, went_beyond
+            case ("configured", patterns, went_beyond):
+                self.patterns, self.went_beyond = patterns, went_beyond
             case ("failed_in_import", key):
                 self.failed_in_import.add(key)
             case ("finished", stopped):
