@@ -57,6 +57,12 @@ def judged_tree(evidence: Mapping[str, Any] | None) -> str | None:
     return head.get("tree") if isinstance(head, dict) else None
 
 
+def listed(evidence: Mapping[str, Any] | None, key: str) -> list[str]:
+    """A list from evidence, which another version or a person may have written."""
+    value = (evidence or {}).get(key)
+    return [str(item) for item in value] if isinstance(value, list) else []
+
+
 def parse_event(line: bytes) -> Event | None:
     try:
         event = _DECODER.decode(line.decode(errors="replace"))

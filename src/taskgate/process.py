@@ -154,17 +154,3 @@ def end_orphans(registry: Path) -> None:
         for note in dead:
             with suppress(OSError):
                 note.unlink()
-
-
-def in_folder(folder: str, line: str) -> str:
-    """A shell line for the repository root, that runs `line` in `folder`."""
-    return f"cd {shell_words([folder])} && {line}" if folder else line
-
-
-def shell_words(words: Sequence[str]) -> str:
-    """Arguments as one line that this platform's shell splits back into the same arguments."""
-    if sys.platform == "win32":
-        return "".join(f"^{char}" if char in '()%!^"<>&|' else char for char in subprocess.list2cmdline(words))
-    import shlex
-
-    return shlex.join(words)

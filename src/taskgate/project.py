@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
@@ -18,7 +17,7 @@ from taskgate.events import FOLDER, EventLog
 from taskgate.journal import Journal
 from taskgate.options import Config, TaskSettings
 from taskgate.repo.git import Repo
-from taskgate.repo.trees import Tree, diff, tree_of
+from taskgate.repo.trees import Tree, diff, is_board_path, tree_of
 from taskgate.repo.working import snapshot
 
 
@@ -102,7 +101,7 @@ class Project:
     def tasks_touched(self, base: Tree, head: Tree) -> list[Task]:
         """The tasks whose text, events or settings differ between two trees, as `head` has them."""
         paths = {file.path for file in diff(self.repo, base.whole, head.whole)}
-        files = {self.board.root / path for path in paths if any(fnmatchcase(path, glob) for glob in self.board.globs)}
+        files = {self.board.root / path for path in paths if is_board_path(path, self.board.globs)}
         before, after = set(self._parsed_at(base.whole, files)), self._parsed_at(head.whole, files)
         in_file = Counter(task.path for task in after)
         touched = {task.id: task for task in after if in_file[task.path] == 1 or task not in before}

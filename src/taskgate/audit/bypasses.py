@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from taskgate.audit.arrivals import LOGS
 from taskgate.audit.hand_edits import hand_edits
-from taskgate.audit.noted import listed, noted_events
-from taskgate.events import Event, EventLog, Log, evidence_of, in_order, parse_log
+from taskgate.audit.noted import noted_events
+from taskgate.events import Event, EventLog, Log, evidence_of, in_order, listed, parse_log
 from taskgate.gate.verdict import Outcome
 from taskgate.project import Project
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from taskgate.events import Event, Log, in_order, new_event, parse_log
+from taskgate.events import Event, Log, in_order, listed, new_event, parse_log
 from taskgate.repo.git import Repo
 from taskgate.repo.notes import REF, add_note, read_notes
 
@@ -18,12 +18,6 @@ def note_event(repo: Repo, kind: str, commit: str, evidence: Mapping[str, Any], 
     event = new_event(repo, kind, None, commit=commit, policy_metadata={"pre_review_gate": evidence}, **fields)
     add_note(repo, commit, json.dumps(event))
     return event
-
-
-def listed(evidence: Mapping[str, Any] | None, key: str) -> list[str]:
-    """A list from evidence, which another version or a person may have written."""
-    value = (evidence or {}).get(key)
-    return [str(item) for item in value] if isinstance(value, list) else []
 
 
 def loosenings(evidence: Mapping[str, Any] | None) -> list[str]:

@@ -9,12 +9,12 @@ from taskgate.audit.arrivals import LOGS, Arrival, has_evidence, log_name, moves
 from taskgate.audit.hand_edits import step_since
 from taskgate.boards.model import FOR_REVIEW
 from taskgate.errors import Doubt, TaskgateError, some
-from taskgate.events import Event, evidence_of, judged_tree, parse_log
+from taskgate.events import Event, evidence_of, judged_tree, lines_of, parse_log
 from taskgate.gate.footing import find_footing
-from taskgate.process import shell_words
 from taskgate.project import Project
 from taskgate.repo.base import Base, given_base
 from taskgate.repo.board_history import Versions, changes_since, commits, contents
+from taskgate.shell import shell_words
 
 
 class Note(NamedTuple):
@@ -124,13 +124,8 @@ class Verification:
         """Every line that the base or any commit since has held must still be there."""
         repo, lost = self.project.repo, dict[str, set[bytes]]()
         history = commits(repo, [LOGS + "*"], [f"{self.base.commit}..HEAD"])
-        steps = chain(
-            self.step.logs.values(),
-            contents(
-                repo, [file for commit in history for file in commit.files if any(b.strip("0") for b in file.before)]
-            ),
-            changes_since(repo, [LOGS + "*"], ["HEAD"]),
-        )
+        edited = [file for commit in history for file in commit.files if any(blob.strip("0") for blob in file.before)]
+        steps = chain(self.step.logs.values(), contents(repo, edited), changes_since(repo, [LOGS + "*"], ["HEAD"]))
         for file in steps:
             if dropped := _dropped(file):
                 lost.setdefault(file.path, set()).update(dropped)
@@ -145,7 +140,7 @@ class Verification:
 
 
 def _lines(data: bytes | None) -> set[bytes]:
-    return set(map(bytes.strip, (data or b"").removeprefix(b"\xef\xbb\xbf").split(b"\n")))
+    return set(map(bytes.strip, lines_of(data or b"")))
 
 
 def _dropped(file: Versions) -> set[bytes]:

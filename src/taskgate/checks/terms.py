@@ -1,7 +1,6 @@
 """What a task asks of its change: `owned_files`, `deliverables` and `type`. The change cannot ease them unseen."""
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from taskgate.boards.model import Task
@@ -10,7 +9,7 @@ from taskgate.errors import TaskgateError
 from taskgate.events import evidence_of
 from taskgate.options import TaskSettings
 from taskgate.project import Project
-from taskgate.repo.trees import diff
+from taskgate.repo.trees import diff, is_board_path
 
 if TYPE_CHECKING:
     from taskgate.gate.pipeline import Gate
@@ -62,7 +61,7 @@ def _at_base(gate: "Gate", task: Task) -> TaskSettings | None:
         project.board.root / file.path
         for file in diff(project.repo, revision, gate.head.tree.whole)
         if file.old and (file.new is None or task.path.as_posix().endswith(file.path))
-        if any(fnmatchcase(file.path, glob) for glob in project.board.globs)
+        if is_board_path(file.path, project.board.globs)
     ]
     return next((version.settings for version in project.tasks_at(revision, earlier) if version.id == task.id), None)
 

@@ -6,10 +6,9 @@ from typing import Any
 import click
 
 from taskgate.audit.bypasses import bypasses
-from taskgate.audit.noted import listed
 from taskgate.cli import common
 from taskgate.errors import TaskgateError, some
-from taskgate.events import Event, evidence_of
+from taskgate.events import Event, evidence_of, listed
 from taskgate.project import Project
 from taskgate.report.text import count, one_line, print_json, say, warn
 

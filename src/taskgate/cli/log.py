@@ -3,7 +3,7 @@ import json
 import click
 
 from taskgate.cli.common import json_option, optional_task
-from taskgate.events import Event, Log
+from taskgate.events import Event
 from taskgate.project import Project
 from taskgate.report.history import event_line, show_lines, warn_of_damage
 
@@ -23,7 +23,7 @@ def command(task_id: str | None, as_json: bool) -> None:
     else:
         texts, damaged = project.log.scan(task_id, lambda event, line: event_line(event))
         show_lines(texts)
-    warn_of_damage(Log([], damaged))
+    warn_of_damage(damaged)
 
 
 def _as_json(event: Event, line: bytes) -> bytes:

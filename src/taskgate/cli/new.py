@@ -20,4 +20,7 @@ def command(title: str, task_id: str | None, commit: bool, as_json: bool) -> Non
     if commit:
         project.repo.commit_only([task.path], f"Add {task.id}")
     described = task_json(project, task)
-    print_json(described) if as_json else say(f"Created {task.id} in {described['path']}")
+    if as_json:
+        print_json(described)
+    else:
+        say(f"Created {task.id} in {described['path']}")

@@ -1,9 +1,9 @@
 import click
 
 from taskgate.cli import common
-from taskgate.process import shell_words
 from taskgate.project import Project
 from taskgate.report.text import print_json, say
+from taskgate.shell import shell_words
 
 
 @click.command()

@@ -15,7 +15,7 @@ def command(task_id: str, as_json: bool) -> None:
     project = Project()
     task = project.find(task_id)
     log = project.log.read(task.id)
-    warn_of_damage(log)
+    warn_of_damage(log.damaged)
     described = task_json(project, task)
     settings = {name: value for name, value in dataclasses.asdict(task.settings).items() if value}
     if as_json:

@@ -2,10 +2,10 @@ import click
 
 from taskgate.boards.model import Task
 from taskgate.cli import REFUSED, common
-from taskgate.process import shell_words
 from taskgate.project import Project
 from taskgate.report.terminal import show_answer
 from taskgate.report.text import count, one_line, print_json, say
+from taskgate.shell import shell_words
 from taskgate.ticks import Ticked, tick_item
 
 

@@ -26,6 +26,11 @@ from taskgate.scope.plan import Plan, Suite, affected_by, derive, left_out, make
 from taskgate.sides import Change, Progress, Session, Side
 from taskgate.store import Store
 
+_STOPPED = Doubt(
+    "the tests stopped at a failure that is not the change's, and the rest did not run",
+    "Take the option that stops them out of the command.",
+)
+
 
 def run_gate(project: Project, question: Question, progress: Progress) -> Answer:
     with open_gate(project, question, progress) as gate:
@@ -144,10 +149,7 @@ class Gate:
         self.trials.append(trial)
         self._doubts += trial.doubts
         if trial.is_partial and not (trial.doubts or any(finding.is_new_failure for finding in findings)):
-            cause = "the tests stopped at a failure that is not the change's, and the rest did not run"
-            self._doubts.append(
-                (Outcome.RUN_FAILED, Doubt(cause, "Take the option that stops them out of the command."))
-            )
+            self._doubts.append((Outcome.RUN_FAILED, _STOPPED))
         self.facts.findings += [replace(f, rerun=suite.head.rerun_command(f.test)) for f in findings]
         # A test that the change broke has certainly reached it.
         broken = {
@@ -182,10 +184,8 @@ class Gate:
             written = {path for trial in self.trials for path in trial.written}
             tree, disturbed = inspect_working_tree(self.project, change, self.started_ns, written)
             if disturbed:
-                self.facts.findings = []
-                self._doubts = [
-                    (Outcome.RUN_FAILED, Doubt(f"{some(disturbed)} changed during the run", "Run it again."))
-                ]
+                doubt = Doubt(f"{some(disturbed)} changed during the run", "Run it again.")
+                self.facts.findings, self._doubts = [], [(Outcome.RUN_FAILED, doubt)]
                 return change
             if tree != self.head.tree:
                 self.facts.head, self.facts.is_dirty = tree, tree.id != self.project.tree(self.facts.head_commit).id
@@ -202,10 +202,8 @@ class Gate:
         """Affected tests that go unjudged because of a setting which the change itself brings in."""
         task, footing = self.question.task, self.footing
         if task and task.settings.pre_review_test_scope:
-            setting, is_new = (
-                "scope",
-                task.settings.pre_review_test_scope != footing.base_settings.pre_review_test_scope,
-            )
+            scopes = {settings.pre_review_test_scope for settings in (task.settings, footing.base_settings)}
+            setting, is_new = "scope", len(scopes) > 1
         else:
             commands = {side.config.review.pre_review_test_command for side in (change.base, change.head)}
             setting, is_new = "command", len(commands) > 1

@@ -22,9 +22,12 @@ class Trial:
         self.suite, self.change = suite, change
         selection = suite.selection
         self.request = Request(
-            selection.targets, frozenset(selection.reused), explicit=suite.explicit, first=selection.first
+            selection.targets,
+            skip=frozenset(selection.reused),
+            explicit=suite.explicit,
+            is_override=selection.source == "frontmatter",
+            first=selection.first,
         )
-        self.request = replace(self.request, is_override=selection.source == "frontmatter")
         self.seen = Seen(head=dict(selection.reused))
         self.doubts: list[tuple[Outcome, Doubt]] = []
         self.ran: set[str] = set()  # keys run at head

@@ -11,7 +11,7 @@ from typing import Any
 from taskgate.errors import TaskgateError
 from taskgate.files import read_text, write_atomic
 from taskgate.hooks.agents import Agent
-from taskgate.process import shell_words
+from taskgate.shell import shell_words
 
 _OURS = re.compile(r"taskgate\S* hook agent-(start|stop)\b")
 _GRACE_SECONDS = 30  # so that the guard's own limit ends it first, and it can say so
@@ -48,8 +48,10 @@ class AgentSettings:
             hooks, ours = self.values["hooks"], self._ours(event)
             for group in list(hooks[event]):
                 others = [entry for entry in _entries(group) if entry not in ours]
-                if others != _entries(group):
-                    group.update(hooks=others) if others else hooks[event].remove(group)
+                if others and others != _entries(group):
+                    group["hooks"] = others
+                elif others != _entries(group):
+                    hooks[event].remove(group)
             if not hooks[event]:
                 del hooks[event]
             if not hooks:

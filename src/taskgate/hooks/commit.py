@@ -8,10 +8,10 @@ from taskgate.boards.model import FOR_REVIEW
 from taskgate.config import config_at
 from taskgate.errors import TaskgateError
 from taskgate.events import parse_log
-from taskgate.process import shell_words
 from taskgate.project import Project
 from taskgate.repo.board_history import commits
 from taskgate.report.text import count, one_line, say, warn
+from taskgate.shell import shell_words
 
 _SHOWN = 20
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from taskgate.audit.noted import listed, loosenings, note_event, noted_events
+from taskgate.audit.noted import loosenings, note_event, noted_events
 from taskgate.errors import TaskgateError, some
-from taskgate.events import evidence_of, judged_tree
+from taskgate.events import evidence_of, judged_tree, listed
 from taskgate.gate.evidence import evidence
 from taskgate.gate.pipeline import open_gate
 from taskgate.gate.result import Answer, Question
@@ -51,9 +51,8 @@ def _judge(project: Project, guard: Guard, watch: Watch, tree: str) -> tuple[boo
     if project.tree(str(base.tree)).id == project.tree(tree).id:
         watch.refusals, watch.passed = 0, tree
         return False, []
-    with open_gate(
-        project, Question(base=base, block=True, excuse=_excuse_added, with_checks=False), Progress()
-    ) as gate:
+    question = Question(base=base, block=True, excuse=_excuse_added, with_checks=False)
+    with open_gate(project, question, Progress()) as gate:
         answer = gate.answer()
         patience = max(project.config.guard.max_refusals, gate.footing.config.guard.max_refusals)
     failures = answer.facts.new_failures
@@ -71,10 +70,9 @@ def _judge(project: Project, guard: Guard, watch: Watch, tree: str) -> tuple[boo
     watch.given_up = None
     if answer.verdict.outcome in (Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE):  # the others may pass with time
         watch.passed = tree
-    doubt = None if answer.verdict.is_calm else answer.verdict.doubt
-    return False, [
-        f"taskgate: this work is NOT verified ({answer.verdict.outcome}): {doubt.cause}. {doubt.fix}"
-    ] if doubt else []
+    if (doubt := answer.verdict.doubt) and not answer.verdict.is_calm:
+        return False, [f"taskgate: this work is NOT verified ({answer.verdict.outcome}): {doubt.cause}. {doubt.fix}"]
+    return False, []
 
 
 def _excuse_added(finding: Finding) -> str | None:

@@ -1,8 +1,8 @@
 """Forced moves and pushes since the base. What one of them has let through does not block a push again."""
 
 from taskgate.audit.arrivals import LOGS
-from taskgate.audit.noted import listed, noted_events
-from taskgate.events import Event, evidence_of, judged_tree, parse_log
+from taskgate.audit.noted import noted_events
+from taskgate.events import Event, evidence_of, judged_tree, listed, parse_log
 from taskgate.gate.verdict import Finding, Outcome
 from taskgate.project import Project
 from taskgate.repo.board_history import Blobs, Versions, changes_since, contents

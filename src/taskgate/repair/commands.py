@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
 
-from taskgate.process import Finished, shell_words
+from taskgate.process import Finished
 from taskgate.repair.model import Compiled, Edit, Proposal, Refusal
 from taskgate.repair.workspace import Contents, Workspace, differing
 from taskgate.runners.command import CommandRunner
 from taskgate.runners.python.launch import Launch
 from taskgate.scratch import scratch_folder
+from taskgate.shell import shell_words
 from taskgate.sides import Side
 
 # Our quoting replaces any that the user put around the placeholder.

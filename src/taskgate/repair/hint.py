@@ -3,7 +3,7 @@
 import re
 
 from taskgate.gate.result import Answer
-from taskgate.process import shell_words
+from taskgate.shell import shell_words
 
 _REPAIRABLE = (
     r"\.go:\d+:\d+: (undefined: \w+\s|.* imported (as \S+ )?and not used|assignment mismatch|multiple-value "

@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from itertools import islice, takewhile
 from typing import NamedTuple
 
 from taskgate.files import MEGABYTE
 from taskgate.repo.git import Repo
+from taskgate.repo.trees import is_board_path
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
 _HELD = 16 * MEGABYTE  # of content at once
@@ -53,7 +53,7 @@ def changes_since(repo: Repo, globs: Sequence[str], parents: list[str], staged: 
         changed = {file.path for file in files}
         untracked = repo.fields("ls-files", "-z", "--others", "--exclude-standard", *_specs(globs))
         files += [Blobs(path, ["0"], "0") for path in untracked if path not in changed]
-    files = [file for file in files if _wanted(file.path, globs)]
+    files = [file for file in files if is_board_path(file.path, globs)]
     files = [file._replace(before=[*file.before, *(f"{other}:{file.path}" for other in parents[1:])]) for file in files]
     for file, versions in zip(files, contents(repo, files), strict=True):
         on_disk = not staged and not file.after.strip("0") and (repo.root / file.path).is_file()
@@ -73,7 +73,7 @@ def commits(repo: Repo, globs: Sequence[str], revisions: Sequence[str]) -> list[
         if (field := field.lstrip("\n")).startswith("\x01"):
             commit, parents, author, written, made, subject = field[1:].split("\x01", 5)
             found.append(Commit(commit, parents.split(), author, int(written or 0), int(made or 0), subject, []))
-        elif field and _wanted(path := next(fields), globs):
+        elif field and is_board_path(path := next(fields), globs):
             found[-1].files.append(_blobs(field, path))
     return [commit for commit in found if commit.files]
 
@@ -97,18 +97,11 @@ def _blobs(head: str, path: str) -> Blobs:
 
 
 def _specs(globs: Sequence[str]) -> list[str]:
-    """git is much quicker with plain folders, so it gets those and `_wanted` does the rest."""
-    folders = ("/".join(takewhile(lambda part: not re.search(r"[*?[]", part), glob.split("/"))) for glob in globs)
-    return [
-        "--",
-        *(
-            f":(literal){folder}" if folder else glob.split("/")[0] + "*"
-            for glob, folder in zip(globs, folders, strict=True)
-        ),
-    ]
+    """git is much quicker with plain folders, so it gets those and `is_board_path` does the rest."""
+    return ["--", *map(_spec, globs)]
 
 
-def _wanted(path: str, globs: Sequence[str]) -> bool:
-    """As `tree_of` reads them: a segment at a time, and a match on a folder takes all of it."""
-    parts = path.split("/")
-    return any(glob.count("/") < len(parts) and all(map(fnmatchcase, parts, glob.split("/"))) for glob in globs)
+def _spec(glob: str) -> str:
+    parts = glob.split("/")
+    folder = "/".join(takewhile(lambda part: not re.search(r"[*?[]", part), parts))
+    return f":(literal){folder}" if folder else f"{parts[0]}*"

@@ -54,8 +54,13 @@ def patch(repo: Repo, old: str, new: str) -> str:
     return os.fsdecode(repo.raw("diff-tree", "-r", "-p", "--no-renames", old, new))
 
 
+def is_board_path(path: str, board_globs: Iterable[str]) -> bool:
+    """They are matched one path segment at a time, and a match on a folder takes all of it."""
+    parts = path.split("/")
+    return any(glob.count("/") < len(parts) and all(map(fnmatchcase, parts, glob.split("/"))) for glob in board_globs)
+
+
 def tree_of(repo: Repo, revision: str, board_globs: Sequence[str]) -> Tree:
-    """`board_globs` are matched one path segment at a time; a match on a folder takes all of it."""
     found = repo.objects.get(f"{revision}^{{tree}}")
     if found is None:
         raise GitError(f"{revision} is not in this repository")
@@ -69,7 +74,7 @@ def tree_of(repo: Repo, revision: str, board_globs: Sequence[str]) -> Tree:
 def _without(repo: Repo, tree: str, globs: list[list[str]]) -> str | None:
     listed = repo.fields("ls-tree", "-z", tree)
     if len(listed) > 2 and any(glob[0] == "*" and glob[1:] for glob in globs):
-        return _without_at_once(repo, tree, globs)
+        return _without_at_once(repo, tree, ["/".join(glob) for glob in globs])
     kept = []
     for line in listed:
         head, _, name = line.partition("\t")
@@ -85,13 +90,11 @@ def _without(repo: Repo, tree: str, globs: list[list[str]]) -> str | None:
     return repo.git("mktree", "-z", "--missing", stdin=nul_joined(kept)) if kept else None
 
 
-def _without_at_once(repo: Repo, tree: str, globs: list[list[str]]) -> str | None:
+def _without_at_once(repo: Repo, tree: str, globs: list[str]) -> str | None:
     """For a glob that enters every folder, as of specs or missions: a call of git for each would be slow."""
-    kept = []
-    for line in repo.fields("ls-tree", "-r", "-z", tree):
-        parts = line.partition("\t")[2].split("/")
-        if not any(len(glob) <= len(parts) and all(map(fnmatchcase, parts, glob)) for glob in globs):
-            kept.append(line)
+    kept = [
+        line for line in repo.fields("ls-tree", "-r", "-z", tree) if not is_board_path(line.split("\t", 1)[1], globs)
+    ]
     with scratch_index() as env:
         repo.git("update-index", "-z", "--index-info", stdin=nul_joined(kept), env=env)
         return repo.git("write-tree", "--missing-ok", env=env) if kept else None

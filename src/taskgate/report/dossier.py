@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from taskgate.events import Event, evidence_of, judged_tree
+from taskgate.events import Event, evidence_of, judged_tree, listed
 from taskgate.project import Project
 from taskgate.report.standing import Card
 from taskgate.report.text import count
@@ -77,17 +77,17 @@ def dossier(project: Project, store: Store, card: Card) -> Dossier:
         made.summary, made.facts = _summary(evidence), _facts(card.event, evidence)
         lines = _table(evidence, "uncovered_lines")
         made.unrun = [f"{path}:{ranges}" for path, ranges in lines.items()]
-        made.unrun += [path for path in _texts(evidence, "uncovered") if path not in lines]
+        made.unrun += [path for path in listed(evidence, "uncovered") if path not in lines]
         checks = {name: _table(evidence["checks"], name) for name in _table(evidence, "checks")}
-        made.checks = [Check(name, str(c.get("status")), _texts(c, "findings")) for name, c in checks.items()]
-        made.lists = [(title, _texts(evidence, key)) for key, title in _LISTS.items() if _texts(evidence, key)]
+        made.checks = [Check(name, str(c.get("status")), listed(c, "findings")) for name, c in checks.items()]
+        made.lists = [(title, listed(evidence, key)) for key, title in _LISTS.items() if listed(evidence, key)]
     return made
 
 
 def _add_failures(made: Dossier, evidence: dict[str, Any], store: Store) -> None:
-    tests = _texts(evidence, "new_failure_nodeids")
+    tests = listed(evidence, "new_failure_nodeids")
     errors = (store.get(f"errors:{judged_tree(evidence)}") if tests else None) or {}
-    kinds = _texts(evidence, "new_failure_kinds")[: len(tests)]
+    kinds = listed(evidence, "new_failure_kinds")[: len(tests)]
     for position, (test, kind) in enumerate(zip_longest(tests, kinds, fillvalue="failing")):
         made.failures.append(Failure(kind, test, _shortened(errors.get(test, "")) if position < _ERRORS else ""))
     made.more_failures = max(0, _number(evidence, "new_failure_count") - len(tests))
@@ -129,7 +129,7 @@ def _step(project: Project, event: Event) -> Step:
     if item := _table(event, "item"):
         what = f"{what}: item {item.get('number')}, {item.get('text')}"
     outcome, reason = str(evidence.get("outcome") or ""), str(event.get("reason") or "")
-    failures = _texts(evidence, "new_failure_nodeids")
+    failures = listed(evidence, "new_failure_nodeids")
     return Step(_time(event), str(event.get("actor")), what, outcome, bool(event.get("force")), reason, failures)
 
 
@@ -139,10 +139,6 @@ def _time(event: Event) -> str:
 
 
 # Events are text files that other versions and people write to, so no type is taken on trust.
-def _texts(table: dict[str, Any], key: str) -> list[str]:
-    return list(map(str, value)) if isinstance(value := table.get(key), list) else []
-
-
 def _table(table: dict[str, Any], key: str) -> dict[str, Any]:
     return value if isinstance(value := table.get(key), dict) else {}
 

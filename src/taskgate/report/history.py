@@ -1,6 +1,6 @@
 """Events as lines."""
 
-from taskgate.events import Event, Log, evidence_of
+from taskgate.events import Event, evidence_of
 from taskgate.report.text import one_line, say, warn
 
 
@@ -28,6 +28,6 @@ def show_lines(lines: list[str]) -> None:
     say("\n".join(lines) or "No events yet.")
 
 
-def warn_of_damage(log: Log) -> None:
-    for place in log.damaged:
+def warn_of_damage(places: list[str]) -> None:
+    for place in places:
         warn(f"{place} is not an event, and was passed over")

@@ -3,6 +3,7 @@
 from taskgate.moves import Moved
 from taskgate.project import Project
 from taskgate.report.text import say, warn
+from taskgate.shell import shell_words
 
 
 def show_move(project: Project, moved: Moved, err: bool) -> None:
@@ -17,8 +18,6 @@ def show_move(project: Project, moved: Moved, err: bool) -> None:
         forced = " (forced, and recorded)" if moved.event["force"] else ""
         say(f"Moved {task.id}: {project.label(task.lane)} -> {project.label(lane)}{forced}", err=err)
         return
-    from taskgate.process import shell_words
-
     again = shell_words(["taskgate", "move", task.id, "--to", lane])
     say(f"Refused: {moved.objection or f'{task.id} stays in {project.label(task.lane)}'}.", "red", bold=True, err=err)
     if moved.answer and moved.answer.facts.new_failures:

@@ -67,7 +67,7 @@ def _comparison(facts: Facts) -> Iterator[Line]:
 def failure_lines(failures: list[Finding], task: Task | None = None) -> Iterator[Line]:
     shown = 0
     # Tests of one file that cannot be loaded share an error and a command.
-    alike = groupby(failures, lambda f: f.key if f.kind is not Kind.MISSING else f.test[1::2])
+    alike = groupby(failures, lambda f: f.key if f.kind is not Kind.MISSING else (f.test.file, f.test.message))
     groups = [list(same) for _, same in alike]
     for group in groups[:_BY_NAME]:
         if shown <= _IN_FULL:

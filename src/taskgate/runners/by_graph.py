@@ -1,5 +1,6 @@
 """What the Go and JavaScript runners share: scope from a graph, whole test files as targets, records by tree."""
 
+import re
 from abc import abstractmethod
 from dataclasses import replace
 
@@ -31,6 +32,11 @@ OUTSIDE = "::(outside any test)"
 
 def outside_failure(file: str, message: str) -> Results:
     return {file + OUTSIDE: Result(file + OUTSIDE, file, Status.FAILED, message)}
+
+
+def as_pattern(name: str) -> str:
+    """A regular expression for Go or JavaScript. `re.escape` also escapes characters for which they allow no escape."""
+    return re.sub(r"([\\.+*?()|\[\]{}^$])", r"\\\1", name)
 
 
 class GraphRunner(Runner):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from taskgate.errors import CannotTell, Doubt
 from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.ids import Keys
-from taskgate.process import Finished, in_folder, shell_words
+from taskgate.process import Finished
 from taskgate.repo.search import files_with, globs_under
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_tree import TreeRecords
@@ -33,6 +33,7 @@ from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.launch import Launch
 from taskgate.scratch import scratch_folder
+from taskgate.shell import in_folder, shell_words
 from taskgate.sides import Change, Session, Side
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ _NOT_FOUND = (126, 127, 9009)
 
 class CommandRunner(Runner):
     name = "command"
+    scope = "the test command decides what runs"
 
     def __init__(self, side: Side, root: str, command: str, report: str | None = None) -> None:
         self.side, self.root, self.command, self.report = side, root, command, report
@@ -72,8 +74,7 @@ class CommandRunner(Runner):
         if not self.is_concerned(change):
             return Selection("full", "no test reads the changed files", (), ())
         reused = self.records.reusable(change.head, EVERYTHING, self._environment())
-        why = "the test command decides what runs"
-        return Selection("full", why, () if reused else EVERYTHING, EVERYTHING, reused=reused or {})
+        return Selection("full", self.scope, () if reused else EVERYTHING, EVERYTHING, reused=reused or {})
 
     def is_concerned(self, change: Change) -> bool:
         """Any file may matter to a command, but for one in another suite's folder, if this one never names that."""
@@ -166,9 +167,8 @@ class CommandRunner(Runner):
             return Run(doubt=Doubt("the test command could not be started", fix, finished.tail()))
         if not self.has_report:
             status = Status.FAILED if finished.code else Status.PASSED
-            message = (
-                "did not finish in time" if finished.timed_out else f"exit code {finished.code}\n{finished.tail(6)}"
-            )
+            ending = f"exit code {finished.code}\n{finished.tail(6)}"
+            message = "did not finish in time" if finished.timed_out else ending
             whole = Result(self._in_suite(WHOLE_COMMAND), "", status, message, hung=finished.timed_out)
             return Run({WHOLE_COMMAND: whole})
         if finished.timed_out:

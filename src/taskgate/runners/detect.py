@@ -61,7 +61,7 @@ def pytest_roots(side: Side) -> list[str]:
     if not any(path.endswith(".py") for path in side.files):
         return []
     from taskgate.runners.pytest.runner import PytestRunner
-    from taskgate.runners.pytest.selector import config_paths
+    from taskgate.runners.pytest.selector import configuration
 
     if not PytestRunner.detect(side, ""):
         return []
@@ -72,7 +72,7 @@ def pytest_roots(side: Side) -> list[str]:
     tests = [path for path in side.files if _PYTHON_TEST.search(path)]
     homes = {_home(path, set(projects)) for path in tests if not _NOT_OURS.search(re.sub(r"(^|/)tests?/.*", "/", path))}
     inner = [p for p in projects if p in homes and not any(is_under(p, o) for o in homes if o and o != p)]
-    settings = "\n".join(side.text(name) for name in config_paths("") if name in side.files)
+    settings = configuration(side, "")
     if listed := re.search(r"(?m)^testpaths\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", settings):
         searched = [clean_path(word) for word in re.findall(r"""[^\s"',\[\]]+""", listed[1])]
         apart = [p for p in inner if not any(_overlap(p, pattern) for pattern in searched)]

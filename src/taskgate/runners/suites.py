@@ -15,8 +15,8 @@ _BUILT_IN = {
     "pytest": "pytest.runner:PytestRunner",
     "unittest": "python.choice:unittest_runner",
     "python": "python.choice:python_runner",
-    "jest": "js.runner:JestRunner",
-    "vitest": "js.runner:VitestRunner",
+    "jest": "js.jest:JestRunner",
+    "vitest": "js.vitest:VitestRunner",
     "go": "go.runner:GoRunner",
     "npm": "js.other:ScriptRunner",
 }

@@ -85,27 +85,29 @@ def derive(change: Change) -> Plan:
         plan.routing = route(change)
     for head, base in paired_runners(change):
         try:
-            if change.head.session.fresh or base is not head:  # two commands may not run the same tests
-                why = (
-                    "every test, as asked"
-                    if change.head.session.fresh
-                    else "the suite is new, gone or run in another way"
-                )
-                plan.suites.append(Suite(head, base, Selection("full", why, EVERYTHING, EVERYTHING)))
-                continue
-            if inputs := _declared_inputs(change, head.root):
-                selection = Selection("full", f"every test, as {some(inputs)} changed", EVERYTHING, EVERYTHING)
-                plan.suites.append(Suite(head, base, selection, declared=tuple(inputs)))
-                continue
-            plan.suites.append(Suite(head, base, head.select(change)))
-            if plan.routing:
-                _add_groups(plan.suites[-1], plan.routing, change)
+            plan.suites.append(_suite(head, base, change, plan.routing))
         except CannotTell as error:
             plan.doubts.append(error.doubt)
     if not (plan.suites or plan.doubts) and change.relevant:
         fix = "Add tests, or set review.test_command in taskgate.toml."
         raise CannotTell("no test suite was found", fix)
     return plan
+
+
+def _suite(head: Runner, base: Runner, change: Change, routing: "Routing | None") -> Suite:
+    def whole(why: str, declared: Targets = ()) -> Suite:
+        return Suite(head, base, Selection("full", why, EVERYTHING, EVERYTHING), declared=declared)
+
+    if change.head.session.fresh:
+        return whole("every test, as asked")
+    if base is not head:  # two commands may not run the same tests
+        return whole("the suite is new, gone or run in another way")
+    if inputs := _declared_inputs(change, head.root):
+        return whole(f"every test, as {some(inputs)} changed", tuple(inputs))
+    suite = Suite(head, base, head.select(change))
+    if routing:
+        _add_groups(suite, routing, change)
+    return suite
 
 
 def _declared_inputs(change: Change, root: str) -> list[str]:

@@ -8,7 +8,7 @@ from taskgate import yamltext
 from taskgate.errors import TaskgateError
 from taskgate.files import decode
 from taskgate.options import Config
-from taskgate.process import shell_words
+from taskgate.shell import shell_words
 
 _BLOCK = "fail_on_pre_review_regression"
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

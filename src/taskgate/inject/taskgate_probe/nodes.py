@@ -27,6 +27,16 @@ class Node(NamedTuple):
     receivers: tuple[str, ...] = ()  # names whose objects it may change, as `@app.route(...)` does to `app`
     blocks: tuple[Any, ...] = ()
 
+    @property
+    def roots(self) -> list[str]:
+        """The globals that it mentions. `reading` gives the spelling of each kind of mention."""
+        return [name for name in self.names if name[0] not in ".~%@?"]
+
+    @property
+    def words(self) -> list[str]:
+        """The globals and the attributes."""
+        return [name for name in self.names if name[0] not in "%@?"]
+
     def children(self) -> Iterator[Node]:
         return (Node._make(child) for block in self.blocks for child in block)
 

@@ -130,15 +130,8 @@ def find_stores(function: Any, scope: Scope, outer: frozenset[str], is_cached: b
             kind = "class" if root == "type" else kind
         elif root in arguments:
             is_class = root in ("cls", "mcs", "mcls", "klass") or rest[:1] == ["__class__"]
-            kind = (
-                "closure"
-                if root in shared_defaults
-                else "class"
-                if is_class
-                else "object"
-                if root == "self"
-                else "argument"
-            )
+            kind = "class" if is_class else "object" if root == "self" else "argument"
+            kind = "closure" if root in shared_defaults else kind
         else:
             continue
         attribute = next((part for part in rest if part not in ("__class__", "__dict__")), "")

@@ -13,6 +13,7 @@ from typing import Any
 from taskgate.errors import CannotTell
 from taskgate.process import Finished
 from taskgate.repair.model import CompileError
+from taskgate.runners.go.packages import parse_listing
 from taskgate.scratch import scratch_folder
 
 # Runs a command in a folder, with its standard output going to a file.
@@ -80,9 +81,7 @@ class Toolchain:
         finished, output = self._output(["go", "list", "-e", "-buildvcs=false", f"-json={_FIELDS}", *arguments], folder)
         if finished.code:
             return [{"Dir": str(folder), "Error": {"Err": finished.tail() or f"go exited with {finished.code}"}}]
-        # go prints one indented object after another.
-        listed: list[dict[str, Any]] = json.loads(b"[" + output.replace(b"}\n{", b"},{") + b"]")
-        return listed
+        return parse_listing(output)
 
     def _output(self, command: list[str], folder: Path) -> tuple[Finished, bytes]:
         with scratch_folder() as scratch:

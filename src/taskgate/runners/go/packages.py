@@ -2,7 +2,6 @@
 
 import json
 import posixpath
-import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -54,17 +53,23 @@ def list_packages(side: Side, root: str, go: str) -> list[Package]:
     command = [go, "list", "-e", "-deps", "-test", f"-json={','.join(_FIELDS)}", "./..."]
     with scratch_folder() as scratch:
         finished = side.session.run(side, command, root, side.session.repo.test_environment(), stdout=scratch / "list")
-        text = (scratch / "list").read_bytes().decode(errors="replace")
+        output = (scratch / "list").read_bytes()
     if finished.code:
         raise CannotTell(f"`go list` fails in {root or 'the module'}", "Run `go mod tidy` there.", finished.tail())
     packages = {}
-    for listed in json.loads("[" + re.sub(r"(?m)^}\s*\n{", "},{", text) + "]"):
+    for listed in parse_listing(output):
         path = listed["ImportPath"].partition(" ")[0]
         if not (listed.get("Standard") or (listed.get("ForTest") and path in packages)):
             packages[path] = Package(path, _folder(listed.get("Dir"), side.root), listed)
     # Left out: the main and the external package that go makes up for each package's tests.
     made_up = {p.path + end for p in packages.values() if p.test_files for end in (".test", "_test")}
     return [package for package in packages.values() if package.path not in made_up]
+
+
+def parse_listing(output: bytes) -> list[dict[str, Any]]:
+    """`go list -json` prints one indented object after another."""
+    listed: list[dict[str, Any]] = json.loads("[" + output.decode(errors="replace").replace("}\n{", "},{") + "]")
+    return listed
 
 
 def _folder(absolute: str | None, checkout: Path) -> str | None:

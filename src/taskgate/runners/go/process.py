@@ -8,7 +8,7 @@ from functools import cached_property
 from taskgate.errors import Doubt
 from taskgate.inject.taskgate_probe.ids import Keys
 from taskgate.process import Finished
-from taskgate.runners.by_graph import outside_failure
+from taskgate.runners.by_graph import as_pattern, outside_failure
 from taskgate.runners.go.events import Log, leaves, lineage, read_events
 from taskgate.runners.go.packages import Package
 from taskgate.runners.model import Result, Run, Status
@@ -25,8 +25,7 @@ _NO_MODULE = re.compile(
 
 def pattern(names: Iterable[str]) -> str:
     """For -run and -skip, which match each level of a name by itself."""
-    quoted = (re.sub(r"([\\.+*?()|\[\]{}^$])", r"\\\1", name) for name in names)
-    return "|".join("/".join(f"^{level}$" for level in name.split("/")) for name in quoted)
+    return "|".join("/".join(f"^{as_pattern(level)}$" for level in name.split("/")) for name in names)
 
 
 def argument(package_folder: str, root: str) -> str:

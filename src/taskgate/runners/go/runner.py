@@ -9,13 +9,13 @@ from pathlib import Path
 
 from taskgate.errors import CannotTell, Doubt
 from taskgate.files import is_under
-from taskgate.process import in_folder, shell_words
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_graph import OUTSIDE, GraphRunner
 from taskgate.runners.go.packages import Package, link_packages, list_packages
 from taskgate.runners.go.process import GoTest, argument, pattern
 from taskgate.runners.model import Result, Results, Run, short_name
 from taskgate.runners.reach import Reach, grep
+from taskgate.shell import in_folder, shell_words
 from taskgate.sides import Change, Side
 
 _MODULE_FILES = ("go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt")

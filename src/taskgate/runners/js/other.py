@@ -1,10 +1,8 @@
 """Mocha and `node --test` through their JUnit reporters, and any other runner by its exit code."""
 
 import posixpath
-from dataclasses import replace
 
 from taskgate.errors import CannotTell
-from taskgate.process import in_folder
 from taskgate.runners.command import CommandRunner
 from taskgate.runners.conventions import looks_like_test
 from taskgate.runners.js import locks
@@ -12,7 +10,8 @@ from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
 from taskgate.runners.js.package import Package
 from taskgate.runners.js.scope import Scope
 from taskgate.runners.js.script import Script, test_scripts
-from taskgate.runners.model import Coverage, Request, Result, Results, Run, Selection, Status, with_status
+from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
+from taskgate.shell import in_folder
 from taskgate.sides import Change, Side
 
 _REPORTING = {
@@ -22,6 +21,8 @@ _REPORTING = {
 
 
 class ScriptRunner(CommandRunner):
+    scope = "every test"
+
     def __init__(self, side: Side, root: str) -> None:
         every = test_scripts(manifests(side).get(root, {}))
         scripts = [s for s in every if s.runner not in ("jest", "vitest")] or [Script("npm", "npm test")]
@@ -43,10 +44,6 @@ class ScriptRunner(CommandRunner):
 
     def is_concerned(self, change: Change) -> bool:
         return self._scope(change).is_concerned
-
-    def select(self, change: Change) -> Selection:
-        selection = super().select(change)
-        return replace(selection, why="every test") if selection.covers else selection
 
     def check_ready(self, change: Change) -> None:
         manifest = posixpath.join(self.root, "package.json")

@@ -1,13 +1,12 @@
 """Running test files until each is accounted for: a crash names its test or its file, and the rest go on."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 
 from taskgate.errors import Doubt
 from taskgate.inject.taskgate_probe.ids import Keys
 from taskgate.process import Finished
-from taskgate.runners.by_graph import outside_failure
+from taskgate.runners.by_graph import as_pattern, outside_failure
 from taskgate.runners.js.stream import FileLog, Heard, Record, results_of, tidy
 from taskgate.runners.model import Run
 from taskgate.sides import Side
@@ -19,7 +18,7 @@ _LINE_LIMIT = 5_000 if os.name == "nt" else 80_000
 
 def name_pattern(names: Iterable[list[str]]) -> str:
     """Runners join a test's name to its suites' with a space or with ` > `."""
-    return "|".join(" (?:> )?".join(re.sub(r"([\\.+*?()|\[\]{}^$])", r"\\\1", part) for part in name) for name in names)
+    return "|".join(" (?:> )?".join(map(as_pattern, name)) for name in names)
 
 
 def batches(files: list[str]) -> Iterator[list[str]]:

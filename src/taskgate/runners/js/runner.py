@@ -1,4 +1,4 @@
-"""Jest and Vitest. A test's id is its file and its names: `src/cart.test.ts::total > adds prices`."""
+"""What Jest and Vitest share. A test's id is its file and its names: `src/cart.test.ts::total > adds prices`."""
 
 import json
 import posixpath
@@ -6,11 +6,10 @@ import re
 import shutil
 from abc import abstractmethod
 from functools import cached_property, partial
-from pathlib import Path
 
 from taskgate.errors import CannotTell, Doubt
 from taskgate.files import is_under
-from taskgate.process import Finished, in_folder, shell_words
+from taskgate.process import Finished
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_graph import OUTSIDE, GraphRunner
 from taskgate.runners.conventions import looks_like_test
@@ -21,14 +20,13 @@ from taskgate.runners.js.package import Package
 from taskgate.runners.js.process import FileRun, batches, name_pattern
 from taskgate.runners.js.scope import Scope, is_runner_config
 from taskgate.runners.js.script import Script, test_scripts
-from taskgate.runners.js.stream import Heard, read_stream, relative
+from taskgate.runners.js.stream import Heard, read_stream
 from taskgate.runners.model import Result, Results, Run
 from taskgate.runners.reach import Reach
 from taskgate.scratch import scratch_folder
+from taskgate.shell import in_folder, shell_words
 from taskgate.sides import Change, Side
 from taskgate.store import digest
-
-_HERE = Path(__file__).parent
 
 
 class JsRunner(GraphRunner):
@@ -196,44 +194,3 @@ class JsRunner(GraphRunner):
 def _may_configure(path: str, command: str) -> bool:
     name = posixpath.basename(path)
     return name == "package.json" or "config" in path or is_runner_config(path) or name in command
-
-
-class JestRunner(JsRunner):
-    name = "jest"
-    _ALWAYS = ("--ci", "--watchAll=false", "--watchman=false", "--passWithNoTests")
-
-    def ask(self, side: Side, script: Script, related_to: list[str]) -> list[str]:
-        related = ["--findRelatedTests", *(str(side.root / path) for path in related_to)] if related_to else []
-        _, finished = self.start(side, script, "", [*self._ALWAYS, "--listTests", "--json", *related])
-        if finished.code or not (lists := re.findall(r'(?m)^\[(?:".*")?\]', finished.output)):
-            raise self.cannot_list(finished)
-        return [relative(path, side.root) for path in json.loads(lists[-1])]
-
-    def flags(self, name_filter: str) -> list[str]:
-        flags = [
-            *self._ALWAYS,
-            "--coverage=false",
-            "--bail=0",
-            "--forceExit",
-            f"--reporters={_HERE / 'jest_reporter.cjs'}",
-        ]
-        if self.session.jobs and not re.search(r"--runInBand|--maxWorkers|\s-i\b", str(self.scripts(self.side))):
-            flags.append(f"--maxWorkers={self.session.jobs}")
-        return [*flags, *([f"--testNamePattern={name_filter}"] if name_filter else []), "--runTestsByPath"]
-
-
-class VitestRunner(JsRunner):
-    name, once = "vitest", "run"
-    _ALWAYS = ("--passWithNoTests", "--coverage.enabled=false", f"--reporter={_HERE / 'vitest_reporter.mjs'}")
-
-    def ask(self, side: Side, script: Script, related_to: list[str]) -> list[str]:
-        last = [*self._ALWAYS, *(str(side.root / path) for path in related_to)]
-        heard, finished = self.start(side, script, "related --run" if related_to else "run", last, TASKGATE_LIST="1")
-        if finished.code:
-            raise self.cannot_list(finished)
-        return heard.listed
-
-    def flags(self, name_filter: str) -> list[str]:
-        jobs = self.session.jobs if "Workers" not in str(self.scripts(self.side)) else None
-        workers = [f"--maxWorkers={jobs}", *(["--minWorkers=1"] if self.version[:2] in ("1.", "2.") else [])]
-        return [*self._ALWAYS, "--bail=0", *(workers if jobs else [])]

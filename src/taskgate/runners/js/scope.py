@@ -67,7 +67,6 @@ class Scope:
         found |= {path for path in named if not re.search(r"[./](test|spec)\.\w+$", path)}
         for path in found & self.change.head.files.keys():
             text = self.change.head.text(path)
-            words += re.findall(r"""["']([^"'\s]+)["']""", text) if not path.endswith(SUFFIXES) else []
             self.reach.uses[path].update(*(self.modules.named(path, name) for name in mentions_in(text).paths))
             self.reach.uses[path] |= self._presets(re.findall(r"""(?:preset|setup\w*)\W+["']([^"']+)""", text, re.I))
         return found | self._presets(strings(manifest.get("jest")))

@@ -10,7 +10,6 @@ from itertools import pairwise
 
 from taskgate.errors import CannotTell, Doubt, some
 from taskgate.files import is_under
-from taskgate.process import in_folder, shell_words
 from taskgate.runners.conventions import is_test_module, looks_like_test
 from taskgate.runners.model import (
     EVERYTHING,
@@ -28,12 +27,13 @@ from taskgate.runners.model import (
 )
 from taskgate.runners.pytest.memory import Memory
 from taskgate.runners.pytest.process import Heard, Options, Pytest
-from taskgate.runners.pytest.selector import Selector, config_paths, doctested
+from taskgate.runners.pytest.selector import Selector, config_paths, configuration, doctested
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.scope.source.graph import ImportGraph
 from taskgate.scope.traces.ledger import Carried, Ledger
 from taskgate.scope.traces.state import State
+from taskgate.shell import in_folder, shell_words
 from taskgate.sides import Change, Side
 
 _NOT_FOR_PYTHON = re.compile(
@@ -65,9 +65,7 @@ class PytestRunner(Runner):
     def detect(side: Side, root: str) -> bool:
         if any(_SIGN.search(path) and is_under(path, root) for path in side.files):
             return True
-        return any(
-            re.search(r"(?m)^\[(tool[.:])?pytest", side.text(path)) for path in config_paths(root) if path in side.files
-        )
+        return re.search(r"(?m)^\[(tool[.:])?pytest", configuration(side, root)) is not None
 
     @cached_property
     def python(self) -> Interpreter:

@@ -16,6 +16,7 @@ from taskgate.scope.traces.touches import Forgotten, listings
 from taskgate.sides import Change, Side
 
 _SECONDS_A_FILE = 0.05
+_RUNS_PAGES = re.compile(r"doctest.glob|--markdown|sybil|--codeblocks")
 _USUAL_NAME = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
 
 
@@ -69,16 +70,13 @@ class Selector:
             files |= {path for path in self.test_files() if posixpath.basename(path) in new_names}
         gone = [file.path for file in self.change.files if file.new is None and self._is_test(file.path)]
         targets = tuple(sorted(files))
-        covers = (
-            tuple(sorted({*targets, *state.tests, *gone})) if set(untraced) - files or not state.tests else EVERYTHING
-        )
+        accounts_for_all = bool(state.tests) and files.issuperset(untraced)
+        covers = EVERYTHING if accounts_for_all else tuple(sorted({*targets, *state.tests, *gone}))
         affected = (*by_imports, *(test.id for key, test in stale.items() if key in self.carried.reasons))
-        source = "traces" if state.tests else "imports"
-        why = (
-            "the tests whose traces touch the change"
-            if state.tests
-            else f"the test files that import the change{self._why_no_traces()}"
-        )
+        if state.tests:
+            source, why = "traces", "the tests whose traces touch the change"
+        else:
+            source, why = "imports", f"the test files that import the change{self._why_no_traces()}"
         reused = state.results("passed", "skipped")
         first = () if self.carried.leaks else self.likeliest_first(targets)
         return Selection(source, why, targets, covers, affected, reused, first)
@@ -103,10 +101,9 @@ class Selector:
         if not code:
             return Reached()
         links = (path for path, entry in change.head.files.items() if entry.mode == SYMLINK)
-        if link := next(
-            (path for path in links if module_name(path).isidentifier() and not change.is_ignored(path)), None
-        ):
-            return Reached(f"{link} is a symbolic link, so a module may have two names")
+        for link in links:
+            if module_name(link).isidentifier() and not change.is_ignored(link):
+                return Reached(f"{link} is a symbolic link, so a module may have two names")
         if self._has_own_naming():
             return Reached("which files hold tests is not known yet")
         return reach(self.ledger.sources(change.head), code, self._is_test, self.root)
@@ -115,17 +112,14 @@ class Selector:
         return doctested(self.change.head, self.root, paths)
 
     def _has_own_naming(self) -> bool:
-        return not self.state.patterns and bool(
-            re.search(r"python_files|doctest", _configuration(self.change.head, self.root))
-        )
+        settings = "" if self.state.patterns else configuration(self.change.head, self.root)
+        return "python_files" in settings or "doctest" in settings
 
     def likeliest_first(self, files: Targets) -> Targets:
         """What failed last time, then edited tests, then the best chance of a failure for each second spent."""
         changed = [path for path in self.change.relevant if path.endswith(".py")]
-        names, folders = (
-            {module_name(path).strip("_") for path in changed},
-            {posixpath.dirname(path) for path in changed},
-        )
+        names = {module_name(path).strip("_") for path in changed}
+        folders = {posixpath.dirname(path) for path in changed}
         reasons = self.carried.reasons
         causes = {
             file: Counter(reasons[key] for key in self.state.tests.get(file, ()) if key in reasons) for file in files
@@ -135,9 +129,8 @@ class Selector:
         def unlikeliness(file: str) -> tuple[bool, bool, float]:
             rows, name = self.state.tests.get(file, {}).values(), module_name(file)
             # A short chain counts for more than a long one, and so does a cause that few files share.
-            chance = (
-                sum((tests / spread[cause]) ** 0.5 / len(cause) ** 2 for cause, tests in causes[file].items()) or 0.01
-            )
+            weights = ((tests / spread[cause]) ** 0.5 / len(cause) ** 2 for cause, tests in causes[file].items())
+            chance = sum(weights) or 0.01
             chance *= 1 + 3 * any(other in name for other in names) + any(is_under(file, f) for f in folders if f)
             seconds = sum(row[2] for row in rows if row[1] == UNKNOWN) + _SECONDS_A_FILE
             return not any(row[1] == "failed" for row in rows), file not in changed, -chance / seconds
@@ -166,10 +159,9 @@ def config_paths(root: str) -> list[str]:
 def doctested(side: Side, root: str, paths: list[str]) -> str | None:
     """The first of `paths` that is a page whose examples pytest may run."""
     page = next((path for path in paths if path.endswith((".md", ".rst", ".txt"))), None)
-    return (
-        page if page and re.search(r"doctest.glob|--markdown|sybil|--codeblocks", _configuration(side, root)) else None
-    )
+    return page if page and _RUNS_PAGES.search(configuration(side, root)) else None
 
 
-def _configuration(side: Side, root: str) -> str:
-    return " ".join(side.text(path) for path in config_paths(root) if path in side.files)
+def configuration(side: Side, root: str) -> str:
+    """The text of every file that may hold pytest's settings."""
+    return "\n".join(side.text(path) for path in config_paths(root) if path in side.files)

@@ -9,7 +9,7 @@ from taskgate.files import is_under
 from taskgate.runners.detect import is_ours
 from taskgate.runners.model import Runner
 from taskgate.runners.pytest.runner import PytestRunner
-from taskgate.runners.pytest.selector import config_paths
+from taskgate.runners.pytest.selector import configuration
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.sides import Side
 
@@ -36,7 +36,7 @@ def unittest_runner(side: Side, root: str) -> Runner:
 
 
 def _django_start(side: Side, root: str) -> list[str]:
-    """The arguments with which Python runs this project's Django tests. None if it has no such tests."""
+    """The arguments with which Python runs this project's Django tests. Empty if it has no such tests."""
     for script in ("runtests.py", "run_tests.py", "tests/runtests.py", "manage.py"):
         if (path := posixpath.join(root, script)) in side.files:
             text = side.text(path)
@@ -50,7 +50,7 @@ def _django_start(side: Side, root: str) -> list[str]:
 
 def _pytest_sets_up_django(side: Side, root: str, python: Interpreter) -> bool:
     conftests = [path for path in side.files if posixpath.basename(path) == "conftest.py" and is_under(path, root)]
-    text = "\n".join(side.text(path) for path in (*config_paths(root), *conftests) if path in side.files)
+    text = "\n".join([configuration(side, root), *map(side.text, conftests)])
     if python.has("pytest_django"):
         is_named = re.search(r"(?i)DJANGO_SETTINGS_MODULE|--ds\b|settings\.configure\(", text)
         return bool(is_named or os.environ.get("DJANGO_SETTINGS_MODULE"))
@@ -64,7 +64,7 @@ def _test_files(side: Side, root: str) -> list[str]:
 
 def _is_written_for_pytest(side: Side, root: str) -> bool:
     """unittest would pass over such tests in silence."""
-    if any("--doctest-" in side.text(path) for path in config_paths(root) if path in side.files):
+    if "--doctest-" in configuration(side, root):
         return True
     blobs = side.session.repo.read_many(side.files[path].blob for path in _test_files(side, root))
     return any(

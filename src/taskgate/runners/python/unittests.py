@@ -8,17 +8,20 @@ from functools import cached_property
 from pathlib import Path
 
 from taskgate.errors import CannotTell, Doubt
-from taskgate.process import Finished, in_folder, shell_words
+from taskgate.process import Finished
 from taskgate.runners.command import CommandRunner
 from taskgate.runners.conventions import is_own_data
 from taskgate.runners.junit import Case
-from taskgate.runners.model import Coverage, Request, Result, Results, Run, Selection, Status, with_status
+from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
+from taskgate.shell import in_folder, shell_words
 from taskgate.sides import Change, Side
 
 
 class UnittestRunner(CommandRunner):
+    scope = "every test"
+
     def __init__(self, side: Side, root: str, start: list[str], is_django: bool) -> None:
         """`start` is the launcher's arguments."""
         super().__init__(side, root, "{python} -m taskgate_probe.unittests {output_file} " + shell_words(start))
@@ -32,10 +35,6 @@ class UnittestRunner(CommandRunner):
     def describe(self) -> str:
         how = f" (`python {shell_words(self.start)}`)" if self.is_django else ""
         return f"{self.name}{how} on {self.python.describe()}"
-
-    def select(self, change: Change) -> Selection:
-        selection = super().select(change)
-        return replace(selection, why="every test") if selection.covers else selection
 
     def check_ready(self, change: Change) -> None:
         if self.is_django and not self.python.has("django"):

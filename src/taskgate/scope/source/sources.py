@@ -144,7 +144,7 @@ class Sources:
         found: list[tuple[str, Place]] = []
         seen, headers = {cls.name}, [cls]
         for header in headers:
-            for name in {name.lstrip(".") for name in header.names if name[0] not in "%@?"} - seen:
+            for name in {name.lstrip(".") for name in header.words} - seen:
                 seen.add(name)
                 classes = [(path, place) for path, place in self.defining(name) if place.node.kind == "class"]
                 found += classes

@@ -112,7 +112,7 @@ class Assessor:
         path, impact = file.path, self.impact
         summaries = self.new.outlines.summaries({blob: blob for blob in (file.old, file.new) if blob})
         if file.new in summaries:
-            self.names.origins[path] = summaries[file.new or ""].origins
+            self.names.effects.origins[path] = summaries[file.new or ""].origins
         for place in edits.triggers:
             impact.ran(path, [place], (f"{path}:{_line_now(place, edits)} changed",))
         for old, new in edits.functions:
@@ -156,7 +156,7 @@ class Assessor:
 
     def _count_as_edited(self, module: str) -> None:
         summary = self.new.summary(module)
-        self.names.origins[module] = summary.origins if summary else {}
+        self.names.effects.origins[module] = summary.origins if summary else {}
         for node in self.new.outline(module).module.children():
             self.names.effects_changed(module, Place(node, ()))
 

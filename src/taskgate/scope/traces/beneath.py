@@ -14,28 +14,11 @@ from taskgate.scope.traces.impact import Impact
 
 Code = tuple[str, Place]
 _SETTER_STATEMENTS = 4
-_READS_THE_OUTSIDE = frozenset(
-    [
-        "open",
-        "read_text",
-        "read_bytes",
-        "getsource",
-        "getsourcelines",
-        "listdir",
-        "scandir",
-        "iterdir",
-        "glob",
-        "rglob",
-        "walk",
-        "iter_modules",
-        "run",
-        "check_output",
-        "check_call",
-        "Popen",
-        "system",
-        "popen",
-    ]
-)
+_READS_THE_OUTSIDE = {
+    *("open", "read_text", "read_bytes", "getsource", "getsourcelines"),
+    *("listdir", "scandir", "iterdir", "glob", "rglob", "walk", "iter_modules"),
+    *("run", "check_output", "check_call", "Popen", "system", "popen"),
+}
 
 
 class Beneath:
@@ -59,9 +42,7 @@ class Beneath:
         # What a general-purpose cache or a setter keeps is chosen by those who use it.
         if store.kind == "closure" and function.function:
             pending += self._users(path, function.function, fillers)
-        elif (not store.is_memo or not self._has_calls) and len(
-            list(function.node.descendants())
-        ) <= _SETTER_STATEMENTS:
+        elif _is_short(function.node) and not (store.is_memo and self._has_calls):
             pending += self._users(path, function.node, fillers)
         is_outside_changed, seen = not fillers.isdisjoint(self.impact.unplaced), set()
         while pending:
@@ -71,9 +52,7 @@ class Beneath:
             seen.add((path, place.node.key))
             if (path, (place.function or place.node).key) in self.impact.changed_code or self._is_above(path, place):
                 return True
-            if is_outside_changed and not _READS_THE_OUTSIDE.isdisjoint(
-                call.rpartition(".")[2] for call in calls_in(place)
-            ):
+            if is_outside_changed and any(call.rpartition(".")[2] in _READS_THE_OUTSIDE for call in calls_in(place)):
                 return True
             pending += (code for code in self._called_by(path, place) if not fillers.isdisjoint(self._running(*code)))
         return False
@@ -135,18 +114,21 @@ class Beneath:
 
     def _implicitly_called(self, path: str, place: Place) -> Iterator[Code]:
         """Properties, callbacks, tables of functions, special methods, and `getattr(self, "visit_" + kind)`."""
-        names = {name for node in (place.node, *place.node.descendants()) for name in node.names}
-        for name in (name for name in names if name[0] not in "%@?"):
+        nodes = [place.node, *place.node.descendants()]
+        names = {name for node in nodes for name in node.names}
+        for name in {word for node in nodes for word in node.words}:
             yield from self.sources.called(path, name, 1)
             for file, variable in self.sources.binding(name.lstrip(".~")):
                 yield file, variable
                 yield from (code for inner in variable.node.names for code in self.sources.called(file, inner, 1))
         if place.top_class and (place.node.name == "__init__" or "?own" in names):
-            methods = Place(place.top_class, ()).inside()
-            yield from (
-                (path, m) for m in methods if m.node.name.startswith("" if "?own" in names else "__") and m.node.name
-            )
+            methods = (member for member in Place(place.top_class, ()).inside() if member.node.name)
+            yield from ((path, method) for method in methods if "?own" in names or method.node.name.startswith("__"))
         prefixes = [f" {name[1:]}" for name in names if name[0] == "." and name.endswith("_") and name[1] != "_"]
         for summary in self.sources.summaries.values() if prefixes and "?own" in names else ():
             for name in summary.defines.split():
                 yield from self.sources.defining(name) if f" {name}".startswith(tuple(prefixes)) else ()
+
+
+def _is_short(function: Node) -> bool:
+    return sum(1 for _ in function.descendants()) <= _SETTER_STATEMENTS

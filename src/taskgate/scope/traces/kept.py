@@ -160,9 +160,8 @@ class Kept:
             outline = self.sources.outline(path)
             for store in stores:
                 function = outline.by_key[store.function][0]
-                writers = touches.running(
-                    path, filter(None, [function if store.kind == "result" else outline.at(store.line)])
-                )
+                write = function if store.kind == "result" else outline.at(store.line)
+                writers = touches.running(path, [write] if write else [])
                 fillers = writers & affected
                 if store.is_memo and (fillers == writers or store.is_keyed):
                     impact.ghosts |= fillers
@@ -182,9 +181,8 @@ class Kept:
         if store.kind == "attribute":  # with no name, it is the object that is the container
             return store.attribute in self.impact.state.mutable if store.attribute else store.is_keyed
         if path in self.impact.state.tests and store.kind in _SHARED and f" {store.root} " not in summary.objects:
-            return (
-                store.kind == "global" and store.is_memo and store.root not in summary.origins
-            )  # the rest is a test's own set-up
+            # Anything else is a test's own set-up.
+            return store.kind == "global" and store.is_memo and store.root not in summary.origins
         return not (self.sources.is_a_call(summary, store) or self.sources.changes_the_process(summary, store))
 
     def _left_reading(self, path: str, summary: Summary, store: Store, writers: set[int]) -> set[int]:
@@ -201,9 +199,8 @@ class Kept:
             if not self._may_outlive_a_test(path, function, callers):
                 return set()
             return callers if store.is_keyed and callers - own else callers - own
-        return self._reading(path, summary, store) - (
-            set() if store.is_keyed and (store.is_memo or store.kind == "attribute") else own
-        )
+        is_one_entry = store.is_keyed and (store.is_memo or store.kind == "attribute")
+        return self._reading(path, summary, store) - (set() if is_one_entry else own)
 
     def _may_outlive_a_test(self, path: str, method: Place, callers: set[int]) -> bool:
         """Most objects die with the test that made them."""

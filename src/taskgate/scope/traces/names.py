@@ -3,7 +3,6 @@
 import builtins
 import posixpath
 import re
-import sys
 from collections import deque
 from collections.abc import Iterable
 
@@ -11,6 +10,7 @@ from taskgate.inject.taskgate_probe import marks
 from taskgate.inject.taskgate_probe.nodes import CALLS, DECORATED, INERT, PLAIN, Node
 from taskgate.scope.source.outlines import Place
 from taskgate.scope.source.sources import module_name
+from taskgate.scope.traces.effects import Effects, has_effects
 from taskgate.scope.traces.impact import Everything, Impact, Why
 from taskgate.scope.traces.kept import Kept
 
@@ -26,7 +26,7 @@ _ORDINARY_DUNDERS = ("__all__", "__version__")
 class Names:
     def __init__(self, impact: Impact, kept: Kept) -> None:
         self.impact, self.kept, self.sources = impact, kept, impact.sources
-        self.origins: dict[str, dict[str, str]] = {}  # what the new version of a changed file imports
+        self.effects = Effects(impact, kept)
         self.exports: dict[str, set[str]] = {}  # names that entered or left a file's __all__
         self._done: set[tuple[object, ...]] = set()
         self._pending: deque[tuple[str, Place, Why]] = deque()
@@ -48,17 +48,15 @@ class Names:
             path, why = self.impact.changed_imports.pop()
             if self._is_new("import", path):
                 self.impact.imports.setdefault(path, why)
-                computed = (
-                    p for p in self.sources.outline(path).places if p.function is None and self._computes(path, p.node)
-                )
-                self._pending += ((path, place, why) for place in computed)
+                at_import = (place for place in self.sources.outline(path).places if place.function is None)
+                self._pending += ((path, place, why) for place in at_import if self._computes(path, place.node))
 
     def _computes(self, path: str, node: Node) -> bool:
         """Whether running it may run the project's functions, be it through an operator or a property."""
         if node.kind == "import" or (node.kind != "statement" and not node.flags & (CALLS | DECORATED)):
             return False
         origins = self.sources.summaries[path].origins
-        roots = (name for name in node.names if name[0] not in ".~%@?" and not hasattr(builtins, name))
+        roots = (name for name in node.roots if not hasattr(builtins, name))
         return any(name not in origins or not self.sources.is_foreign(origins[name]) for name in roots)
 
     def edited(self, path: str, place: Place, is_addition: bool) -> None:
@@ -74,12 +72,8 @@ class Names:
         for name in () if is_ours else node.binds:
             if name.startswith("pytest_") or (name.startswith("__") and name not in _ORDINARY_DUNDERS):
                 raise Everything((*why, f"{name} is looked up by Python or by pytest"))
-            if (
-                not is_addition
-                and node.kind == "statement"
-                and name != "__all__"
-                and not any(self.sources.users(path, name))
-            ):
+            was_a_variable = not is_addition and node.kind == "statement" and name != "__all__"
+            if was_a_variable and not any(self.sources.users(path, name)):
                 raise Everything((*why, f"no code names {name}, so something else may read it"))
         if not self._only_its_name_matters(path, place):
             self._touch(path, place, why, is_edit=True)
@@ -116,7 +110,7 @@ class Names:
         if owner.flags & DECORATED or any(child.name == "__init_subclass__" for child in owner.children()):
             return False
         seen.add(owner.name)
-        bases = {name.lstrip(".") for name in owner.names if name[0] not in "%@"} - seen - {"object"}
+        bases = {name.lstrip(".") for name in owner.words} - seen - {"object"}
         found = {name: [place.node for _, place in self.sources.defining(name)] for name in bases}
         return all(nodes and all(self._is_self_contained(node, seen) for node in nodes) for nodes in found.values())
 
@@ -255,61 +249,12 @@ class Names:
             self._used(self.sources.mentioning(name), why, is_deep=False)
 
     def _follow_effects(self, path: str, place: Place, why: Why, is_edit: bool) -> None:
-        """What running the statement may do besides binding its names: register, configure, patch."""
-        node = place.node
-        is_action = node.kind == "statement" and not (
-            node.flags & (PLAIN | INERT) or (node.blocks and not node.flags & CALLS)
-        )
-        if not (is_action or node.flags & (CALLS | DECORATED)):
+        if not has_effects(place.node):
             return
-        if not self.impact.is_test_file(path) and {"fixture", ".fixture", ".hookimpl"} & {*node.names} and is_edit:
-            raise Everything((*why, "it defines a fixture or a hook"))
-        origins = self._origins_in(path)
-        roots = [name for name in node.names if name[0] not in ".~%@?"]
-        is_foreign = any(name in origins and self.sources.is_foreign(origins[name]) for name in roots)
-        if is_action and (is_edit or (is_foreign and not node.blocks)):
-            raise Everything((*why, "it acts on something when the module is imported"))
-        # An object that it is called on or handed to may be changed, as `app` is by `@app.route(...)`.
-        passed = set(roots) - set(node.calls) if is_action else set()
-        for name in passed | set(node.receivers).intersection(roots):
-            self._may_be_changed(path, name, node, why, is_any_kind=True)
-        for name in set(node.calls).intersection(roots) if is_edit else ():
-            self._follow_alias(path, name, why)
-        for file, name in set(self.kept.receivers_beneath(path, node, is_edit)):
-            self._may_be_changed(file, name, node, why, is_any_kind=False)
-        for file, base in self.sources.ancestors(node) if node.kind == "class" and is_edit else ():
-            if self._is_a_librarys(file, base.node):  # as a declarative base, it may collect its subclasses
-                self._global_changed(file, base.node.name, why)
-        for users in self.kept.written_by_import(path, node, is_edit):
+        for file, name in self.effects.globals_changed_by(path, place.node, why, is_edit):
+            self._global_changed(file, name, why)
+        for users in self.kept.written_by_import(path, place.node, is_edit):
             self._used(users, (*why, "importing it fills in shared state"), is_deep=True)
-
-    def _origins_in(self, path: str) -> dict[str, str]:
-        summary = self.sources.summaries.get(path)
-        return {**(summary.origins if summary else {}), **self.origins.get(path, {})}
-
-    def _is_a_librarys(self, path: str, statement: Node) -> bool:
-        origins = (origin for name, origin in self._origins_in(path).items() if name in statement.names)
-        return any(self.sources.is_foreign(o) and o.partition(".")[0] not in sys.stdlib_module_names for o in origins)
-
-    def _may_be_changed(self, path: str, name: str, statement: Node, why: Why, is_any_kind: bool) -> None:
-        """`is_any_kind`: a function or a class too, which may be a dispatcher, a command group or a registry."""
-        origin = self._origins_in(path).get(name)
-        if origin and self.sources.is_foreign(origin):
-            return
-        is_local = origin is None and path not in self.sources.with_star_imports
-        # Behind an imported name there may be a module, and the object one of its attributes.
-        words = {(origin or name).rpartition(".")[2], *(statement.receivers if origin and is_any_kind else ())}
-        for word in words:
-            homes = [file for file, _ in self.kept.objects_named(word, [path] if is_local else None)]
-            defined = self.sources.defining(word, [path] if is_local else None) if is_any_kind else []
-            for file in homes + [file for file, place in defined if not place.owners]:
-                self._global_changed(file, word, why)
-
-    def _follow_alias(self, path: str, name: str, why: Why) -> None:
-        """Calling `route`, where `route = app.route`, may change `app`."""
-        for file, alias in self.sources.binding(self._origins_in(path).get(name, name).rpartition(".")[2]):
-            for root in (root for root in alias.node.names if root[0] not in ".~%@?"):
-                self._may_be_changed(file, root, alias.node, why, is_any_kind=False)
 
 
 def _is_main_guard(node: Node) -> bool:
