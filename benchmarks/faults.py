@@ -1,4 +1,4 @@
-"""Run tests/faults at full size: 200 seeded kills, 32 moves at once, and each degree of a full disk.
+"""Run tests/faults at full size: some 300 seeded kills, 32 moves at once, and each degree of a full disk.
 
 Usage: python -m benchmarks.faults [PYTEST ARGUMENT...]. The disks take root on Linux.
 """

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -28,13 +29,13 @@ def git_state(repo):
 
 
 def files(repo):
-    """The user's files and hooks, apart from event logs and caches."""
+    """The user's files and hooks, apart from event logs and caches, and without a board's own ids and times."""
     found = {}
     for top in (repo.root, repo.root / ".git/hooks"):
         for folder, inner, names in os.walk(top):
             inner[:] = set(inner) - {".git", ".taskgate", "__pycache__", ".pytest_cache"}
             found |= {Path(folder, n): Path(folder, n).read_bytes() for n in names if not n.endswith(STAGED_SUFFIX)}
-    return found
+    return {path: re.sub(rb"\b[0-9A-Z]{26}\b|\d{4}-\d\d-\d\dT[\d:.]+", b"", data) for path, data in found.items()}
 
 
 def event_ids(repo):

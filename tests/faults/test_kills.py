@@ -11,7 +11,10 @@ import pytest
 
 from taskgate.repo.checkout import checkout
 from taskgate.repo.git import Repo
+from tests.boards.samples import MISSION, SAMPLES
 from tests.faults.promises import FULL, checkouts, event_ids, files, git_state, keep_work_aside, litter, processes
+from tests.repair.support import GO_MOD, go, use_go_repairs
+from tests.repair.test_fix_go import TASK
 from tests.support import BLOCK
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
@@ -23,6 +26,7 @@ with taskgate.project.Project().journal.together(dict.fromkeys(paths, b"new")):
     paths[0].write_text("new")
     os._exit(9)
 """
+SNAPSHOT = json.dumps({"work_packages": {}, "summary": {}, "event_count": 0})
 AGENT = json.dumps({"session_id": "s"})
 
 
@@ -36,6 +40,16 @@ class Command(NamedTuple):
 
 def first_move(shop):
     return Command("move T1 --to blocked", edits=True)
+
+
+def on_board(kind):
+    def scenario(shop):
+        derived = {f"{MISSION}/status.json": SNAPSHOT} if kind == "spec-kitty" else {}  # a second file for one move
+        shop.rebase_on({"tasks/T1.md": None, **SAMPLES[kind].files, **derived})
+        return Command(f"move {SAMPLES[kind].first} --to done --force", edits=True)
+
+    scenario.__name__ = f"move_on_{kind}"
+    return scenario
 
 
 def move_to_review(shop):
@@ -73,6 +87,20 @@ def fix(shop):
     shop.edit("shop/tax.py", "20", "2 * 10")
     shop.run("fix", "--dry-run")
     return Command("fix", edits=True)
+
+
+def fix_go(shop):
+    """The type leaves one file and arrives in another."""
+    store = go("""
+        package store
+
+        type MemStore struct{ n int }
+
+        func Size(s MemStore) string { return strconv.Itoa(s.n) }
+        """)
+    shop.rebase_on({"go.mod": GO_MOD, "tasks/T1.md": TASK})
+    shop.write({"store/store.go": store, "store/memory.go": "package store\n"})
+    return Command("fix T1", edits=True)
 
 
 def forced_push(shop):
@@ -113,6 +141,12 @@ POINTS = {
     refused_move: (1, 12),
     tick: (0, 32),
     fix: (0, 30),
+    fix_go: (0, 24),
+    on_board("backlog"): (0, 12),
+    on_board("spec-kitty"): (2, 24),
+    on_board("spec-kit"): (0, 12),
+    on_board("kanban"): (0, 12),
+    on_board("todo"): (0, 12),
     forced_push: (2, 20),
     pre_commit: (0, 6),
     agent_start: (0, 8),
@@ -138,7 +172,9 @@ def launch(repo, command, *point):
 
 
 @pytest.mark.parametrize("scenario", [s for s in POINTS if POINTS[s][FULL]], ids=lambda scenario: scenario.__name__)
-def test_a_kill_loses_nothing_and_the_next_command_works(shop, tmp_path, scenario, record_property):
+def test_a_kill_loses_nothing_and_the_next_command_works(shop, tmp_path, monkeypatch, scenario, record_property):
+    if scenario is fix_go:
+        use_go_repairs(monkeypatch)
     command = scenario(shop)
     keep_work_aside(shop)
     saved = {
@@ -147,7 +183,7 @@ def test_a_kill_loses_nothing_and_the_next_command_works(shop, tmp_path, scenari
     state, before, acknowledged = git_state(shop), files(shop), event_ids(shop)
     whole = launch(shop, command, "write", 0, "before")
     after, reusable, killed = files(shop), checkouts(), 0
-    assert whole.code in (0, 1), whole
+    assert whole.code in (0, 1) and (after != before or not command.edits), whole
     for point in points(json.loads(whole.err.splitlines()[-1]), POINTS[scenario][FULL], random.Random(1)):
         print("killed at", point)
         for folder, copy in saved.items():
@@ -160,7 +196,7 @@ def test_a_kill_loses_nothing_and_the_next_command_works(shop, tmp_path, scenari
         if command.edits:
             shop.run("list")
             assert files(shop) == (after if is_recorded or now != before else before)
-            assert is_recorded or now == before or scenario is fix
+            assert is_recorded or now == before or scenario in (fix, fix_go)
         line = command.again if command.again and is_recorded else command.line
         shop.run(*line.split(), stdin=command.stdin, env=command.env, code=whole.code)
         assert files(shop) == after and git_state(shop) == state
