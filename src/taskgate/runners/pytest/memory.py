@@ -119,5 +119,5 @@ class Memory:
         back = self.ledger.carry(state, change.base, [ChangedFile(f.path, f.new, f.old) for f in change.files])
         if back.everything or not back.is_recorded:
             return set()
-        importers = ImportGraph(self.ledger.sources(change.head)).reaching(change.paths) if state.unloadable else {}
+        importers = ImportGraph(self.ledger.sources(change.head), change.paths).reaching(change.paths, state.unloadable)
         return (with_status(head, Status.FAILED).keys() - back.reasons.keys()) | (state.unloadable - importers.keys())

@@ -35,9 +35,11 @@ def reach(sources: Sources, changed: list[ChangedFile], is_test: Callable[[str],
             return Reached(why)
     paths = [file.path for file in changed]
     graph = ImportGraph(sources, paths)
-    if loose := graph.unexplained(paths, lambda path: is_test(path) or not is_under(path, root)):
+    if loose := graph.unexplained(paths, is_test, root):
         return Reached(f"nothing imports {loose}, so it may be loaded by name")
-    return Reached(None, graph.reaching(paths, with_dynamic=not all(map(is_test, paths))))
+    return Reached(
+        None, graph.reaching(paths, filter(is_test, sources.blobs), with_dynamic=not all(map(is_test, paths)))
+    )
 
 
 def changes_the_setting(file: ChangedFile, sources: Sources) -> str | None:

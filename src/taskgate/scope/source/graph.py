@@ -1,37 +1,91 @@
 """The import graph, for tests that have no trace yet. It errs towards more."""
 
-import posixpath
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
+from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.nodes import Summary
 from taskgate.scope.source.sources import Sources, module_name
 
-# Ways to run or read code that no import statement names, spelt as mentions.
-_DYNAMIC = (
-    *(".import_module", "__import__", "exec", "eval", ".run_path", ".run_module", ".spec_from_file_location"),
-    *(".iter_modules", ".walk_packages", ".entry_points", "%subprocess", "%multiprocessing", "%pexpect"),
-    *(".system", ".popen", ".runpytest", ".runpytest_subprocess", ".runpytest_inprocess", "@.py"),
+# Ways to run or read code that no import statement names.
+_DYNAMIC = re.compile(
+    r" (\.import_module|__import__|exec|eval|\.run_path|\.run_module|\.spec_from_file_location|\.iter_modules"
+    r"|\.walk_packages|\.entry_points|%subprocess|%multiprocessing|%pexpect|\.system|\.popen|\.runpytest\w*|@\.py) "
 )
 _NEVER_IMPORTED = re.compile(
     r"(^|/)(setup|noxfile|manage|conftest|__main__)\.py$|^(docs?|examples?|benchmarks?|scripts|tools)/"
 )
-_WORTH_A_SEARCH = 200  # for more modules than this, nearly every file names one
 
 
 class ImportGraph:
-    """Parsing is slow, so it reads only the files whose text names a module on the way."""
+    """Parsing is slow, and most of a monorepo is no suite's concern. So a file is read only when a walk comes to it."""
 
     def __init__(self, sources: Sources, gone: Iterable[str] = ()) -> None:
         """`gone` is deleted files: what imported them still says so."""
         self.sources = sources
         self.paths = {*sources.blobs, *gone}
-        self._importers: dict[str, set[str]] = {}
         self._summaries: dict[str, Summary] = {}
-        self._unread = set(sources.blobs)
-        self._searched: set[str] = set()
+        self._imports: dict[str, set[str]] = {}  # these two are of the files read so far
+        self._importers: dict[str, set[str]] = {}
+        self._searched: set[str] = set()  # top-level packages and modules
+
+    def imported_by(self, paths: Iterable[str], known: Container[str] = ()) -> set[str]:
+        """These files and all that they may import, but not by way of a `known` one."""
+        found = set(paths)
+        level = set(found)
+        while level:
+            self._read(level)
+            level = {file for path in level for file in self._imports[path] - found if file not in known}
+            found |= level
+        return found
+
+    def reaching(self, changed: list[str], tests: Iterable[str], with_dynamic: bool = False) -> dict[str, str | None]:
+        """Each file that leads from one of `tests` to a changed one, with the next file on the way."""
+        steps: dict[str, str | None] = dict.fromkeys(changed)
+        for path in sorted(self.imported_by(tests) & self._summaries.keys()):
+            if with_dynamic and changed and _DYNAMIC.search(self._summaries[path].mentions):
+                steps.setdefault(path, changed[0])
+        queue = list(steps)
+        for path in queue:
+            for importer in sorted(self._importers.get(path, set()) - steps.keys()):
+                steps[importer] = path
+                queue.append(importer)
+        return steps
+
+    def unexplained(self, changed: list[str], is_test: Callable[[str], bool], root: str) -> str | None:
+        """A module on the way up that nothing imports, and that a framework may therefore load by name."""
+        seen, level = set(changed), changed
+        while level := [path for path in level if not is_test(path)]:
+            self._read([*level, *self._possible_importers(level)])
+            for path in level:
+                is_script = path in self._summaries and " .__main__ " in self._summaries[path].mentions
+                if is_under(path, root) and not (path in self._importers or is_script or _NEVER_IMPORTED.search(path)):
+                    return path
+            level = sorted({importer for path in level for importer in self._importers.get(path, ())} - seen)
+            seen.update(level)
+        return None
+
+    def resolve(self, importer: str, dotted: str) -> Iterator[str]:
+        """Every file that importing `dotted` may run."""
+        parts = dotted.lstrip(".").replace(":", ".").split(".")
+        prefixes = [parts[: count + 1] for count in range(len(parts))]
+        level, folders = len(dotted) - len(dotted.lstrip(".")), _folder_prefixes(importer)
+        folder = folders[max(len(folders) - max(level, 1), 0)]
+        if level or not self._is_package(folder):
+            stems = (folder + "/".join(prefix) for prefix in prefixes)
+            yield from (file for stem in stems for file in (f"{stem}.py", f"{stem}/__init__.py") if file in self.paths)
+        if not level:
+            yield from (path for prefix in prefixes for path in self._named(prefix))
+
+    def _named(self, parts: list[str]) -> Iterator[str]:
+        """Any folder that is no package may be on sys.path."""
+        ending = "/".join(parts)
+        for path in self._by_last_name.get(parts[-1], ()):
+            stem = path.removesuffix(".py").removesuffix("/__init__")
+            if stem == ending or (stem.endswith(f"/{ending}") and not self._is_package(stem.removesuffix(ending))):
+                yield path
 
     @cached_property
     def _by_last_name(self) -> dict[str, list[str]]:
@@ -40,92 +94,39 @@ class ImportGraph:
             found.setdefault(module_name(path), []).append(path)
         return found
 
-    def _named(self, parts: list[str]) -> Iterator[str]:
-        """Any folder that is no package may be on sys.path."""
-        ending = "/".join(parts)
-        for path in self._by_last_name.get(parts[-1], ()):
-            stem = path.removesuffix(".py").removesuffix("/__init__")
-            if stem == ending or (
-                stem.endswith(f"/{ending}") and f"{stem[: -len(ending)]}__init__.py" not in self.paths
-            ):
-                yield path
+    def _is_package(self, prefix: str) -> bool:
+        return f"{prefix}__init__.py" in self.paths
 
     def _read(self, paths: Iterable[str]) -> None:
-        unread = self._unread.intersection(paths)
-        self._unread -= unread
-        for path, summary in self.sources.summaries_of(unread).items():
-            self._summaries[path] = summary
-            for imported in set(self._imported_by(path, summary)) - {path}:
+        unread = set(paths) - self._imports.keys()
+        self._summaries |= self.sources.summaries_of(unread)
+        for path in unread:
+            self._imports[path] = set(self._named_by(path)) - {path}
+            for imported in self._imports[path]:
                 self._importers.setdefault(imported, set()).add(path)
 
-    def _read_importers_of(self, paths: Iterable[str]) -> None:
-        wanted = set(paths) - self._searched
-        self._searched |= wanted
-        if len(wanted) > _WORTH_A_SEARCH or self.sources.is_read:
-            self._read(self.paths)
-        elif wanted and self._unread:
-            implicit = (path for path in wanted if posixpath.basename(path) in ("__init__.py", "conftest.py"))
-            folders = tuple(_folder_prefixes(path)[-1] for path in implicit)
-            beneath = [path for path in self._unread if path.startswith(folders)] if folders else []
-            self._read([*wanted, *beneath, *self.sources.with_words(map(module_name, wanted))])
+    def _named_by(self, path: str) -> Iterator[str]:
+        if summary := self._summaries.get(path):
+            is_test = "test" in path.rpartition("/")[2]
+            for prefix in _folder_prefixes(path):
+                yield from self.paths & {f"{prefix}__init__.py", f"{prefix}conftest.py" if is_test else ""}
+            for dotted in (*summary.imports, *summary.strings):
+                yield from self.resolve(path, dotted)
 
-    def _dynamic_files(self) -> list[str]:
-        if self._unread:
-            self._read(self.sources.with_words(mention.lstrip(".%@") for mention in _DYNAMIC))
-        needles = [f" {mention} " for mention in _DYNAMIC]
-        return sorted(path for path, said in self._summaries.items() if any(n in said.mentions for n in needles))
+    def _possible_importers(self, paths: list[str]) -> list[str]:
+        """From outside its top-level package, that package must be named. From inside, the module."""
+        tops = {path: self._top_package(path) for path in paths}
+        names = {module_name(path if top is None else f"{top}__init__.py") for path, top in tops.items()}
+        found = self.sources.with_words(names - self._searched, [""])
+        self._searched |= names
+        inner = [path for path, top in tops.items() if top is not None]
+        found += self.sources.with_words(map(module_name, inner), {str(tops[path]) for path in inner})
+        packages = tuple(path.removesuffix("__init__.py") for path in inner if path.endswith("__init__.py"))
+        return found + ([path for path in self.paths if path.startswith(packages)] if packages else [])
 
-    def _imported_by(self, path: str, summary: Summary) -> Iterator[str]:
-        is_test = "test" in path.rpartition("/")[2]
-        for prefix in _folder_prefixes(path):
-            yield from self.paths & {f"{prefix}__init__.py", f"{prefix}conftest.py" if is_test else ""}
-        for dotted in (*summary.imports, *summary.strings):
-            yield from self.resolve(path, dotted)
-
-    def resolve(self, importer: str, dotted: str) -> Iterator[str]:
-        """Every file that importing `dotted` may run."""
-        parts = dotted.lstrip(".").replace(":", ".").split(".")
-        prefixes = [parts[: count + 1] for count in range(len(parts))]
-        level, folders = len(dotted) - len(dotted.lstrip(".")), _folder_prefixes(importer)
-        folder = folders[max(len(folders) - max(level, 1), 0)]
-        if level or f"{folder}__init__.py" not in self.paths:
-            stems = (folder + "/".join(prefix) for prefix in prefixes)
-            yield from (file for stem in stems for file in (f"{stem}.py", f"{stem}/__init__.py") if file in self.paths)
-        if not level:
-            yield from (path for prefix in prefixes for path in self._named(prefix))
-
-    def reaching(self, changed: Iterable[str], with_dynamic: bool = False) -> dict[str, str | None]:
-        """Each file that leads to a changed one, with the next file on the way."""
-        steps: dict[str, str | None] = dict.fromkeys(changed)
-        if with_dynamic and steps:
-            steps |= dict.fromkeys((path for path in self._dynamic_files() if path not in steps), next(iter(steps)))
-        level = list(steps)
-        while level:
-            self._read_importers_of(level)
-            found = {
-                user: path for path in reversed(level) for user in self._importers.get(path, ()) if user not in steps
-            }
-            steps |= found
-            level = sorted(found)
-        return steps
-
-    def imported_by(self, paths: Iterable[str], known: Container[str] = ()) -> set[str]:
-        """These files and all that they may import, but not by way of a `known` one."""
-        found, level = set(paths), set(paths)
-        while level:
-            summaries = self.sources.summaries_of(level).items()
-            imported = {file for path, summary in summaries for file in self._imported_by(path, summary)}
-            level = {path for path in imported - found if path not in known}
-            found |= level
-        return found
-
-    def unexplained(self, changed: Iterable[str], is_explained: Callable[[str], bool]) -> str | None:
-        """A module on the way that nothing imports, and that a framework may therefore load by name."""
-        for path in self.reaching(changed):
-            is_script = path in self._summaries and " .__main__ " in self._summaries[path].mentions
-            if not (self._importers.get(path) or is_explained(path) or is_script or _NEVER_IMPORTED.search(path)):
-                return path
-        return None
+    def _top_package(self, path: str) -> str | None:
+        """As a prefix. The repository's own folder has no name that imports could use."""
+        return min(takewhile(self._is_package, reversed(_folder_prefixes(path)[1:])), key=len, default=None)
 
 
 def _folder_prefixes(path: str) -> list[str]:

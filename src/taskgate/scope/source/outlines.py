@@ -84,9 +84,6 @@ class Outlines:
         self.prepare(blobs.values())()
         return {path: summary for path, blob in blobs.items() if (summary := self._summaries.get(blob))}
 
-    def has_all(self, blobs: Iterable[str]) -> bool:
-        return all(map(self._summaries.__contains__, blobs))
-
     def get(self, blob: str | None) -> Outline | None:
         """None if it is not valid Python, or git no longer has it. No blob is an empty module."""
         if blob is None:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from taskgate.inject.taskgate_probe.nodes import Node, Store, Summary
 from taskgate.inject.taskgate_probe.stores import MUTATING
-from taskgate.repo.search import files_with
+from taskgate.repo.search import files_with, globs_under
 from taskgate.repo.trees import SYMLINK, Entry
 from taskgate.scope.source.outlines import EMPTY, Outline, Outlines, Place
 
@@ -39,11 +39,6 @@ class Sources:
     def summaries(self) -> dict[str, Summary]:
         return self.summaries_of(path for path in self.blobs if self._among is None or path in self._among)
 
-    @property
-    def is_read(self) -> bool:
-        """Whether every file's summary is at hand, so that a search would save nothing."""
-        return self.outlines.has_all(self.blobs.values())
-
     def summaries_of(self, paths: Iterable[str]) -> dict[str, Summary]:
         """For those that exist, and are valid Python."""
         return self.outlines.summaries({path: self.blobs[path] for path in paths if path in self.blobs})
@@ -51,8 +46,10 @@ class Sources:
     def summary(self, path: str) -> Summary | None:
         return self.summaries_of([path]).get(path)
 
-    def with_words(self, words: Iterable[str]) -> list[str]:
-        return files_with(self.outlines.session.repo, self.tree, set(words), ["*.py"], whole=True)
+    def with_words(self, words: Iterable[str], prefixes: Iterable[str]) -> list[str]:
+        """The files whose text holds one of these words, in the folders that the prefixes name."""
+        globs = [glob for prefix in prefixes for glob in globs_under(prefix.rstrip("/"), [".py"])]
+        return files_with(self.outlines.session.repo, self.tree, set(words), globs, whole=True)
 
     def outline(self, path: str) -> Outline:
         return self.outlines.get(self.blobs.get(path)) or Outline(EMPTY)

@@ -62,7 +62,7 @@ class Reach:
             return False
         if not self.has_other_files or path in self.state.loose:
             return True
-        importers = ImportGraph(self.sources).reaching([path]).keys()
+        importers = ImportGraph(self.sources).reaching([path], self.state.tests).keys()
         return not importers.isdisjoint(self.passing_files) or importers.isdisjoint(self.state.tests)
 
 
