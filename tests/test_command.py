@@ -88,3 +88,36 @@ def test_a_flake_that_stops_the_command_is_not_green(shop, tmp_path):
     configure(shop, "python -m pytest -x --junitxml={output_file}", **{"tests/test_a.py": flake})
     shop.write({"shop/extra.py": ""})
     assert shop.check()["outcome"] == "run_failed"
+
+
+def test_a_command_with_no_report_cannot_be_made_green_by_taking_tests_out(shop):
+    configure(shop, "python -m pytest")
+    shop.edit("tests/test_cart.py", "test_count", "test_length")
+    shop.write({"tests/test_tax.py": None})
+    evidence = shop.check()
+    assert (evidence["outcome"], len(evidence["removed_nodeids"])) == ("no_new_failures", 2)
+    shop.edit("shop/tax.py", "20", "21")
+    assert failures(shop.check()) == {"tests/test_tax.py": "removed"}
+    shop.edit("tasks/T1.md", "status:", "retires_tests: tests/test_tax.py\nstatus:")
+    assert shop.check("T1")["outcome"] == "no_new_failures"
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "outcome"),
+    [
+        ("tests/test_cart.py", "def test_total", "def total", "unverified_baseline"),
+        (
+            "tests/test_cart.py",
+            "def test_total",
+            "@__import__('pytest').mark.skip\ndef test_total",
+            "unverified_baseline",
+        ),
+        ("taskgate.toml", "pytest", "pytest tests/test_tax.py", "unverified_baseline"),
+        ("tests/test_cart.py", "== 3", "== 4", "no_new_failures"),
+    ],
+)
+def test_a_test_that_is_muted_under_a_command_with_no_report(shop, path, old, new, outcome):
+    configure(shop, "python -m pytest")
+    shop.break_total()
+    shop.edit(path, old, new)
+    assert shop.check()["outcome"] == outcome

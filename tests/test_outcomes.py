@@ -209,6 +209,14 @@ def test_a_change_cannot_turn_blocking_off_or_ignore_its_own_files(shop):
     ]
 
 
+def test_turning_blocking_on_needs_no_test_and_turning_it_off_does(shop):
+    shop.write({"taskgate.toml": STRICT})
+    assert shop.check()["config_differences"] == []
+    shop.rebase_on({})
+    shop.write({"taskgate.toml": BLOCK})
+    assert len(shop.check(code=1)["config_differences"]) == 1
+
+
 def test_an_unreadable_base_configuration_counts_as_blocking(shop):
     shop.rebase_on({"taskgate.toml": "[review\n"})
     shop.break_total()

@@ -144,6 +144,34 @@ def test_a_test_that_an_upgrade_broke_is_not_pre_existing(src_shop, recorded):
     )
 
 
+@pytest.mark.parametrize("is_in_time", [True, False])
+def test_a_test_that_was_red_before_an_upgrade_is_pre_existing(src_shop, is_in_time):
+    upgrade(src_shop.packages, "1.0" if is_in_time else "2.0", 21)
+    src_shop.rebase_on(
+        {"requirements.txt": "rates==1.0\n", "src/shop/tax.py": "import rates\ndef rate(): return rates.RATE\n"}
+    )
+    src_shop.run("baseline")
+    src_shop.write({"requirements.txt": "rates==2.0\n"})
+    upgrade(src_shop.packages, "2.0", 21)
+    assert src_shop.check()["outcome"] == ("no_new_failures" if is_in_time else "unverified_baseline")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("uv.lock", '[[package]]\nname = "shop"\nversion = "1.0"\nsource = { editable = "." }\n'),
+        ("poetry.lock", '[metadata]\ncontent-hash = "1.0"\n'),
+        ("requirements.txt", "# for shop 1.0\npytest\n"),
+    ],
+)
+def test_a_lock_file_that_changes_no_package_casts_no_doubt(shop, name, text):
+    shop.break_total()
+    shop.rebase_on({name: text})
+    shop.edit(name, "1.0", "1.1")
+    evidence = shop.check()
+    assert (evidence["outcome"], evidence["pre_existing_nodeids"]) == ("no_new_failures", [TOTAL])
+
+
 def test_bytecode_of_the_same_size_and_second_is_not_trusted(shop):
     path = shop.root / "shop/tax.py"
     shop.run("baseline")

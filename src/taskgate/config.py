@@ -125,3 +125,13 @@ def _convert_table(kind: Any, values: dict[str, Any], file: str, prefix: str) ->
     if kind is Checks:
         given["plugins"] = {name: given.pop(name) for name in values if name not in Checks.__dataclass_fields__}
     return kind(**given)
+
+
+def differences(base: object, head: object, prefix: str = "") -> list[str]:
+    """Settings that may be looser at head. By name only: a command or a path may hold what must not be committed."""
+    if base == head or head is True:  # every switch is stricter when on
+        return []
+    if not dataclasses.is_dataclass(base):
+        return [f"{prefix[:-1]} differs from the base's{' (true to false)' if base is True else ''}"]
+    names = [option.name for option in dataclasses.fields(base)]
+    return [line for n in names for line in differences(getattr(base, n), getattr(head, n), f"{prefix}{n}.")]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from taskgate.errors import CannotTell, Doubt, TaskgateError
 from taskgate.gate.pipeline import Gate, open_gate
 from taskgate.gate.result import Question
+from taskgate.gate.verdict import UNREACHED
 from taskgate.project import Project
 from taskgate.report.text import count
 from taskgate.runners import runners_for
@@ -29,7 +30,13 @@ def diagnose(project: Project, question: Question) -> Iterator[Item]:
     yield from (Item("board", False, problem) for problem in listing.problems)
     try:
         with open_gate(project, question, Progress()) as gate:
-            yield from _gate_items(gate)
+            items = []
+            for item in _gate_items(gate):
+                items.append(item)
+                yield item
+            last = Doubt(*gate.session.store.get(f"doubt:{gate.head.tree.id}") or ("",))
+            if last.cause and not any(item.found.startswith(last.cause) for item in items):
+                yield _trouble("last gate", last)
     except TaskgateError as error:
         yield Item("repository", False, str(error))
 
@@ -70,8 +77,5 @@ def _scope_items(gate: Gate, change: Change) -> Iterator[Item]:
         yield _trouble("scope", error.doubt)
         return
     if change.relevant and suites and not any(suite.selection.covers for suite in suites):
-        yield Item("scope", False, "no test reaches the change", "Add a test that does.")
+        yield _trouble("scope", UNREACHED)
     yield from (Item("scope", True, suite.selection.why) for suite in suites if suite.selection.covers)
-    last = gate.session.store.get(f"doubt:{gate.head.tree.id}")
-    if last:
-        yield _trouble("last gate", Doubt(*last))

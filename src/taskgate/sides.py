@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from taskgate import globs, process
+from taskgate.config import CONFIG_FILE, differences
 from taskgate.options import Config
 from taskgate.repo import trees
 from taskgate.repo.git import Repo
@@ -143,6 +144,8 @@ class Change:
         return [file.path for file in self.files]
 
     def is_ignored(self, path: str) -> bool:
+        if path == CONFIG_FILE and not differences(self.base.config, self.head.config):
+            return True  # as after `init --block`
         return globs.matches_any(path, self.base.config.scope.ignore)
 
     @cached_property

@@ -91,3 +91,15 @@ def test_a_flaky_parent_does_not_lose_its_subtests(go, tmp_path):
     assert go.check()["tests_run"] == 2
     again = go.check()
     assert (again["outcome"], again["tests_run"], again["tests_reused"]) == ("no_new_failures", 0, 2)
+
+
+def test_a_package_with_no_tests_must_still_compile(go):
+    program = 'package main\nimport "example.com/shop/cart"\nfunc main() { _ = cart.Rate }\n'
+    start(go, library(), {"cmd/main.go": program, "old/old.go": program.replace("cart.Rate", "cart.Gone")})
+    go.write({"old/another.go": "package main\n", "cart/more.go": "package cart\n"})
+    evidence = go.check()
+    assert (evidence["outcome"], evidence["pre_existing_failure_count"]) == ("no_new_failures", 1)
+    go.edit("cmd/main.go", "cart.Rate", "cart.Cost")
+    ran = go.run("check", "--json")
+    assert failures(ran.json) == {"cmd/*.go::(outside any test)": "broken"}
+    assert "undefined: cart.Cost" in go.call("sh", "-c", ran.err.partition("rerun:")[2].partition("\n")[0]).text

@@ -7,9 +7,10 @@ import pytest
 from taskgate.runners.js.script import Script
 from taskgate.runners.js.script import test_scripts as scripts_of
 from tests.runners.dialects import scope_after, start
-from tests.support import failures, require_program
-from tests.toolchains import NODE_MODULES, install_js
+from tests.support import failures, require, require_program
+from tests.toolchains import NODE_MODULES, TOOLS, install_js
 
+EARLY_JEST = TOOLS / "early-js/node_modules/jest"
 IGNORE = {".gitignore": "node_modules\ndist\n"}
 
 
@@ -192,19 +193,51 @@ def test_a_changed_lock_file_must_match_node_modules(repo, name, text, receipt, 
     assert repo.check()["outcome"] == ("unverified_baseline" if command == "npm" else "no_new_failures")
 
 
-@pytest.mark.parametrize("runner", ["mocha", "node --test"])
+@pytest.mark.parametrize("runner", ["mocha", "node --test", "borp -C --check-coverage"])
 def test_mocha_and_node_give_a_verdict_by_name(repo, runner):
-    install_js(repo, *{"mocha"} & {runner})
+    install_js(repo, *{"mocha", "borp"} & {*runner.split()})
     test = "const { describe, it } = require('node:test');\n" * (runner != "mocha") + (
         "const { equal } = require('assert');\nconst { rate } = require('../tax');\n"
         "describe('tax', () => { it('is one', () => equal(rate, 1)); it('was red', () => equal(rate, 0)); });\n"
     )
-    start(repo, IGNORE, manifest(runner), {"tax.js": "exports.rate = 1;\n", "test/tax.js": test})
+    start(repo, IGNORE, manifest(runner), {"tax.js": "exports.rate = 1;\n", "test/tax.test.js": test})
     repo.edit("tax.js", "1", "2")
     evidence = repo.check()
     assert (failures(evidence), evidence["pre_existing_nodeids"]) == ({"tax::is one": "broken"}, ["tax::was red"])
     repo.write({"tax.js": "exports.rate = ;\n"})
     assert repo.check()["outcome"] == "new_failures"
+
+
+def test_a_jest_that_lacks_our_usual_flags(repo):
+    install_js(repo)
+    require(EARLY_JEST.is_dir(), "Jest 20")
+    (repo.root / "node_modules/jest").symlink_to(EARLY_JEST)
+    (repo.root / "node_modules/.bin/jest").symlink_to(EARLY_JEST / "bin/jest.js")
+    files = {"tax.js": "exports.rate = 1;\n", "(a).test.js": js_test("require('./tax').rate"), "b.test.js": js_test(2)}
+    start(repo, IGNORE, manifest("jest --env=node"), files)
+    repo.edit("tax.js", "1", "2")
+    evidence = repo.check()
+    assert (failures(evidence), evidence["tests_run"]) == ({"(a).test.js::it": "broken"}, 1)
+
+
+def test_a_release_changes_no_package_in_the_lock_file(repo):
+    require_program("node")
+    lock = '{"version": "1.0.0", "packages": {"": {"version": "1.0.0"}}}'
+    test = "const test = require('node:test');\ntest('green', () => {});\ntest('red', () => { throw 1; });\n"
+    start(repo, IGNORE, manifest("node --test"), {"package-lock.json": lock, "a.test.js": test})
+    repo.edit("package-lock.json", "1.0.0", "1.1.0")
+    assert repo.check()["outcome"] == "no_new_failures"
+
+
+def test_a_narrowed_script_with_no_report_is_not_green(repo):
+    require_program("node")
+    test = "if (require('../tax').rate !== 1) { console.log('not ok 1 rate\\n' + 'at\\n'.repeat(9)); throw 1; }\n"
+    files = {"tax.js": "exports.rate = 1;\n", "test/a.js": test, "test/b.js": "require('../tax');\n"}
+    start(repo, IGNORE, manifest("node test/a.js && node test/b.js"), files)
+    repo.edit("tax.js", "1", "2")
+    assert "not ok 1 rate" in repo.run("check").text
+    repo.write(manifest("node test/b.js"))
+    assert repo.check()["outcome"] == "unverified_baseline"
 
 
 def test_a_package_json_that_is_not_json_is_named(repo):

@@ -3,6 +3,7 @@
 from taskgate.errors import CannotTell, some
 from taskgate.gate.inputs import inspect_working_tree
 from taskgate.gate.pipeline import Gate
+from taskgate.gate.upgrades import note_red
 from taskgate.runners import runners_for
 from taskgate.runners.model import EVERYTHING, Request, Run
 from taskgate.sides import Change
@@ -29,4 +30,5 @@ def record_baseline(gate: Gate) -> list[Run]:
         if run.doubt:
             raise CannotTell(*run.doubt)
         runner.keep(side)
+        note_red(runner, change, run)
     return runs

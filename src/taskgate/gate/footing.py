@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass, field, replace
 
 from taskgate.boards.model import Task
-from taskgate.config import config_at
+from taskgate.config import config_at, differences
 from taskgate.errors import CannotTell, Doubt, TaskgateError
 from taskgate.gate.policy import Policy
 from taskgate.options import Config, Review, TaskSettings
@@ -67,7 +67,7 @@ def find_footing(
             if ours[name] and ours[name] != getattr(footing.base_settings, name)
         ]
     footing.policy = Policy.strictest(*configs, *project.board_configs)
-    footing.differences += _differences(configs[-1], head_config)
+    footing.differences += differences(configs[-1], head_config)
     return footing
 
 
@@ -101,14 +101,3 @@ def _settings_at(project: Project, task: Task, base: Base) -> TaskSettings:
     if task.settings == TaskSettings():
         return task.settings
     return project.settings_at(base.tree or base.commit, task)
-
-
-def _differences(base: object, head: object, prefix: str = "") -> list[str]:
-    """By name only, apart from switches: a command or a path may hold something that must not be committed."""
-    if base == head:
-        return []
-    if not dataclasses.is_dataclass(base):
-        shown = f" ({str(base).lower()} to {str(head).lower()})" if isinstance(base, bool) else ""
-        return [f"{prefix[:-1]} differs from the base's{shown}"]
-    names = [option.name for option in dataclasses.fields(base)]
-    return [line for n in names for line in _differences(getattr(base, n), getattr(head, n), f"{prefix}{n}.")]

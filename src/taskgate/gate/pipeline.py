@@ -18,10 +18,11 @@ from taskgate.gate.result import Answer, Facts, Question
 from taskgate.gate.tally import note_coverage, note_scope
 from taskgate.gate.trial import Trial
 from taskgate.gate.trunk import doubt_own_work, excuse_pulled
+from taskgate.gate.unreported import removed_unreported
 from taskgate.gate.verdict import Finding, Kind, Outcome, Verdict, classify, conclude
 from taskgate.project import Project
 from taskgate.repo.base import Base
-from taskgate.runners.model import Coverage, Status, within
+from taskgate.runners.model import WHOLE_COMMAND, Coverage, Status, with_status, within
 from taskgate.scope.plan import Plan, Suite, affected_by, derive, left_out, make_plan
 from taskgate.sides import Change, Progress, Session, Side
 from taskgate.store import Store
@@ -167,6 +168,8 @@ class Gate:
         findings = shards.own_findings(findings, change) if self.session.shard else findings
         if any(finding.kind is Kind.REMOVED for finding in findings):
             findings = excuse_removed(findings, trial, self._retired(change))
+        if WHOLE_COMMAND in with_status(trial.seen.head, Status.PASSED).keys() & trial.base_keys:
+            findings += removed_unreported(trial, self._retired(change))
         findings = [replace(f, excuse=self.question.excuse(f)) if f.is_new_failure else f for f in findings]
         if self.facts.base and self.facts.base.may_predate_pulls:
             findings, doubt = excuse_pulled(self.project, findings, trial, self.facts.base.pulled)

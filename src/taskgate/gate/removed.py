@@ -158,8 +158,10 @@ def _family(key: str) -> str:
 def tests_on_code(runner: Runner, change: Change, tests: Side, code: Side, name: str, also: Iterable[str] = ()) -> Side:
     """One side's tests and runner configuration on the other's code. `also`: more files to take for tests."""
     paths = [path for path in change.paths if runner.is_test_file(path) or runner.is_runner_config(path)]
+    return with_files_of(tests, code, name, [*paths, *also])
+
+
+def with_files_of(tests: Side, code: Side, name: str, paths: list[str]) -> Side:
     repo = code.session.repo
-    tree = Tree(
-        *(graft(repo, ours, theirs, [*paths, *also]) for ours, theirs in zip(code.tree, tests.tree, strict=True))
-    )
+    tree = Tree(*(graft(repo, ours, theirs, paths) for ours, theirs in zip(code.tree, tests.tree, strict=True)))
     return Side(code.session, name, tree, code.commit, tests.config)

@@ -118,12 +118,12 @@ class Trial:
     def _rerun_alone(self, keys: Iterable[str]) -> None:
         head = self.seen.head
         pending = {key: head[key] for key in keys if head[key].alone is None}
-        for _ in range(2):
+        for times in ("", ", once more"):
             if not pending:
                 return
             started = monotonic()
             request = Request(tests=pending, explicit=self.suite.explicit, is_rerun=True)
-            again = self._run(request, f"rerunning {len(pending)} that failed")
+            again = self._run(request, f"rerunning {len(pending)} that failed{times}")
             passed = _passed(again, pending)
             for key in pending:
                 head[key] = head[key]._replace(alone=Status.PASSED if key in passed else Status.FAILED)

@@ -8,6 +8,8 @@ from taskgate.errors import Doubt
 from taskgate.files import is_under
 from taskgate.runners.model import Result, Results, Status
 
+UNREACHED = Doubt("no passing test reaches the change", "Add one. Files that need none go in scope.ignore.")
+
 
 class Outcome(StrEnum):
     NEW_FAILURES = "new_failures"
@@ -118,4 +120,4 @@ def conclude(
         return Verdict(Outcome.NO_NEW_FAILURES)
     if only_ignored:
         return Verdict(Outcome.NO_COVERAGE, Doubt("only files that need no test changed"), is_calm=True)
-    return Verdict(Outcome.NO_COVERAGE, Doubt("no passing test reaches the change", "Add a test that does."))
+    return Verdict(Outcome.NO_COVERAGE, UNREACHED)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from taskgate.errors import CannotTell, Doubt, some
+from taskgate.gate.upgrades import red_before_upgrade
 from taskgate.gate.verdict import Seen, load_error_for
 from taskgate.runners.model import (
     WHOLE_COMMAND,
@@ -123,9 +124,11 @@ class BaseWitness:
             earlier = self.suite.base.passed_earlier(self.change.base)
             broken = {key: earlier[key] for key in both.keys() & earlier} | restricted(earlier, tuple(seen.head_errors))
             seen.base |= broken
-            if unknown := [key for key in both if key not in broken and not restricted(broken, (key,))]:
+            known = {*broken, *red_before_upgrade(self.suite.base, self.change.base)}
+            if unknown := [key for key in both if key not in known and not restricted(broken, (key,))]:
                 cause = f"{some(shared)} changed, so the base ran with the head's dependencies or builds"
-                self._distrust(unknown, Doubt(cause, "Run `taskgate baseline` before such a change."))
+                fix = "Stash the change, install or build as the base does, and run `taskgate baseline`. Then go back."
+                self._distrust(unknown, Doubt(cause, fix))
         elif lacking := [
             k for k, (was, now) in both.items() if _LACKS_A_FILE.search(was) and not _LACKS_A_FILE.search(now)
         ]:

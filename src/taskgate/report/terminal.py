@@ -59,7 +59,7 @@ def _comparison(facts: Facts) -> Iterator[Line]:
         yield Line(f"Compared {head} with {facts.base.commit[:10]} ({facts.base.chosen_by}){changed}")
     if facts.scope_source and (facts.tests_run or facts.tests_reused):
         reused = f", reused {count(facts.tests_reused, 'earlier result')}" if facts.tests_reused else ""
-        where = f" in {some(facts.targets)}" if facts.targets and "." not in facts.targets else ""
+        where = f" in {some(facts.targets)}" if facts.tests_run and "." not in (facts.targets or ".") else ""
         early = ", then stopped early" if facts.stopped_early else ""
         yield Line(f"Ran {count(facts.tests_run, 'test')}{where}{early}{reused}. Scope: {_SOURCES[facts.scope_source]}")
 

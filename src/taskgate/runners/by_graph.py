@@ -94,8 +94,8 @@ class GraphRunner(Runner):
     def is_own_data(self, change: Change, path: str) -> bool:
         return self.owns(path) and is_own_data(change, path)
 
-    def generated_tests(self, side: Side) -> list[str]:
-        """Test files that a build makes."""
+    def untracked_targets(self, side: Side) -> list[str]:
+        """What can be run and is no file of the tree, such as test files that a build makes."""
         return []
 
     def run(self, side: Side, request: Request) -> Run:
@@ -110,7 +110,7 @@ class GraphRunner(Runner):
             return Run(doubt=error.doubt)  # the gate then finds out whether the change is the cause
         run.in_context = not is_alone
         self._note(side, request, run, named, files)
-        ran = files - run.load_errors.keys() if run.results and not (run.doubt or run.timed_out) else set()
+        ran = set() if run.doubt or run.timed_out else files - run.load_errors.keys()
         for key in asked:
             if (file := key.removesuffix(OUTSIDE)) in ran:
                 run.results.setdefault(key, Result(key, file, Status.PASSED))
@@ -119,7 +119,7 @@ class GraphRunner(Runner):
     def _files(self, side: Side, named: set[str]) -> set[str]:
         files = {path for path in named if path in side.files and path.endswith(self.suffixes)}
         if others := named - side.files.keys():
-            files |= others.intersection(self.generated_tests(side))
+            files |= others.intersection(self.untracked_targets(side))
         if folders := [path for path in others if side.has(path)]:
             files |= {file for file in self.test_files(side) if any(is_under(file, folder) for folder in folders)}
         return files

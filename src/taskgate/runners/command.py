@@ -14,6 +14,7 @@ from taskgate.repo.search import files_with, globs_under
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_tree import TreeRecords
 from taskgate.runners.conventions import is_lock_file, looks_like_test
+from taskgate.runners.lockfiles import changes_packages
 from taskgate.runners.model import (
     EVERYTHING,
     WHOLE_COMMAND,
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
 _STATUS = {"passed": Status.PASSED, "skipped": Status.SKIPPED, "failed": Status.FAILED, "errored": Status.FAILED}
 _BAILS = re.compile(r"\s(--bail|--exitfirst|--?fail-?fast|--maxfail)\b")
 _BAILED = re.compile(r"! stopping after \d+ failures !")
+_FAILURE_LINE = re.compile(r"(?m)^\s*((?:not ok|FAIL(?:ED)?|--- FAIL|[✖✘✗]):? .*|.* \.\.\. FAIL(?:ED)?)\s*$")
 _NOT_FOUND = (126, 127, 9009)
 
 
@@ -73,7 +75,7 @@ class CommandRunner(Runner):
     def select(self, change: Change) -> Selection:
         if not self.is_concerned(change):
             return Selection("full", "no test reads the changed files", (), ())
-        reused = self.records.reusable(change.head, EVERYTHING, self._environment())
+        reused = self.records.reusable(change.head, EVERYTHING, self.installed())
         return Selection("full", self.scope, () if reused else EVERYTHING, EVERYTHING, reused=reused or {})
 
     def is_concerned(self, change: Change) -> bool:
@@ -95,10 +97,7 @@ class CommandRunner(Runner):
         return self.records.recall(side, targets)
 
     def keep(self, side: Side) -> None:
-        self.records.keep(side, self._environment())
-
-    def _environment(self) -> str | None:
-        return self.python.fingerprint if self.python else None
+        self.records.keep(side, self.installed())
 
     def coverage(self, change: Change, head: Results) -> Coverage:
         passes = bool(with_status(head, Status.PASSED))
@@ -107,8 +106,15 @@ class CommandRunner(Runner):
     def is_test_file(self, path: str) -> bool:
         return looks_like_test(path)
 
+    def invocation(self, side: Side) -> object:
+        return self.command
+
     def shared_inputs(self, change: Change) -> list[str]:
-        return sorted({*filter(is_lock_file, change.paths), *locks.shared_inputs(change, self.root)})
+        changed = (path for path in change.paths if is_lock_file(path) and changes_packages(change, path))
+        return sorted({*changed, *locks.shared_inputs(change, self.root)})
+
+    def installed(self) -> str | None:
+        return self.python.fingerprint if self.python else None
 
     def check_ready(self, change: Change) -> None:
         # Any other command may sync the environment itself, as `uv run` and tox do.
@@ -167,7 +173,7 @@ class CommandRunner(Runner):
             return Run(doubt=Doubt("the test command could not be started", fix, finished.tail()))
         if not self.has_report:
             status = Status.FAILED if finished.code else Status.PASSED
-            ending = f"exit code {finished.code}\n{finished.tail(6)}"
+            ending = f"exit code {finished.code}\n{_failure_lines(finished)}"
             message = "did not finish in time" if finished.timed_out else ending
             whole = Result(self._in_suite(WHOLE_COMMAND), "", status, message, hung=finished.timed_out)
             return Run({WHOLE_COMMAND: whole})
@@ -219,3 +225,8 @@ class CommandRunner(Runner):
     def _in_suite(self, test_id: str) -> str:
         """Two suites may have tests of the same name."""
         return test_id if is_under(test_id, self.root) else f"{self.root}::{test_id}"
+
+
+def _failure_lines(finished: Finished) -> str:
+    """Where the output names the tests that failed, that says more than its last lines."""
+    return "\n".join(list(dict.fromkeys(_FAILURE_LINE.findall(finished.output)))[:5]) or finished.tail(6)

@@ -138,9 +138,17 @@ class Runner(Protocol):
     def is_runner_config(self, path: str) -> bool:
         return False
 
+    def invocation(self, side: Side) -> object:
+        """For a suite with no report: differs when a side starts its tests in another way."""
+        return None
+
     def shared_inputs(self, change: Change) -> list[str]:
         """Changed files, such as lock files, whose effect the base shares with the head."""
         return []
+
+    def installed(self) -> str | None:
+        """Differs when the installed packages do. None if the runner cannot tell."""
+        return None
 
     def passed_earlier(self, side: Side) -> Results:
         """The tests recorded as passing on this tree, in whatever environment."""

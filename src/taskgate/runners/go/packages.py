@@ -13,10 +13,11 @@ from taskgate.runners.reach import Reach
 from taskgate.scratch import scratch_folder
 from taskgate.sides import Change, Side
 
-_SOURCES = ("GoFiles", "CgoFiles", "CFiles", "CXXFiles", "HFiles", "SFiles", "SysoFiles", "EmbedFiles")
+SOURCES = "*.go"
+_KINDS = ("GoFiles", "CgoFiles", "CFiles", "CXXFiles", "HFiles", "SFiles", "SysoFiles", "EmbedFiles")
 _FIELDS = (
     *("ImportPath", "Name", "Dir", "Standard", "DepOnly", "ForTest", "Imports", "TestImports", "XTestImports"),
-    *("TestGoFiles", "XTestGoFiles", "EmbedPatterns", "TestEmbedPatterns", "XTestEmbedPatterns", *_SOURCES),
+    *("TestGoFiles", "XTestGoFiles", "EmbedPatterns", "TestEmbedPatterns", "XTestEmbedPatterns", *_KINDS),
 )
 # A test that imports one of these may build or read any part of the module.
 _BUILDERS = {"os/exec", "go/parser", "go/build", "golang.org/x/tools/go/packages"}
@@ -37,6 +38,16 @@ class Package:
     @property
     def test_files(self) -> list[str]:
         return [] if self.listed.get("DepOnly") else self.files("TestGoFiles", "XTestGoFiles")
+
+    @property
+    def sources(self) -> str:
+        """Stands for all its files, whose names may differ between the sides."""
+        return posixpath.join(self.folder or "", SOURCES)
+
+    @property
+    def targets(self) -> list[str]:
+        """A package with no tests must still compile."""
+        return [] if self.listed.get("DepOnly") or self.folder is None else self.test_files or [self.sources]
 
     @property
     def tests(self) -> str:
@@ -87,13 +98,13 @@ def link_packages(reach: Reach, packages: list[Package], change: Change) -> None
             reach.may_use[package.path] |= code - change.head.files.keys()
         if package.folder is None:
             continue
-        reach.uses[package.path].update(package.files(*_SOURCES))
+        reach.uses[package.path].update(package.files(*_KINDS))
         imported = set(package.names("TestImports", "XTestImports"))
         reach.uses[package.tests] |= {package.path, *imported, *package.test_files}
         if imported & _BUILDERS:
             reach.uses[package.tests] |= programs
             reach.may_use[package.tests] |= code
-        for file in package.test_files:
+        for file in package.targets:
             reach.uses[file].add(package.tests)
         _link_changed(reach, package, change)
 

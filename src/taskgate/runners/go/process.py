@@ -67,6 +67,8 @@ class GoTest:
         if log.ending is None and not finished.timed_out:
             self._broke_down(finished)
             return
+        if not tests.package.test_files:
+            return
         rest = tests.take(log, finished.timed_out, is_serial=False)
         for _ in range(_MAX_CRASHES):
             if not rest or self.run.timed_out:
@@ -98,7 +100,7 @@ class GoTest:
         if _NO_MODULE.search(message):
             self.run.doubt = Doubt("go lacks a module or a tool that the tests need", "Run `go mod tidy`.", message)
         else:
-            self.run.load_errors |= dict.fromkeys(package.test_files, message)
+            self.run.load_errors |= dict.fromkeys(package.targets, message)
 
     def _broke_down(self, finished: Finished) -> None:
         cause = f"go test stopped early, with exit code {finished.code}"

@@ -10,10 +10,10 @@ from pathlib import Path
 from taskgate.errors import CannotTell, Doubt
 from taskgate.files import is_under
 from taskgate.repo.working import file_stamp
-from taskgate.runners.by_graph import OUTSIDE, GraphRunner
-from taskgate.runners.go.packages import Package, link_packages, list_packages
+from taskgate.runners.by_graph import OUTSIDE, GraphRunner, outside_failure
+from taskgate.runners.go.packages import SOURCES, Package, link_packages, list_packages
 from taskgate.runners.go.process import GoTest, argument, pattern
-from taskgate.runners.model import Result, Results, Run, short_name
+from taskgate.runners.model import Recalled, Result, Results, Run, Targets, short_name
 from taskgate.runners.reach import Reach, grep
 from taskgate.shell import in_folder, shell_words
 from taskgate.sides import Change, Side
@@ -50,7 +50,13 @@ class GoRunner(GraphRunner):
         return self._packages[side.tree.id]
 
     def test_files(self, side: Side) -> list[str]:
-        return sorted(file for package in self.packages(side) for file in package.test_files)
+        return sorted(file for package in self.packages(side) for file in package.targets)
+
+    def untracked_targets(self, side: Side) -> list[str]:
+        return [package.sources for package in self.packages(side)]
+
+    def recall(self, side: Side, targets: Targets) -> Recalled:
+        return super().recall(side, tuple(target for target in targets if not target.endswith(SOURCES)))
 
     def lost_files(self, change: Change) -> list[str]:
         return [
@@ -108,10 +114,14 @@ class GoRunner(GraphRunner):
 
     def run_files(self, side: Side, files: list[str], only: Results) -> Run:
         wanted = set(files)
-        packages = [package for package in self.packages(side) if not wanted.isdisjoint(package.test_files)]
+        packages = [p for p in self.packages(side) if p.targets and wanted.intersection([p.sources, *p.targets])]
         if not packages:
             return Run()
         run = GoTest(side, self.root, self.go).of(packages, {short_name(test) for test in only.values()})
+        for package in packages:
+            if package.sources in wanted and (error := run.load_errors.get(package.targets[0])):
+                run.results |= outside_failure(package.sources, error)
+                run.load_errors.pop(package.sources, None)
         run.unproven = self._unproven(side)
         return run
 
@@ -131,7 +141,8 @@ class GoRunner(GraphRunner):
         return is_under(path, self.root) and (path.endswith("_test.go") or "testdata" in path.split("/"))
 
     def diagnose(self, side: Side) -> list[Doubt]:
-        return [] if self.test_files(side) else [Doubt("go finds no tests", "Check the build tags in GOFLAGS.")]
+        has_tests = any(package.test_files for package in self.packages(side))
+        return [] if has_tests else [Doubt("go finds no tests", "Check the build tags in GOFLAGS.")]
 
     def rerun_command(self, test: Result) -> str:
         name = "" if test.id.endswith(OUTSIDE) else test.id.partition("::")[2]

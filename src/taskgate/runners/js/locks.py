@@ -8,7 +8,9 @@ from taskgate.errors import CannotTell, some
 from taskgate.files import is_under
 from taskgate.runners.js.manifests import dependencies, parse, table
 from taskgate.runners.js.scope import LOCK_FILES
+from taskgate.runners.lockfiles import changes_packages
 from taskgate.sides import Change, Side
+from taskgate.store import digest
 
 _INSTALL = {"pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn install", "bun.lock": "bun install"}
 # Where a package manager notes what it installed, and the parts of its lock file that recur there.
@@ -35,7 +37,7 @@ def _is_lock_of(path: str, root: str) -> bool:
 def shared_inputs(change: Change, root: str) -> list[str]:
     """The base runs on the head's node_modules, so it shares the effect of these."""
     manifests = [path for path in change.paths if posixpath.basename(path) == "package.json"]
-    return [path for path in change.paths if _is_lock_of(path, root)] + [
+    return [path for path in change.paths if _is_lock_of(path, root) and changes_packages(change, path)] + [
         path
         for path in manifests
         if len({str(dependencies(parse(s.read(path)))) for s in (change.base, change.head)}) > 1
@@ -46,6 +48,14 @@ def module_folders(checkout: Path, root: str) -> list[Path]:
     """Where node looks for packages, nearest first."""
     parts = Path(root).parts
     return [checkout.joinpath(*parts[:count], "node_modules") for count in range(len(parts), -1, -1)]
+
+
+def installed(checkout: Path, root: str) -> str | None:
+    names = [".package-lock.json", *(name for receipts, _ in _RECEIPTS.values() for name in receipts)]
+    receipts = [
+        folder / name for folder in module_folders(checkout, root) for name in names if (folder / name).exists()
+    ]
+    return digest([receipt.read_bytes() for receipt in receipts]) if receipts else None
 
 
 def require_synced(change: Change, root: str) -> None:

@@ -1,4 +1,4 @@
-"""Mocha and `node --test` through their JUnit reporters, and any other runner by its exit code."""
+"""Mocha, borp and `node --test` through their JUnit reporters, and any other runner by its exit code."""
 
 import posixpath
 
@@ -8,7 +8,7 @@ from taskgate.runners.conventions import looks_like_test
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
 from taskgate.runners.js.package import Package
-from taskgate.runners.js.scope import Scope
+from taskgate.runners.js.scope import Scope, is_suite_config
 from taskgate.runners.js.script import Script, test_scripts
 from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
 from taskgate.shell import in_folder
@@ -17,6 +17,7 @@ from taskgate.sides import Change, Side
 _REPORTING = {
     "mocha": "--reporter xunit --reporter-option output={output_file} --no-bail",
     "node": "--test-reporter=junit --test-reporter-destination={output_file}",
+    "borp": "--reporter=junit:{output_file}",
 }
 
 
@@ -32,7 +33,7 @@ class ScriptRunner(CommandRunner):
         is_whole = not every or scripts == every  # else Jest or Vitest runs too, as a suite of its own
         plain = "npm test" if is_whole else " && ".join(script.line() for script in scripts)
         super().__init__(side, root, script.line(_REPORTING[script.runner]) if is_known else plain)
-        self.name = {"mocha": "mocha", "node": "node --test"}[script.runner] if is_known else "npm test"
+        self.name = script.runner.replace("node", "node --test") if is_known else "npm test"
         self.script = script if is_known or not is_whole else Script("npm", self.command)
         self.python = None
 
@@ -53,6 +54,18 @@ class ScriptRunner(CommandRunner):
             self.package.installed(self.side, "mocha" if self.name == "mocha" else "")
         locks.require_synced(change, self.root)
         self.package.to_build = self._scope(change).built_packages()
+
+    def invocation(self, side: Side) -> object:
+        return test_scripts(manifests(side).get(self.root, {}))
+
+    def shared_inputs(self, change: Change) -> list[str]:
+        return locks.shared_inputs(change, self.root)
+
+    def installed(self) -> str | None:
+        return locks.installed(self.session.repo.root, self.root)
+
+    def is_runner_config(self, path: str) -> bool:
+        return is_suite_config(path, self)
 
     def rerun_command(self, test: Result) -> str:
         return in_folder(self.root, "npm test")

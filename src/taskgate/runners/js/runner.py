@@ -18,7 +18,7 @@ from taskgate.runners.js.manifests import manifests, parse
 from taskgate.runners.js.mentions import SUFFIXES
 from taskgate.runners.js.package import Package
 from taskgate.runners.js.process import FileRun, batches, name_pattern
-from taskgate.runners.js.scope import Scope, is_runner_config
+from taskgate.runners.js.scope import Scope, is_runner_config, is_suite_config
 from taskgate.runners.js.script import Script, test_scripts
 from taskgate.runners.js.stream import Heard, read_stream
 from taskgate.runners.model import Result, Results, Run
@@ -44,8 +44,8 @@ class JsRunner(GraphRunner):
         """The runner's own list of its test files: all, or those related to some files."""
 
     @abstractmethod
-    def flags(self, name_filter: str) -> list[str]:
-        """For a run. Test files follow."""
+    def arguments(self, files: list[str], name_filter: str) -> list[str]:
+        """For a run."""
 
     def scripts(self, side: Side) -> list[Script]:
         if not side.has(self.root):
@@ -132,7 +132,7 @@ class JsRunner(GraphRunner):
         deleted = [f.path for f in change.files if not f.new and f.path.endswith(SUFFIXES) and self.owns(f.path)]
         return [path for path in deleted if re.search(r"\b(test|it|describe)[(.]", change.base.text(path))]
 
-    def generated_tests(self, side: Side) -> list[str]:
+    def untracked_targets(self, side: Side) -> list[str]:
         is_built = any(script.prepare for script in self.scripts(side))
         return [file for file in self.test_files(side) if file not in side.files] if is_built else []
 
@@ -151,7 +151,7 @@ class JsRunner(GraphRunner):
         return run
 
     def _run(self, side: Side, script: Script, files: list[str], name_filter: str) -> tuple[Heard, Finished]:
-        return self.start(side, script, self.once, [*self.flags(name_filter), *(str(side.root / f) for f in files)])
+        return self.start(side, script, self.once, self.arguments([str(side.root / f) for f in files], name_filter))
 
     def start(self, side: Side, script: Script, first: str, last: list[str], **env: str) -> tuple[Heard, Finished]:
         with scratch_folder() as scratch:
@@ -172,11 +172,14 @@ class JsRunner(GraphRunner):
     def shared_inputs(self, change: Change) -> list[str]:
         return locks.shared_inputs(change, self.root)
 
+    def installed(self) -> str | None:
+        return locks.installed(self.session.repo.root, self.root)
+
     def is_test_file(self, path: str) -> bool:
         return looks_like_test(path) and is_under(path, self.root)
 
     def is_runner_config(self, path: str) -> bool:
-        return path == posixpath.join(self.root, "package.json") or (is_runner_config(path) and self.owns(path))
+        return is_suite_config(path, self)
 
     def diagnose(self, side: Side) -> list[Doubt]:
         return [] if self.test_files(side) else [Doubt(f"{self.name} finds no tests", "Check its configuration.")]

@@ -11,6 +11,7 @@ from taskgate.runners.js.manifests import strings
 from taskgate.runners.js.mentions import SUFFIXES, mentions_in
 from taskgate.runners.js.modules import modules
 from taskgate.runners.js.script import Script
+from taskgate.runners.model import Runner
 from taskgate.runners.reach import Reach, readers
 from taskgate.sides import Change
 
@@ -30,6 +31,10 @@ _REWIRES = re.compile(
 
 def is_runner_config(path: str) -> bool:
     return _RUNNER_CONFIG.search(path) is not None and not re.search(r"\.(test|spec)\.", path)
+
+
+def is_suite_config(path: str, suite: Runner) -> bool:
+    return path == posixpath.join(suite.root, "package.json") or (is_runner_config(path) and suite.owns(path))
 
 
 def _is_setting(path: str) -> bool:

@@ -24,7 +24,8 @@ _RUNNERS = {
     "vitest": _PROGRAM.format("vitest") + r"(?:\s+(?:run|watch|dev)(?=\s|$))?",
     "mocha": _PROGRAM.format("_?mocha|ts-mocha"),
     "node": r"\b(?:node|tsx)\s(?:.*\s)?--test(?=\s|$)",
-    "npm": _PROGRAM.format("ava|tape?|uvu|jasmine|qunit|borp") + r"|^node\s+(?:\./)?test\S*",
+    "borp": _PROGRAM.format("borp"),
+    "npm": _PROGRAM.format("ava|tape?|uvu|jasmine|qunit") + r"|^node\s+(?:\./)?test\S*",
 }
 _NO_RUNNER = re.compile(r"(echo|rm|rimraf|eslint|prettier|tsc)\s|.*--(workspaces?|recursive\s+(run|test)|filter)\b")
 _PREPARES = re.compile(
@@ -65,6 +66,8 @@ def test_scripts(manifest: Manifest) -> list[Script]:
             arguments = step[match.end() :] if runner == "npm" else _UNWANTED.sub("", step[match.end() :])
             if runner in ("jest", "vitest"):
                 arguments = re.sub(r"\s-u(?=\s|$)", "", arguments)
+            if runner == "borp":
+                arguments = re.sub(r"\s(-C|--check-coverage)(?=\s|$)", "", arguments)
             program = _UNWANTED.sub("", program) if runner == "node" else program
             found.append(Script(runner, exports + program, arguments.strip(), tuple(prepare)))
         elif _PREPARES.match(step):

@@ -20,7 +20,7 @@ class VitestRunner(JsRunner):
             raise self.cannot_list(finished)
         return heard.listed
 
-    def flags(self, name_filter: str) -> list[str]:
+    def arguments(self, files: list[str], name_filter: str) -> list[str]:
         jobs = self.session.jobs if "Workers" not in str(self.scripts(self.side)) else None
         workers = [f"--maxWorkers={jobs}", *(["--minWorkers=1"] if self.version[:2] in ("1.", "2.") else [])]
-        return [*self._ALWAYS, "--bail=0", *(workers if jobs else [])]
+        return [*self._ALWAYS, "--bail=0", *(workers if jobs else []), *files]

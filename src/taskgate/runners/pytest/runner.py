@@ -227,6 +227,9 @@ class PytestRunner(Runner):
     def shared_inputs(self, change: Change) -> list[str]:
         return locks.shared_inputs(change, self.root)
 
+    def installed(self) -> str:
+        return self.python.fingerprint
+
     def check_ready(self, change: Change) -> None:
         locks.require_synced(change, self.root, self.python)
 

@@ -1,6 +1,5 @@
 """Changes that reach the tests through the environment, which the base shares with the head."""
 
-import json
 import posixpath
 import re
 import tomllib
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from taskgate.errors import CannotTell, some
 from taskgate.files import is_under
 from taskgate.runners.conventions import is_lock_file
+from taskgate.runners.lockfiles import changes_packages, locked_packages
 from taskgate.runners.python.interpreter import Interpreter, canonical
 from taskgate.sides import Change
 
@@ -28,7 +28,9 @@ def shared_inputs(change: Change, root: str) -> list[str]:
     def is_shared(path: str) -> bool:
         if posixpath.basename(path) == "pyproject.toml":
             return _dependencies(change.base.text(path)) != _dependencies(change.head.text(path))
-        return is_python_lock(path) or (path.endswith(_NATIVE) and _has_built_extension(change, root))
+        if is_python_lock(path):
+            return changes_packages(change, path)
+        return path.endswith(_NATIVE) and _has_built_extension(change, root)
 
     return [path for path in change.relevant if _concerns(path, root) and is_shared(path)]
 
@@ -75,20 +77,10 @@ def _pins(path: str, text: str) -> set[Pin]:
     if path.endswith(".txt"):
         return {Pin(canonical(name), version, not marker) for name, version, marker in _PIN.findall(text)}
     try:
-        if path.endswith("Pipfile.lock"):
-            groups = json.loads(text or "{}")
-            packages = [{"name": n, **p} for g in ("default", "develop") for n, p in groups.get(g, {}).items()]
-        else:
-            lock = tomllib.loads(text)
-            packages = lock.get("package") or lock.get("packages") or []
+        packages = locked_packages(path, text)
     except ValueError as error:
         raise CannotTell(f"{path} cannot be read", "Lock the dependencies again.", str(error)) from None
-    return {
-        Pin(canonical(package["name"]), package["version"].lstrip("="), False)
-        for package in packages
-        # The project's own packages are run from the tree, whatever version is installed.
-        if "version" in package and not {"editable", "virtual", "directory"} & set(package.get("source", ()))
-    }
+    return {Pin(canonical(p["name"]), p["version"].lstrip("="), False) for p in packages if "version" in p}
 
 
 def _dependencies(text: str) -> object:
