@@ -142,3 +142,17 @@ def test_a_deleted_module_that_a_library_loads_by_name_is_missed_by_no_first_gat
     shop.write({"shop/rule.py": None})
     shop.touch_total()
     assert shop.check()["new_failure_nodeids"] == ["tests/test_by_name.py::test_it"]
+
+
+def test_a_monorepo_is_not_parsed_for_a_small_suite(shop, tmp_path):
+    shop.rebase_on({f"jobs/job{number}.py": "from shop import cart\n" for number in range(250)})
+    shop.touch_total()
+    assert "every test (too many modules may import shop/cart.py" in shop.run("scope").text
+    shop.run("baseline")
+    assert shop.run("scope", "--json").json["test_targets"] == ["tests/test_cart.py"]
+    shop.write({"shop/cart.py": shop.read("shop/cart.py") + "".join(f"import jobs.job{n}\n" for n in range(250))})
+    assert "every test (the change may import too many modules" in shop.run("scope").text
+    shop.rebase_on({})
+    shop.edit("tests/test_tax.py", "== 20", "> 0")
+    cold = shop.run("scope", env={"TASKGATE_CACHE_DIR": str(tmp_path / "empty")})
+    assert "every test (the tests may import too many modules" in cold.text

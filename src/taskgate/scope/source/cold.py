@@ -9,7 +9,7 @@ from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.nodes import DECORATED, INERT, PLAIN
 from taskgate.repo.trees import ChangedFile
 from taskgate.scope.source.edits import compare
-from taskgate.scope.source.graph import ImportGraph
+from taskgate.scope.source.graph import ImportGraph, worth_reading
 from taskgate.scope.source.sources import Sources, module_name, stores_in
 
 
@@ -35,11 +35,13 @@ def reach(sources: Sources, changed: list[ChangedFile], is_test: Callable[[str],
             return Reached(why)
     paths = [file.path for file in changed]
     graph = ImportGraph(sources, paths)
-    if loose := graph.unexplained(paths, is_test, root):
-        return Reached(f"nothing imports {loose}, so it may be loaded by name")
-    return Reached(
-        None, graph.reaching(paths, filter(is_test, sources.blobs), with_dynamic=not all(map(is_test, paths)))
-    )
+    tests = set(filter(is_test, graph.paths))
+    if why := graph.unexplained(paths, tests, root):
+        return Reached(why)
+    limit = worth_reading(len(tests))
+    if len(graph.imported_by(tests, enough=limit)) > limit:
+        return Reached("the tests may import too many modules to follow them")
+    return Reached(None, graph.reaching(paths, tests, with_dynamic=not tests.issuperset(paths)))
 
 
 def changes_the_setting(file: ChangedFile, sources: Sources) -> str | None:

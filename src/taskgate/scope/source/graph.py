@@ -1,7 +1,8 @@
 """The import graph, for tests that have no trace yet. It errs towards more."""
 
+import math
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 from itertools import accumulate, takewhile
 
@@ -19,6 +20,11 @@ _NEVER_IMPORTED = re.compile(
 )
 
 
+def worth_reading(test_files: int) -> int:
+    """Past this many files, parsing takes longer than the tests that it might spare."""
+    return 200 + 5 * test_files
+
+
 class ImportGraph:
     """Parsing is slow, and most of a monorepo is no suite's concern. So a file is read only when a walk comes to it."""
 
@@ -29,13 +35,14 @@ class ImportGraph:
         self._summaries: dict[str, Summary] = {}
         self._imports: dict[str, set[str]] = {}  # these two are of the files read so far
         self._importers: dict[str, set[str]] = {}
+        self._absolute: dict[str, list[str]] = {}
         self._searched: set[str] = set()  # top-level packages and modules
 
-    def imported_by(self, paths: Iterable[str], known: Container[str] = ()) -> set[str]:
-        """These files and all that they may import, but not by way of a `known` one."""
+    def imported_by(self, paths: Iterable[str], known: Container[str] = (), enough: float = math.inf) -> set[str]:
+        """These files and all that they may import, but not by way of a `known` one. Stops at more than `enough`."""
         found = set(paths)
         level = set(found)
-        while level:
+        while level and len(found) <= enough:
             self._read(level)
             level = {file for path in level for file in self._imports[path] - found if file not in known}
             found |= level
@@ -54,15 +61,18 @@ class ImportGraph:
                 queue.append(importer)
         return steps
 
-    def unexplained(self, changed: list[str], is_test: Callable[[str], bool], root: str) -> str | None:
-        """A module on the way up that nothing imports, and that a framework may therefore load by name."""
+    def unexplained(self, changed: list[str], tests: set[str], root: str) -> str | None:
+        """Why the graph may miss a test: a framework may load by name a module on the way up that nothing imports."""
         seen, level = set(changed), changed
-        while level := [path for path in level if not is_test(path)]:
-            self._read([*level, *self._possible_importers(level)])
+        while level := [path for path in level if path not in tests]:
+            needed = {*level, *self._possible_importers(level)}
+            if len(needed | self._imports.keys()) > worth_reading(len(tests)):
+                return f"too many modules may import {level[0]} to follow them"
+            self._read(needed)
             for path in level:
                 is_script = path in self._summaries and " .__main__ " in self._summaries[path].mentions
                 if is_under(path, root) and not (path in self._importers or is_script or _NEVER_IMPORTED.search(path)):
-                    return path
+                    return f"nothing imports {path}, so it may be loaded by name"
             level = sorted({importer for path in level for importer in self._importers.get(path, ())} - seen)
             seen.update(level)
         return None
@@ -77,7 +87,9 @@ class ImportGraph:
             stems = (folder + "/".join(prefix) for prefix in prefixes)
             yield from (file for stem in stems for file in (f"{stem}.py", f"{stem}/__init__.py") if file in self.paths)
         if not level:
-            yield from (path for prefix in prefixes for path in self._named(prefix))
+            if dotted not in self._absolute:
+                self._absolute[dotted] = [path for prefix in prefixes for path in self._named(prefix)]
+            yield from self._absolute[dotted]
 
     def _named(self, parts: list[str]) -> Iterator[str]:
         """Any folder that is no package may be on sys.path."""

@@ -1,5 +1,7 @@
 """Which changed files a passing test reaches, and which changed lines no test ran."""
 
+from functools import cached_property
+
 from taskgate.inject.taskgate_probe import marks
 from taskgate.inject.taskgate_probe.nodes import INERT
 from taskgate.repo.trees import ChangedFile
@@ -55,6 +57,13 @@ class Reach:
         names = {module_name(path).partition(".")[0], package} - {None, "tests", "test"}
         return any(self._is_marked(f"{marks.STARTED}{name}") for name in names)
 
+    @cached_property
+    def _graph(self) -> ImportGraph:
+        sources, used = self.sources, {*self.state.loaded, *self.state.tests}
+        return ImportGraph(
+            Sources(sources.outlines, sources.tree, {p: b for p, b in sources.blobs.items() if p in used})
+        )
+
     def _is_imported(self, path: str) -> bool:
         if path in self.state.tests or not self.passing_files:
             return path in self.passing_files
@@ -62,7 +71,7 @@ class Reach:
             return False
         if not self.has_other_files or path in self.state.loose:
             return True
-        importers = ImportGraph(self.sources).reaching([path], self.state.tests).keys()
+        importers = self._graph.reaching([path], self.state.tests).keys()
         return not importers.isdisjoint(self.passing_files) or importers.isdisjoint(self.state.tests)
 
 

@@ -9,9 +9,9 @@ from taskgate.repo.git import GitError
 from taskgate.repo.trees import ChangedFile
 from taskgate.runners.model import Results
 from taskgate.runners.python.interpreter import Interpreter
-from taskgate.scope.source.graph import ImportGraph
+from taskgate.scope.source.graph import ImportGraph, worth_reading
 from taskgate.scope.source.outlines import Outlines
-from taskgate.scope.source.sources import Sources, python_blobs
+from taskgate.scope.source.sources import Sources, module_name, python_blobs
 from taskgate.scope.traces.conditions import Conditions
 from taskgate.scope.traces.impact import Everything, Impact, Why
 from taskgate.scope.traces.state import UNKNOWN, State
@@ -121,8 +121,8 @@ class Ledger:
         from taskgate.scope.traces.assess import Assessor  # an unchanged tree does without it
 
         new = self.sources(side)
-        impact = Impact(state, self.touches(state), _recorded_sources(state, new, changed))
         try:
+            impact = Impact(state, self.touches(state), _recorded_sources(state, new, changed))
             Assessor(impact, new, self.is_bystander).assess(changed, variables)
         except Everything as everything:
             nothing = State(side.tree.id, red=set(state.red), unloadable=set(state.unloadable))
@@ -139,7 +139,12 @@ def _recorded_sources(state: State, new: Sources, changed: list[ChangedFile]) ->
     before = {file.path: file.old for file in changed if file.path.endswith(".py")}
     blobs = {path: blob for path, blob in {**new.blobs, **before}.items() if blob}
     loaded = state.loaded
-    return Sources(new.outlines, state.tree, blobs, loaded | ImportGraph(new).imported_by(before, loaded))
+    entries = [p for p in before if p in loaded or state.is_named_like_a_test(p) or module_name(p) == "conftest"]
+    limit = len(entries) + worth_reading(len(state.tests))
+    brought = ImportGraph(new).imported_by(entries, loaded, limit)
+    if len(brought) > limit:
+        raise Everything(("the change may import too many modules that no test has loaded",))
+    return Sources(new.outlines, state.tree, blobs, {*loaded, *before, *brought})
 
 
 def _apply(impact: Impact, carried: Carried, deleted: set[str]) -> None:
