@@ -10,6 +10,7 @@ from taskgate.gate.verdict import UNREACHED
 from taskgate.project import Project
 from taskgate.report.text import count
 from taskgate.runners import runners_for
+from taskgate.runners.model import holds_tests
 from taskgate.sides import Change, Progress
 
 
@@ -76,6 +77,6 @@ def _scope_items(gate: Gate, change: Change) -> Iterator[Item]:
     except CannotTell as error:
         yield _trouble("scope", error.doubt)
         return
-    if change.relevant and suites and not any(suite.selection.covers for suite in suites):
+    if change.relevant and suites and not any(holds_tests(t) for suite in suites for t in suite.selection.covers):
         yield _trouble("scope", UNREACHED)
     yield from (Item("scope", True, suite.selection.why) for suite in suites if suite.selection.covers)

@@ -8,7 +8,18 @@ from typing import Any
 from taskgate.errors import Doubt
 from taskgate.gate.verdict import Finding, Kind, Outcome, Verdict
 from taskgate.inject.taskgate_probe.shards import in_shard
-from taskgate.runners.model import Request, Result, Run, Selection, Status, Targets, of_shard, restricted, with_status
+from taskgate.runners.model import (
+    Request,
+    Result,
+    Run,
+    Selection,
+    Status,
+    Targets,
+    holds_tests,
+    of_shard,
+    restricted,
+    with_status,
+)
 from taskgate.scope.plan import Plan, Suite
 from taskgate.sides import Change, Shard
 from taskgate.store import Store
@@ -34,7 +45,7 @@ class ShardStore(Store):
 def narrowed(plan: Plan, change: Change, shard: Shard) -> Plan:
     """Folders stay in every shard's targets: the runner finds the files in them, and leaves out the others'."""
     suites = [replace(suite, selection=_share(suite, change, shard)) for suite in plan.suites]
-    is_shared = any(suite.selection.covers for suite in plan.suites)
+    is_shared = any(holds_tests(target) for suite in plan.suites for target in suite.selection.covers)
     return replace(plan, suites=suites, affected=_ours(plan.affected, change, shard), has_other_shards=is_shared)
 
 

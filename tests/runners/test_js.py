@@ -70,6 +70,19 @@ def test_scope_takes_in_what_a_related_query_misses(repo):
     assert scope_after(repo, {"tool.py": "", "README.md": ""}) == []
 
 
+def test_scope_follows_a_test_outside_the_suites_folder(repo):
+    install_js(repo, "jest", folder="web")
+    files = {"web/tax.js": "", "web/a.test.js": "", "checks/b.test.js": "require('./shared');"}
+    start(
+        repo,
+        IGNORE,
+        manifest("jest", "web", jest={"rootDir": ".."}),
+        files,
+        {"checks/shared.js": "require('../web/tax');"},
+    )
+    assert scope_after(repo, {"web/tax.js": "1"}) == ["checks/b.test.js"]
+
+
 def test_jest_with_typescript_and_a_mapped_module(repo):
     install_js(repo, "jest", "ts-jest", "typescript")
     options = {"isolatedModules": True, "esModuleInterop": True, "module": "commonjs"}

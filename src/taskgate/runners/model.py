@@ -170,6 +170,11 @@ class Runner(Protocol):
         return []
 
 
+def holds_tests(target: str) -> bool:
+    """As opposed to sources that need only compile, such as `cmd/*.go`."""
+    return not target.partition("::")[0].rpartition("/")[2].startswith("*.")
+
+
 def within(test_id: str, file: str, targets: Targets) -> bool:
     return any(
         is_under(file, target) or test_id == target or test_id.startswith(tuple(target + end for end in _ID_JOINTS))

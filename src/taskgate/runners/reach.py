@@ -56,9 +56,11 @@ def walk(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> dict[str,
     return found
 
 
-def readers(side: Side, paths: Iterable[str], root: str, suffixes: tuple[str, ...]) -> dict[str, set[str]]:
+def readers(side: Side, paths: list[str], root: str, suffixes: tuple[str, ...]) -> dict[str, set[str]]:
     """For each source file under `root`, those of `paths` that one of its strings names, itself or by a folder."""
     by_word = _edges()
+    if not paths:
+        return by_word
     # The name of a folder of code stands in every import of it.
     code = {posixpath.dirname(file) for file in side.files if file.endswith(suffixes) and not looks_like_test(file)}
     for path in paths:

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING
 from taskgate import globs
 from taskgate.errors import CannotTell, Doubt, some
 from taskgate.files import is_under
-from taskgate.runners.model import EVERYTHING, Recalled, Result, Runner, Selection, Targets, of_shard, restricted
+from taskgate.runners.model import (
+    EVERYTHING,
+    Recalled,
+    Result,
+    Runner,
+    Selection,
+    Targets,
+    holds_tests,
+    of_shard,
+    restricted,
+)
 from taskgate.runners.pairs import paired_runners
 from taskgate.sides import Change, Side
 
@@ -67,7 +77,7 @@ def make_plan(change: Change, task_scope: Targets = ()) -> Plan:
 
 
 def affected_by(plan: Plan) -> Targets:
-    return tuple(test for s in plan.suites for test in s.selection.affected or s.selection.targets)
+    return tuple(test for s in plan.suites for test in s.selection.affected or s.selection.targets if holds_tests(test))
 
 
 def left_out(affected: Targets, ran: Iterable[Result]) -> list[str]:

@@ -13,11 +13,10 @@ from taskgate.runners.reach import Reach
 from taskgate.scratch import scratch_folder
 from taskgate.sides import Change, Side
 
-SOURCES = "*.go"
-_KINDS = ("GoFiles", "CgoFiles", "CFiles", "CXXFiles", "HFiles", "SFiles", "SysoFiles", "EmbedFiles")
+_SOURCES = ("GoFiles", "CgoFiles", "CFiles", "CXXFiles", "HFiles", "SFiles", "SysoFiles", "EmbedFiles")
 _FIELDS = (
     *("ImportPath", "Name", "Dir", "Standard", "DepOnly", "ForTest", "Imports", "TestImports", "XTestImports"),
-    *("TestGoFiles", "XTestGoFiles", "EmbedPatterns", "TestEmbedPatterns", "XTestEmbedPatterns", *_KINDS),
+    *("TestGoFiles", "XTestGoFiles", "EmbedPatterns", "TestEmbedPatterns", "XTestEmbedPatterns", *_SOURCES),
 )
 # A test that imports one of these may build or read any part of the module.
 _BUILDERS = {"os/exec", "go/parser", "go/build", "golang.org/x/tools/go/packages"}
@@ -42,7 +41,7 @@ class Package:
     @property
     def sources(self) -> str:
         """Stands for all its files, whose names may differ between the sides."""
-        return posixpath.join(self.folder or "", SOURCES)
+        return posixpath.join(self.folder or "", "*.go")
 
     @property
     def targets(self) -> list[str]:
@@ -98,7 +97,7 @@ def link_packages(reach: Reach, packages: list[Package], change: Change) -> None
             reach.may_use[package.path] |= code - change.head.files.keys()
         if package.folder is None:
             continue
-        reach.uses[package.path].update(package.files(*_KINDS))
+        reach.uses[package.path].update(package.files(*_SOURCES))
         imported = set(package.names("TestImports", "XTestImports"))
         reach.uses[package.tests] |= {package.path, *imported, *package.test_files}
         if imported & _BUILDERS:

@@ -11,9 +11,9 @@ from taskgate.errors import CannotTell, Doubt
 from taskgate.files import is_under
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_graph import OUTSIDE, GraphRunner, outside_failure
-from taskgate.runners.go.packages import SOURCES, Package, link_packages, list_packages
+from taskgate.runners.go.packages import Package, link_packages, list_packages
 from taskgate.runners.go.process import GoTest, argument, pattern
-from taskgate.runners.model import Recalled, Result, Results, Run, Targets, short_name
+from taskgate.runners.model import Recalled, Result, Results, Run, Targets, holds_tests, short_name
 from taskgate.runners.reach import Reach, grep
 from taskgate.shell import in_folder, shell_words
 from taskgate.sides import Change, Side
@@ -56,7 +56,7 @@ class GoRunner(GraphRunner):
         return [package.sources for package in self.packages(side)]
 
     def recall(self, side: Side, targets: Targets) -> Recalled:
-        return super().recall(side, tuple(target for target in targets if not target.endswith(SOURCES)))
+        return super().recall(side, tuple(filter(holds_tests, targets)))
 
     def lost_files(self, change: Change) -> list[str]:
         return [

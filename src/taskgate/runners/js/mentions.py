@@ -11,10 +11,13 @@ _IMPORT = re.compile(
     r"""\b(?:from|import|require\w*|importActual)\s*(?:\(\s*(?:/\*.*?\*/\s*)?)?["'`]([^"'`\s]+)["'`]"""
 )
 _PATH = re.compile(r"""["'`]((?:\.\.?|<rootDir>)/[^"'`\s]*|[\w@/.-]+\.\w{1,6})(?=["'`])""")
-_COMPUTED = re.compile(
-    r"""(?<![\w.$])(?:require|import)\(\s*(?:[^"'`\s)/]|`[^`]*\$\{|(["'])[^"'\n]*\1\s*\+)"""
-    r"|import\.meta\.glob|require\.context|\bfork\(|new Worker\(|process\.execPath"
-)
+_COMPUTED_NAME = r"""\(\s*(?:[^"'`\s)/]|`[^`]*\$\{|(["'])[^"'\n]*\1\s*\+)"""
+# Each starts with a plain word, which is searched for many times faster than a choice of words.
+_COMPUTED = [
+    re.compile(rf"require(?:\.context|(?<![\w.$]require){_COMPUTED_NAME})"),
+    re.compile(rf"import(?:\.meta\.glob|(?<![\w.$]import){_COMPUTED_NAME})"),
+    *map(re.compile, (r"fork(?<!\wfork)\(", r"new Worker\(", r"process\.execPath")),
+]
 _FOLDER = re.compile(
     r"""(?:require|import|\.glob\w*|\.context)(?:<[^(\n]*>)?\(\s*\[?["'`](\.[^"'`*$]*/)[^"'`/]*(?:\*|\$\{|["']\s*\+)"""
 )
@@ -30,7 +33,8 @@ class Mentions(NamedTuple):
 def mentions_in(text: str) -> Mentions:
     imports = set(_IMPORT.findall(text))
     paths = set(_PATH.findall(text)) - imports
-    return Mentions(tuple(imports), tuple(paths), tuple(set(_FOLDER.findall(text))), bool(_COMPUTED.search(text)))
+    is_computed = any(pattern.search(text) for pattern in _COMPUTED)
+    return Mentions(tuple(imports), tuple(paths), tuple(set(_FOLDER.findall(text))), is_computed)
 
 
 def read_mentions(side: Side, paths: Iterable[str]) -> dict[str, Mentions]:

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from functools import cached_property, lru_cache
+from collections.abc import Container, Iterable
+from functools import cache, cached_property, lru_cache
 
-from taskgate.files import is_under
 from taskgate.runners.conventions import looks_like_test
 from taskgate.runners.js.manifests import dependencies, manifests, strings, table
-from taskgate.runners.js.mentions import SUFFIXES, read_mentions
+from taskgate.runners.js.mentions import SUFFIXES, Mentions, read_mentions
 from taskgate.sides import Side
 
 OUTPUT_FOLDERS = ("dist", "build", "lib", "out", "es", "esm", "cjs")
@@ -27,56 +28,74 @@ def modules(head: Side, base: Side) -> "Modules":
 
 
 class Modules:
+    """A file is read when a suite's walk first comes to it."""
+
     def __init__(self, head: Side, base: Side) -> None:
         self.head = head
         self.paths = {path for path in head.files.keys() | base.files.keys() if "node_modules/" not in path}
+        self._sorted = sorted(self.paths)
         self.packages = manifests(base) | manifests(head)
         self.workspace = {m["name"]: folder for folder, m in self.packages.items() if isinstance(m.get("name"), str)}
         self.installed = {name for manifest in self.packages.values() for name in dependencies(manifest)}
-        self.mentions = read_mentions(head, (p for p in head.files if p.endswith(SUFFIXES) and p in self.paths))
-        self.by_stem: dict[str, set[str]] = defaultdict(set)  # by each path that an import may use for the file
-        self.by_last: dict[str, set[str]] = defaultdict(set)  # those paths, by their last segment
-        for path in self.paths:
-            stem = _ENDING.sub("", path)
-            for form in {path, stem, re.sub(r"(^|/)index$", "", stem)}:
-                self.by_stem[form].add(path)
-                self.by_last[posixpath.basename(form)].add(form)
+        self.mentions: dict[str, Mentions] = {}
         self.builds: dict[str, str] = {}  # node to package
+        self._uses: dict[str, set[str]] = {}
+        self._imported = cache(self._imported_from)
+        self._guessed = cache(self._guessed_from)
+        self._package_at = cache(self._package_of_folder)
 
-    @cached_property
-    def uses(self) -> dict[str, set[str]]:
-        uses: dict[str, set[str]] = defaultdict(set)
-        for file, said in self.mentions.items():
-            uses[file].update(*(self.imported(file, name) for name in said.imports))
-            uses[file].update(*(self.named(file, text) for text in said.paths))
-            for folder in said.folders:
-                uses[file] |= self.under(_joined(posixpath.dirname(file), folder))
-        for node, package in self.builds.items():
-            uses[node] = {p for p in self.under(package) if self.package_of(p) == package and not looks_like_test(p)}
-        return uses
+    def uses(self, starts: Iterable[str], known: Container[str]) -> dict[str, set[str]]:
+        """What these nodes use, and what that uses, but not by way of a `known` one."""
+        found: dict[str, set[str]] = {}
+        level = {node for node in starts if node not in known}
+        while level:
+            self._read({node for node in level if node not in self._uses})
+            found |= {node: self._uses[node] for node in level}
+            level = {used for node in level for used in found[node] if used not in found and used not in known}
+        return found
+
+    def _read(self, nodes: set[str]) -> None:
+        code = [path for path in nodes if path.endswith(SUFFIXES) and path in self.head.files and path in self.paths]
+        self.mentions |= read_mentions(self.head, code)
+        for node in nodes:
+            used = self._uses[node] = set()
+            if (package := self.builds.get(node)) is not None:
+                used.update(p for p in self.under(package) if self.package_of(p) == package and not looks_like_test(p))
+            elif said := self.mentions.get(node):
+                folder = node.rpartition("/")[0]
+                used.update(*(self._imported(folder, name) for name in said.imports))
+                used.update(*(self.named(node, text) for text in said.paths))
+                used.update(*(self.under(_joined(folder, inner)) for inner in said.folders))
 
     def under(self, folder: str) -> set[str]:
-        return {path for path in self.paths if is_under(path, folder)}
+        if not folder or folder in self.paths:
+            return {folder} if folder else set(self.paths)
+        start, end = (bisect_left(self._sorted, folder + mark) for mark in "/0")  # `0` sorts right after `/`
+        return set(self._sorted[start:end])
 
     def package_of(self, path: str) -> str:
-        while path.strip("/") and (path := posixpath.dirname(path)) not in self.packages:
-            pass
-        return path
+        return self._package_at(path.rpartition("/")[0])
 
-    def imported(self, file: str, name: str) -> set[str]:
+    def _package_of_folder(self, folder: str) -> str:
+        return folder if folder in self.packages or not folder else self.package_of(folder)
+
+    def _imported_from(self, folder: str, name: str) -> set[str]:
         name = name.partition("?")[0]
         if name.startswith("."):
-            return self._at(_joined(posixpath.dirname(file), name))
+            return self._at(_joined(folder, name))
         package = "/".join(name.split("/")[: 2 if name.startswith("@") else 1])
         if package in self.workspace:
             return self._in_package(self.workspace[package], name.removeprefix(package).lstrip("/"))
         if package in self.installed or ":" in name or re.fullmatch(r"[\w.-]+", name):
             return set()
-        own = self.package_of(file)
+        own = self._package_at(folder)
         mapped = strings(table(self.packages.get(own, {}), "imports").get(name))
         # An alias: any file whose path ends as the name does.
-        guessed = self.ending_in(name.lstrip("@~#$/")) or self.ending_in(name.partition("/")[2])
-        return set().union(*(self._at(_joined(own, path)) for path in mapped)) or self._nearest(guessed, own)
+        return (
+            set().union(*(self._at(_joined(own, path)) for path in mapped))
+            or self._guessed(own, name.lstrip("@~#$/"))
+            or self._guessed(own, name.partition("/")[2])
+        )
 
     def named(self, file: str, text: str) -> set[str]:
         """What a string that is no import may stand for. A folder of sources does not stand for its index."""
@@ -87,21 +106,35 @@ class Modules:
             if found := self._files(_joined(start, text)):
                 return found
         tail = re.sub(r"^(\.*/)+", "", text)
-        guessed = self.ending_in(tail) if "." in posixpath.basename(tail) else set()
-        return self._nearest(guessed, own) or (
-            self._output(_joined(posixpath.dirname(file), text)) if "/" in text else set()
-        )
+        guessed = self._guessed(own, tail) if "." in posixpath.basename(tail) else set()
+        return guessed or (self._output(_joined(posixpath.dirname(file), text)) if "/" in text else set())
 
-    def ending_in(self, tail: str) -> set[str]:
+    def _guessed_from(self, package: str, tail: str) -> set[str]:
+        """The files whose path ends so: the package's own, if it has any."""
         tail = tail.removesuffix(".js")
-        forms = self.by_last.get(posixpath.basename(tail), ()) if tail else ()
-        return {path for form in forms if f"/{form}".endswith(f"/{tail}") for path in self.by_stem[form]}
-
-    def _nearest(self, paths: set[str], package: str) -> set[str]:
+        forms = self._by_last.get(posixpath.basename(tail), ()) if tail else ()
+        paths = {path for form in forms if f"/{form}".endswith(f"/{tail}") for path in self._by_form[form]}
         return {path for path in paths if self.package_of(path) == package} or paths
 
+    @cached_property
+    def _by_form(self) -> dict[str, set[str]]:
+        """By each path that an import may use for the file."""
+        found: dict[str, set[str]] = defaultdict(set)
+        for path in self.paths:
+            stem = _ENDING.sub("", path)
+            for form in (path, stem, stem.removesuffix("/index") if stem != "index" else ""):
+                found[form].add(path)
+        return found
+
+    @cached_property
+    def _by_last(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = defaultdict(list)
+        for form in self._by_form:
+            found[form.rpartition("/")[2]].append(form)
+        return found
+
     def _files(self, path: str) -> set[str]:
-        return self.by_stem.get(path, set()) | self.by_stem.get(re.sub(r"\.[cm]?jsx?$", "", path), set())
+        return self._by_form.get(path, set()) | self._by_form.get(re.sub(r"\.[cm]?jsx?$", "", path), set())
 
     def _at(self, path: str) -> set[str]:
         return self._in_package(path, "") if path in self.packages else self._files(path) or self._output(path)
@@ -111,7 +144,7 @@ class Modules:
         if path.removeprefix(package).lstrip("/").partition("/")[0] not in OUTPUT_FOLDERS:
             return set()
         folder = posixpath.join(package, path.removeprefix(package).lstrip("/").partition("/")[0])
-        if self.head.has(folder):
+        if not self.head.files.keys().isdisjoint(self.under(folder)):
             return set()
         self.builds[build_of(package)] = package
         return {build_of(package)}

@@ -4,7 +4,6 @@ import posixpath
 
 from taskgate.errors import CannotTell
 from taskgate.runners.command import CommandRunner
-from taskgate.runners.conventions import looks_like_test
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
 from taskgate.runners.js.package import Package
@@ -87,6 +86,6 @@ class ScriptRunner(CommandRunner):
         scope, passing = self._scope(change), with_status(head, Status.PASSED).values()
         files = {test.file for test in passing}
         if "" in files or not files <= change.head.files.keys():
-            files = {path for path in scope.modules.mentions if self.owns(path) and looks_like_test(path)}
+            files = scope.likely_tests
         covered = scope.reach.needed_by(files) | scope.reach.used_by_all if passing else set()
         return Coverage(frozenset(change.paths) - covered)

@@ -37,6 +37,7 @@ class JsRunner(GraphRunner):
         super().__init__(side, root)
         self.package = Package(root)
         self._scopes: dict[Side, Scope] = {}
+        self._listings: dict[Side, str] = {}
         self._asked: set[str] = set()
 
     @abstractmethod
@@ -77,6 +78,9 @@ class JsRunner(GraphRunner):
         self.check_ready(change)
         if not scope.reach.widening:
             try:
+                if elsewhere := [file for file in self.test_files(change.head) if not is_under(file, self.root)]:
+                    scope = Scope(change, self.root, self.owns, self.scripts(change.head), elsewhere)
+                    self._scopes[change.base] = scope
                 self._add_related(change, scope)
             except CannotTell:  # the run will show whether the change is the cause
                 scope.reach.widening = change.paths
@@ -105,13 +109,11 @@ class JsRunner(GraphRunner):
 
     def _own_files(self, side: Side) -> list[str]:
         # The list depends on the names of the files and on the configuration, not on the code.
-        named = " ".join(script.line() for script in self.scripts(side))
-        files = [
-            (path, entry.blob if _may_configure(path, named) else "")
-            for path, entry in side.files.items()
-            if is_under(path, self.root) or _may_configure(path, named)
-        ]
-        return self._listed(side, [], files)
+        if side not in self._listings:
+            named = " ".join(script.line() for script in self.scripts(side))
+            settings = [(path, entry.blob) for path, entry in side.files.items() if _may_configure(path, named)]
+            self._listings[side] = digest(settings, [path for path in side.files if is_under(path, self.root)])
+        return self._listed(side, [], self._listings[side])
 
     def _listed(self, side: Side, related_to: list[str], *inputs: object) -> list[str]:
         return sorted({file for s in self.scripts(side) for file in self._listed_by(side, s, related_to, *inputs)})

@@ -2,14 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
 
 from taskgate.files import is_under
 from taskgate.runners.conventions import is_own_data, looks_like_test
 from taskgate.runners.js.manifests import strings
 from taskgate.runners.js.mentions import SUFFIXES, mentions_in
-from taskgate.runners.js.modules import modules
+from taskgate.runners.js.modules import Modules, modules
 from taskgate.runners.js.script import Script
 from taskgate.runners.model import Runner
 from taskgate.runners.reach import Reach, readers
@@ -41,17 +41,43 @@ def _is_setting(path: str) -> bool:
     return is_runner_config(path) or _SETTINGS.search(path) is not None or posixpath.basename(path) in LOCK_FILES
 
 
+@lru_cache(maxsize=2)
+def _runner_configs(of: Modules) -> list[str]:
+    return list(filter(is_runner_config, of.paths))
+
+
 class Scope:
-    def __init__(self, change: Change, root: str, owns: Callable[[str], bool], scripts: list[Script]) -> None:
+    def __init__(
+        self,
+        change: Change,
+        root: str,
+        owns: Callable[[str], bool],
+        scripts: list[Script],
+        tests_elsewhere: Iterable[str] = (),
+    ) -> None:
         self.change, self.root, self.owns = change, root, owns
         self.command = " ".join(script.line() for script in scripts)
         self.modules = modules(change.head, change.base)
         self.reach = Reach()
-        for node, used in self.modules.uses.items():
-            self.reach.uses[node] = set(used)
+        self._walked: set[str] = set()
+        self._walk([*(path for path in self.modules.under(root) if path.endswith(SUFFIXES)), *tests_elsewhere])
         self._link_settings()
         self._link_data()
         self._link_computed()
+
+    def _walk(self, starts: Iterable[str]) -> None:
+        for node, used in self.modules.uses(starts, self._walked).items():
+            self._walked.add(node)
+            self.reach.uses[node] |= used
+
+    @property
+    def code(self) -> set[str]:
+        """The modules in the suite's folder, and all that they lead to."""
+        return {path for path in self._walked if path in self.modules.mentions}
+
+    @property
+    def likely_tests(self) -> set[str]:
+        return {path for path in self.code if self.owns(path) and looks_like_test(path)}
 
     @cached_property
     def affected(self) -> dict[str, str | None]:
@@ -66,7 +92,7 @@ class Scope:
     def configs(self) -> set[str]:
         """The runner's configuration files, and the files that the script or package.json names."""
         manifest, anchor = self.modules.packages.get(self.root, {}), posixpath.join(self.root, "package.json")
-        found = {path for path in self.modules.paths if is_runner_config(path) and self._applies(path)}
+        found = set(filter(self._applies, _runner_configs(self.modules)))
         words = re.findall(r"""[^\s"'=]+""", self.command) + strings([manifest.get("jest"), manifest.get("mocha")])
         named = set().union(*(self.modules.named(anchor, word) for word in words if "." in word or "/" in word))
         found |= {path for path in named if not re.search(r"[./](test|spec)\.\w+$", path)}
@@ -74,7 +100,9 @@ class Scope:
             text = self.change.head.text(path)
             self.reach.uses[path].update(*(self.modules.named(path, name) for name in mentions_in(text).paths))
             self.reach.uses[path] |= self._presets(re.findall(r"""(?:preset|setup\w*)\W+["']([^"']+)""", text, re.I))
-        return found | self._presets(strings(manifest.get("jest")))
+        found |= self._presets(strings(manifest.get("jest")))
+        self._walk(self.reach.needed_by(found))
+        return found
 
     def _presets(self, names: list[str]) -> set[str]:
         workspace = self.modules.workspace
@@ -103,8 +131,7 @@ class Scope:
         """Packages that the change alters, and whose compiled output this suite's files import."""
         if not self.modules.builds:
             return []
-        own = [path for path in self.modules.mentions if self.owns(path) and looks_like_test(path)]
-        needed = self.reach.needed_by([*own, *self.configs]) & self.affected.keys()
+        needed = self.reach.needed_by([*self.likely_tests, *self.configs]) & self.affected.keys()
         return [
             package for node, package in self.modules.builds.items() if node in needed and not self._aliased(package)
         ]
@@ -124,8 +151,8 @@ class Scope:
             if path in self.shared or (_is_setting(path) and is_under(self.root, folder)) or is_implicit:
                 self.reach.widen(path)
             elif _is_setting(path):
-                for file in self.modules.mentions:
-                    self.reach.uses[file] |= {path} if is_under(file, folder) else set()
+                for file in self.code & self.modules.under(folder):
+                    self.reach.uses[file].add(path)
 
     def _link_data(self) -> None:
         reach, change = self.reach, self.change
@@ -147,9 +174,10 @@ class Scope:
         changed: dict[str, set[str]] = {}
         for path in self.change.relevant:
             changed.setdefault(self.modules.package_of(path), set()).update([path] if path.endswith(SUFFIXES) else [])
-        for file, said in self.modules.mentions.items():
+        for file in (file for file in self.code if self.modules.package_of(file) in changed):
+            said = self.modules.mentions[file]
             if said.is_computed or (looks_like_test(file) and any(map(_READS_FILES.match, said.imports))):
-                self.reach.may_use[file] |= changed.get(self.modules.package_of(file), set())
+                self.reach.may_use[file] |= changed[self.modules.package_of(file)]
         if self.reach.may_use and not self.reach.affected_by(self.change.paths).keys().isdisjoint(self.configs):
             self.reach.widening = self.reach.widening or self.change.relevant
 
