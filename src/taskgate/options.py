@@ -55,7 +55,7 @@ class Guard:
 class SuiteSettings:
     root: str = option(".", "The suite's folder, in which its runner starts.")
     runner: str | None = option(
-        None, "`pytest`, `unittest`, `jest`, `vitest`, `go`, `npm` or a plugin's. Detected if not set."
+        None, "`pytest`, `unittest`, `jest`, `vitest`, `go`, `npm`, `types` or a plugin's. Detected if not set."
     )
     test_command: str | None = option(None, "As `review.test_command`, for this suite.")
     test_report: str | None = option(None, "As `review.test_report`, relative to the suite's folder.")

@@ -1,6 +1,7 @@
 """Running a test process: captured, time-limited, and never outliving us."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from taskgate.files import MEGABYTE
 from taskgate.pids import is_alive
 
 OUTPUT_LIMIT = 16 * MEGABYTE  # only the end of longer output is kept
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_FOREIGN_FRAME = re.compile(r"\n[ \t]+at .*(?:node_modules|node:|<anonymous>\)).*")
 _TICK_SECONDS = 0.05
 _OWNER = "TASKGATE_RUN"  # marks every descendant, even one that leaves the process group
 
@@ -26,7 +29,12 @@ class Finished(NamedTuple):
     timed_out: bool
 
     def tail(self, lines: int = 12) -> str:
-        return "\n".join(self.output.strip().splitlines()[-lines:])
+        return "\n".join(without_noise(self.output[-20_000:]).splitlines()[-lines:])
+
+
+def without_noise(output: str) -> str:
+    """Without colour codes, blank lines, and Node's stack frames outside the project."""
+    return re.sub(r"\n\s*\n", "\n", _FOREIGN_FRAME.sub("", _COLOUR.sub("", output))).strip()
 
 
 class Running(NamedTuple):

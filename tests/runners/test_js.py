@@ -39,6 +39,17 @@ def js_test(actual, expected=1, top=""):
         ({"test": "pnpm -r test"}, []),
         ({"test": "jest -w 2 -o"}, [Script("jest", "jest", "-w 2")]),
         ({"test": "npm run test"}, []),
+        (
+            {"pretest": "yarn build", "build": "tsc", "test": "mocha"},
+            [Script("mocha", "mocha", "", ("npm run build",))],
+        ),
+        (
+            {"test": "pnpm run gen:build -v && ava", "gen:build": "x"},
+            [Script("npm", "ava", "", ("npm run gen:build -- -v",))],
+        ),
+        ({"test": "xo && ava && tsd"}, [Script("npm", "ava"), Script("types", "tsd")]),
+        ({"test": "jest && npx playwright test"}, [Script("jest", "jest"), Script("npm", "playwright test")]),
+        ({"test": "bun test"}, [Script("npm", "bun test")]),
     ],
 )
 def test_the_runner_is_found_in_the_test_script(scripts, found):
@@ -218,7 +229,25 @@ def test_mocha_and_node_give_a_verdict_by_name(repo, runner):
     evidence = repo.check()
     assert (failures(evidence), evidence["pre_existing_nodeids"]) == ({"tax::is one": "broken"}, ["tax::was red"])
     repo.write({"tax.js": "exports.rate = ;\n"})
-    assert repo.check()["outcome"] == "new_failures"
+    ran = repo.run("check", "--json")
+    assert (failures(ran.json), "SyntaxError" in ran.err) == ({"tax::is one": "missing"}, True)
+
+
+def test_type_tests_are_a_suite_of_their_own(repo):
+    install_js(repo, "tsd")
+    files = {
+        "index.js": "exports.rate = 1;\n",
+        "index.d.ts": "export declare const rate: number;\n",
+        "index.test-d.ts": "import { expectType } from 'tsd';\nimport { rate } from '.';\nexpectType<number>(rate);\n",
+        "a.test.js": "require('node:test')('it', () => require('assert')(require('.').rate));\n",
+    }
+    start(repo, IGNORE, manifest("node --test && tsd"), files)
+    repo.edit("index.js", "1", "2")
+    assert repo.check()["tests_run"] == 1
+    repo.edit("index.d.ts", "number", "string")
+    ran = repo.run("check", "--json")
+    assert failures(ran.json) == {"the type tests": "broken"}
+    assert "index.test-d.ts" in repo.call("sh", "-c", ran.err.partition("rerun:")[2].partition("\n")[0]).text
 
 
 def test_a_jest_that_lacks_our_usual_flags(repo):

@@ -163,3 +163,13 @@ def test_the_runner_plugin_in_the_docs_works(repo, tmp_path):
     start(repo, {"rate": "1", "checks/rate.sh": "grep -q 1 rate\n", "checks/old.sh": "false\n"})
     repo.write({"rate": "2"})
     assert failures(repo.check(env={"PYTHONPATH": str(site.root)})) == {"checks/rate.sh": "broken"}
+
+
+def test_a_sample_that_is_passed_over_is_named(shop):
+    sample = {"examples/blog/setup.py": "", "examples/blog/blog.py": "", "examples/blog/test_blog.py": ""}
+    shop.rebase_on({"pytest.ini": "[pytest]\ntestpaths = tests\n", **sample})
+    shop.run("baseline")
+    shop.write({"examples/blog/blog.py": "TITLE = 1\n"})
+    reason = shop.check()["reason"]
+    assert reason.startswith("the tests in examples/blog are passed over")
+    assert reason in shop.run("doctor").out

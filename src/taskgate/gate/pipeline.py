@@ -22,6 +22,7 @@ from taskgate.gate.unreported import removed_unreported
 from taskgate.gate.verdict import Finding, Kind, Outcome, Verdict, classify, conclude
 from taskgate.project import Project
 from taskgate.repo.base import Base
+from taskgate.runners.detect import passed_over
 from taskgate.runners.model import WHOLE_COMMAND, Coverage, Status, with_status, within
 from taskgate.scope.plan import Plan, Suite, affected_by, derive, left_out, make_plan
 from taskgate.sides import Change, Progress, Session, Side
@@ -99,7 +100,7 @@ class Gate:
         if errors:  # events hold no test output, so reports look here
             self.session.store.put(f"errors:{self.facts.head.id}", errors)
         key, doubt = f"doubt:{self.facts.head.id}", None if verdict.is_calm else verdict.doubt
-        if self.session.processes and (doubt or self.session.store.get(key)):  # for `doctor`
+        if self.session.will_run and (doubt or self.session.store.get(key)):  # for `doctor`
             self.session.store.put(key, tuple(doubt or ()))
         decision = decide(verdict, policy, question.force, self.facts.checks)
         return Answer(question, self.facts, verdict, policy, decision, time.monotonic() - self.started)
@@ -123,6 +124,9 @@ class Gate:
         note_scope(self.facts, plan, self.trials)
         if not self.question.full:
             self._doubts += [(Outcome.NO_COVERAGE, doubt) for doubt in self._self_made_gaps(plan, change)]
+        if not is_reached and (folder := passed_over(change.head, self.facts.uncovered)):
+            cause = f"the tests in {folder} are passed over as a sample's, and no other test reaches the change"
+            self._doubts.append((Outcome.NO_COVERAGE, Doubt(cause, "To run them, list each suite as a [[suite]].")))
         self.facts.doubts = list(dict.fromkeys(doubt for _, doubt in self._doubts))
         if plan.has_other_shards:
             self.facts.uncovered, self.facts.uncovered_lines = [], {}  # their tests may reach these

@@ -55,6 +55,9 @@ def note_coverage(facts: Facts, plan: Plan, change: Change, trials: list[Trial],
     reached = set(change.relevant or change.paths) - uncovered
     # Neither a retired test nor a deleted file was seen to work, so they cannot speak for the rest of the change.
     retired = {finding.test.file for finding in removed if finding.excuse == RETIRED}
+    deleted = {file.path for file in change.files if file.new is None}
+    if reached - deleted - retired:
+        facts.uncovered = [path for path in facts.uncovered if path not in deleted]
     if facts.uncovered:
-        reached -= retired | {file.path for file in change.files if file.new is None}
+        reached -= retired | deleted
     return bool((excused - retired) & set(change.paths)) or bool(passing and (reached or not change.files))

@@ -58,6 +58,19 @@ class BaseWitness:
         # A recorded pass may predate, say, the database going down. So some are seen again before any is blamed.
         lost = [(k, t) for k, t in with_status(seen.base, Status.PASSED).items() if self._is_lost(k)][:SAMPLE]
         self.ask({**{k: t for k, t in stale.items() if self._is_lost(k)}, **dict(lost), **suspects}, unknown)
+        self._place_lost()
+
+    def _place_lost(self) -> None:
+        """A report may name no files. A test that is lost with a file that stopped loading is missing, not removed."""
+        seen, base = self.seen, self.change.base
+        unplaced = {key: test for key, test in seen.base.items() if not (test.file or key in seen.head)}
+        broken = [path for path in seen.head_errors if unplaced and path in base.files and path not in seen.base_errors]
+        edited = filter(self.suite.base.is_test_file, self.change.paths)
+        texts = {path: base.text(path) for path in (*broken, *edited)} if broken else {}
+        for key, test in unplaced.items() if broken else ():
+            home = next((path for path, text in texts.items() if short_name(test) in text), broken[0])
+            if home in broken:
+                seen.base[key] = test._replace(file=home)
 
     def ask(self, tests: Results, targets: Targets = ()) -> None:
         seen = self.seen

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from taskgate.errors import CannotTell, Doubt
 from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.ids import Keys
-from taskgate.process import Finished
+from taskgate.process import Finished, without_noise
 from taskgate.repo.search import files_with, globs_under
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_tree import TreeRecords
@@ -50,6 +50,7 @@ _NOT_FOUND = (126, 127, 9009)
 class CommandRunner(Runner):
     name = "command"
     scope = "the test command decides what runs"
+    whole = WHOLE_COMMAND
 
     def __init__(self, side: Side, root: str, command: str, report: str | None = None) -> None:
         self.side, self.root, self.command, self.report = side, root, command, report
@@ -175,7 +176,7 @@ class CommandRunner(Runner):
             status = Status.FAILED if finished.code else Status.PASSED
             ending = f"exit code {finished.code}\n{_failure_lines(finished)}"
             message = "did not finish in time" if finished.timed_out else ending
-            whole = Result(self._in_suite(WHOLE_COMMAND), "", status, message, hung=finished.timed_out)
+            whole = Result(self._in_suite(self.whole), "", status, message, hung=finished.timed_out)
             return Run({WHOLE_COMMAND: whole})
         if finished.timed_out:
             return Run(timed_out=True)
@@ -201,11 +202,12 @@ class CommandRunner(Runner):
         for case in cases:
             test_id, file = self._identify(side, case)
             status = _STATUS[case.outcome]
+            message = without_noise(case.message)
             if status is Status.FAILED and file and test_id == file:
-                run.load_errors[file] = case.message
+                run.load_errors[file] = message
             elif test_id or status is Status.FAILED:  # pytest leaves a nameless stub when it is interrupted
                 test_id = test_id or "a test with no name"
-                run.results[keys.next(test_id)] = Result(test_id, file, status, case.message, flaky=case.flaky)
+                run.results[keys.next(test_id)] = Result(test_id, file, status, message, flaky=case.flaky)
         return run
 
     def _identify(self, side: Side, case: "Case") -> tuple[str, str]:
@@ -229,4 +231,4 @@ class CommandRunner(Runner):
 
 def _failure_lines(finished: Finished) -> str:
     """Where the output names the tests that failed, that says more than its last lines."""
-    return "\n".join(list(dict.fromkeys(_FAILURE_LINE.findall(finished.output)))[:5]) or finished.tail(6)
+    return "\n".join(list(dict.fromkeys(_FAILURE_LINE.findall(without_noise(finished.output))))[:5]) or finished.tail(6)

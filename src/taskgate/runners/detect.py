@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from taskgate.files import is_under
 from taskgate.globs import clean_path
-from taskgate.runners.conventions import looks_like_test
+from taskgate.runners.conventions import is_test_module, looks_like_test
 from taskgate.sides import Side
 
 # Projects in such folders are samples or other people's code.
@@ -36,6 +36,14 @@ def _folders_with(side: Side, names: tuple[str, ...]) -> set[str]:
 
 def is_ours(path: str) -> bool:
     return not _NOT_OURS.search(path)
+
+
+def passed_over(side: Side, paths: list[str]) -> str | None:
+    """A project with tests that holds one of `paths`, and that detection takes for a sample."""
+    theirs = [path for path in paths if not (is_ours(path) or side.config.suite or side.config.review.test_command)]
+    projects = _folders_with(side, (*_PYTHON_PROJECT, "package.json", "go.mod")) if theirs else set()
+    homes = {home for path in theirs if (home := _home(path, projects)) and not is_ours(home + "/")}
+    return min((h for h in homes if any(is_under(p, h) and is_test_module(p) for p in side.files)), default=None)
 
 
 def _ours(folders: Iterable[str]) -> list[str]:
@@ -91,16 +99,16 @@ def js_suites(side: Side) -> list[tuple[str, str]]:
     if not folders:
         return []
     from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
-    from taskgate.runners.js.script import test_scripts
+    from taskgate.runners.js.script import OWN_SUITES, test_scripts
 
     found: list[tuple[str, str]] = []
     unclaimed = [path for path in side.files if _JS_TEST.search(path) and not re.search("e2e|fixtures|cypress", path)]
     for folder in reversed(folders):
         manifest = manifests(side).get(folder, {})
-        names = {s.runner if s.runner in ("jest", "vitest") else "npm" for s in test_scripts(manifest)}
+        names = {s.runner if s.runner in OWN_SUITES else "npm" for s in test_scripts(manifest)}
         names |= {"npm"} if is_unreadable(side, folder) else set()
-        if not names and any(is_under(path, folder) for path in unclaimed):
-            names = set([name for name in ("vitest", "jest") if name in dependencies(manifest)][:1])
+        if names <= {"types"} and any(is_under(path, folder) for path in unclaimed):
+            names |= set([name for name in ("vitest", "jest") if name in dependencies(manifest)][:1])
         found += [(folder, name) for name in names]
-        unclaimed = [path for path in unclaimed if not (names and is_under(path, folder))]
+        unclaimed = [path for path in unclaimed if not (names - {"types"} and is_under(path, folder))]
     return found

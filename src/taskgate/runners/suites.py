@@ -19,6 +19,7 @@ _BUILT_IN = {
     "vitest": "js.vitest:VitestRunner",
     "go": "go.runner:GoRunner",
     "npm": "js.other:ScriptRunner",
+    "types": "js.type_tests:TypeTestRunner",
 }
 
 

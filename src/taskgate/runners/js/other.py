@@ -1,23 +1,30 @@
 """Mocha, borp and `node --test` through their JUnit reporters, and any other runner by its exit code."""
 
 import posixpath
+import re
+from pathlib import Path
 
 from taskgate.errors import CannotTell
+from taskgate.process import Finished
 from taskgate.runners.command import CommandRunner
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
 from taskgate.runners.js.package import Package
 from taskgate.runners.js.scope import Scope, is_suite_config
-from taskgate.runners.js.script import Script, test_scripts
+from taskgate.runners.js.script import OWN_SUITES, Script, test_scripts
+from taskgate.runners.js.stream import tidy
 from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
 from taskgate.shell import in_folder
 from taskgate.sides import Change, Side
 
 _REPORTING = {
     "mocha": "--reporter xunit --reporter-option output={output_file} --no-bail",
-    "node": "--test-reporter=junit --test-reporter-destination={output_file}",
-    "borp": "--reporter=junit:{output_file}",
+    "node": "--test-reporter=junit --test-reporter-destination={output_file}"
+    " --test-reporter=spec --test-reporter-destination=stdout",
+    "borp": "--reporter=junit:{output_file} --reporter=spec",
 }
+# Node's report says no more than "test failed" of a file that cannot be loaded. The error is in the output.
+_THROWN = re.compile(r"(?m)(?:^\S+:\d+\n(?:.*\n){1,3})?^\w*Error\b.*")
 
 
 class ScriptRunner(CommandRunner):
@@ -25,16 +32,20 @@ class ScriptRunner(CommandRunner):
 
     def __init__(self, side: Side, root: str) -> None:
         every = test_scripts(manifests(side).get(root, {}))
-        scripts = [s for s in every if s.runner not in ("jest", "vitest")] or [Script("npm", "npm test")]
+        scripts = self.chosen(every) or [Script("npm", "npm test")]
         self.scripts, self.package = scripts, Package(root)
         script = scripts[0]
         is_known = len(scripts) == 1 and script.runner in _REPORTING
-        is_whole = not every or scripts == every  # else Jest or Vitest runs too, as a suite of its own
+        is_whole = not every or (scripts == every and script.runner != "types")  # else a step is another suite's
         plain = "npm test" if is_whole else " && ".join(script.line() for script in scripts)
         super().__init__(side, root, script.line(_REPORTING[script.runner]) if is_known else plain)
         self.name = script.runner.replace("node", "node --test") if is_known else "npm test"
         self.script = script if is_known or not is_whole else Script("npm", self.command)
         self.python = None
+
+    @staticmethod
+    def chosen(every: list[Script]) -> list[Script]:
+        return [script for script in every if script.runner not in OWN_SUITES]
 
     def describe(self) -> str:
         return self.name + ("" if self.has_report else ", judged by its exit code")
@@ -80,6 +91,13 @@ class ScriptRunner(CommandRunner):
             return Run(doubt=error.doubt)
         run = super().run(side, request)
         run.unproven = run.unproven or self.package.unproven(side)
+        return run
+
+    def _read(self, side: Side, finished: Finished, reports: list[Path]) -> Run:
+        run = super()._read(side, finished, reports)
+        for file in (file for file, message in run.load_errors.items() if "cause: 'test failed'" in message):
+            if thrown := _THROWN.findall(finished.output.partition(posixpath.basename(file) + " (")[0]):
+                run.load_errors[file] = tidy(thrown[-1], side.root)
         return run
 
     def coverage(self, change: Change, head: Results) -> Coverage:

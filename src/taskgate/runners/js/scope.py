@@ -149,7 +149,7 @@ class Scope:
             folder = posixpath.dirname(path)
             is_implicit = self.owns(path) and ("__mocks__/" in path or path.endswith(".d.ts"))
             if path in self.shared or (_is_setting(path) and is_under(self.root, folder)) or is_implicit:
-                self.reach.widen(path)
+                self.reach.widen(path, is_used=not path.endswith(".d.ts"))  # no test runs a declaration
             elif _is_setting(path):
                 for file in self.code & self.modules.under(folder):
                     self.reach.uses[file].add(path)

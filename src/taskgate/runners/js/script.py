@@ -12,6 +12,7 @@ _ASSIGNMENTS = rf"(?:(?:cross-env\s+)?\w+=(?:{_WORD})?\s+)*"
 _CALL = re.compile(
     rf"({_ASSIGNMENTS})(?:npm|pnpm|yarn|bun)\s+(?:-s\s+|--silent\s+)?(?:run(?:-script)?\s+)?(?:-s\s+)?(\S+)(.*)"
 )
+_BUN_TEST = re.compile(r"bun\s+test\b")  # its own runner, not the script
 _SEVERAL = re.compile(r"(?:run-[sp]|npm-run-all)\s+(.*)")
 # Launchers that only find the program, which PATH does, or measure coverage.
 _LAUNCHER = re.compile(
@@ -25,7 +26,12 @@ _RUNNERS = {
     "mocha": _PROGRAM.format("_?mocha|ts-mocha"),
     "node": r"\b(?:node|tsx)\s(?:.*\s)?--test(?=\s|$)",
     "borp": _PROGRAM.format("borp"),
-    "npm": _PROGRAM.format("ava|tape?|uvu|jasmine|qunit") + r"|^node\s+(?:\./)?test\S*",
+    "types": _PROGRAM.format("tsd|tsd-lite|tstyche|dtslint"),
+    "npm": _PROGRAM.format(
+        r"ava|tape?|uvu|jasmine|qunit|lab|brittle|bats|wtr|web-test-runner|karma\s+start|cypress\s+run"
+        r"|(?:playwright|bun|deno)\s+test"
+    )
+    + r"|^(?:node|tsx|(?:ba)?sh)\s+(?:\./)?test\S*",
 }
 _NO_RUNNER = re.compile(r"(echo|rm|rimraf|eslint|prettier|tsc)\s|.*--(workspaces?|recursive\s+(run|test)|filter)\b")
 _PREPARES = re.compile(
@@ -37,6 +43,7 @@ _UNWANTED = re.compile(
     r"|--(?:bail|changed)(?:[=\s]+\d+|=\S+)?|--(?:watch|watchAll|ui|run|ci|json|coverage|collectCoverage)(?:=\S+|\s+(?:true|false))?"
     r"|--coverage\.\S+|--(?:update|updateSnapshot|onlyChanged|lastCommit|onlyFailures|passWithNoTests)|-[bow](?!\s+\d))(?=\s|$)"
 )
+OWN_SUITES = ("jest", "vitest", "types")  # the other runners of a package make one suite
 
 
 class Script(NamedTuple):
@@ -63,7 +70,7 @@ def test_scripts(manifest: Manifest) -> list[Script]:
         elif matches and not _NO_RUNNER.match(step):
             runner, match = matches[0]
             program = re.sub(r"(vitest\S*)\s+\w+$", r"\1", step[: match.end()])
-            arguments = step[match.end() :] if runner == "npm" else _UNWANTED.sub("", step[match.end() :])
+            arguments = step[match.end() :] if runner in ("npm", "types") else _UNWANTED.sub("", step[match.end() :])
             if runner in ("jest", "vitest"):
                 arguments = re.sub(r"\s-u(?=\s|$)", "", arguments)
             if runner == "borp":
@@ -80,11 +87,12 @@ def _steps(scripts: dict[str, str], name: str, callers: tuple[str, ...]) -> Iter
     if name in callers or name not in scripts:
         return
     for step in _STEP.findall(scripts.get(f"pre{name}", "")) + _STEP.findall(scripts[name]):
-        call, several = _CALL.fullmatch(step), _SEVERAL.fullmatch(step)
+        call, several = None if _BUN_TEST.match(step) else _CALL.fullmatch(step), _SEVERAL.fullmatch(step)
         if call and call[2] in scripts and not _NO_RUNNER.match(step):
             inner = list(_steps(scripts, call[2], (*callers, name)))
             if _PREPARES.match(call[2]):
-                yield step
+                passed = re.sub(r"^\s+(--(?=\s|$))?", " -- ", call[3])
+                yield f"{call[1]}npm run {call[2]}{passed}"  # npm is there wherever node is
             elif inner:
                 yield from (call[1] + command for command in inner[:-1])
                 yield call[1] + inner[-1] + re.sub(r"^\s+--(?=\s|$)", "", call[3])

@@ -2,16 +2,15 @@
 
 import json
 import os
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from taskgate.inject.taskgate_probe.ids import Keys
+from taskgate.process import without_noise
 from taskgate.runners.model import Result, Results, Status
 
 Record = dict[str, Any]
-_NOISE = re.compile(r"\x1b\[[\d;]*m|\n\s+at .*(?:node_modules|node:|<anonymous>\)).*")
 
 
 @dataclass
@@ -62,7 +61,7 @@ def relative(path: str, checkout: Path) -> str:
 
 
 def tidy(message: str, checkout: Path) -> str:
-    return re.sub(r"\n\s*\n", "\n", _NOISE.sub("", message)).replace(f"{checkout}{os.sep}", "").strip()[:4000]
+    return without_noise(message).replace(f"{checkout}{os.sep}", "")[:4000]
 
 
 def results_of(file: str, project: str, tests: list[Record], keys: Keys, checkout: Path) -> Results:

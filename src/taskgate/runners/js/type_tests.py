@@ -1,0 +1,45 @@
+"""Tests of a package's types, such as tsd's: one test, judged by its exit code."""
+
+import re
+
+from taskgate.errors import Doubt
+from taskgate.runners.js.other import ScriptRunner
+from taskgate.runners.js.script import Script
+from taskgate.runners.model import Coverage, Result, Results, Status, with_status
+from taskgate.shell import in_folder, shell_words
+from taskgate.sides import Change, Side
+
+_TYPE_TEST = re.compile(r"\.(test-d|tst)\.[cm]?tsx?$|(^|/)(test-d|__typetests__|typetests)/")
+_DECLARATION = re.compile(r"\.d\.[cm]?ts$")
+
+
+class TypeTestRunner(ScriptRunner):
+    whole = "the type tests"
+
+    def __init__(self, side: Side, root: str) -> None:
+        super().__init__(side, root)
+        self.name = "type tests"
+
+    @staticmethod
+    def chosen(every: list[Script]) -> list[Script]:
+        return [script for script in every if script.runner == "types"]
+
+    def is_concerned(self, change: Change) -> bool:
+        """JavaScript has a say in the types only where a build makes them."""
+        is_plain = all(re.search(r"\.[cm]?jsx?$", path) for path in change.relevant)
+        return bool(self.script.prepare or not is_plain) and (
+            super().is_concerned(change) or any(map(self.is_test_file, change.paths))
+        )
+
+    def is_test_file(self, path: str) -> bool:
+        return self.owns(path) and _TYPE_TEST.search(path) is not None
+
+    def coverage(self, change: Change, head: Results) -> Coverage:
+        typed = {p for p in change.paths if self.is_test_file(p) or (self.owns(p) and _DECLARATION.search(p))}
+        return Coverage(frozenset(change.paths) - (typed if with_status(head, Status.PASSED) else set()))
+
+    def diagnose(self, side: Side) -> list[Doubt]:
+        return []  # these runners have no report to ask for
+
+    def rerun_command(self, test: Result) -> str:
+        return in_folder(self.root, shell_words(["npm", "exec", "-c", self.command]))
