@@ -302,3 +302,14 @@ def test_a_second_runner_beside_jest_is_run_too(repo, other, blamed):
     start(repo, IGNORE, manifest(f"{other} && jest"), files)
     repo.edit("tax.js", "1", "2")
     assert failures(repo.check()) == {blamed: "broken"}
+
+
+@pytest.mark.parametrize("settings", ["", "[[suite]]\nrunner = 'npm'\n"])
+def test_a_red_step_with_no_report_hides_no_named_test(repo, settings):
+    require_program("node")
+    test = "require('node:test')('is one', () => require('assert').equal(require('./tax').rate, 1));\n"
+    files = {"tax.js": "exports.rate = 1;\n", "a.test.js": test, "test.sh": "exit 1\n", "taskgate.toml": settings}
+    start(repo, IGNORE, manifest("node --test && sh test.sh"), files)
+    repo.edit("tax.js", "1", "2")
+    evidence = repo.check()
+    assert (failures(evidence), evidence["unverified_nodeids"]) == ({"is one": "broken"}, ["the test command"])

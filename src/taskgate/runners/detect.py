@@ -99,13 +99,13 @@ def js_suites(side: Side) -> list[tuple[str, str]]:
     if not folders:
         return []
     from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
-    from taskgate.runners.js.script import OWN_SUITES, test_scripts
+    from taskgate.runners.js.script import by_suite, test_scripts
 
     found: list[tuple[str, str]] = []
     unclaimed = [path for path in side.files if _JS_TEST.search(path) and not re.search("e2e|fixtures|cypress", path)]
     for folder in reversed(folders):
         manifest = manifests(side).get(folder, {})
-        names = {s.runner if s.runner in OWN_SUITES else "npm" for s in test_scripts(manifest)}
+        names = set(by_suite(test_scripts(manifest)))
         names |= {"npm"} if is_unreadable(side, folder) else set()
         if names <= {"types"} and any(is_under(path, folder) for path in unclaimed):
             names |= set([name for name in ("vitest", "jest") if name in dependencies(manifest)][:1])

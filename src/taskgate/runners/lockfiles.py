@@ -40,4 +40,4 @@ def _packages(path: str, text: str) -> object:
         return installed or lock.get("dependencies")
     if name in ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "Cargo.lock") or name.startswith("pylock."):
         return locked_packages(path, text)
-    return re.sub(r"(?m)(^|\s)#.*", "", text).split() if name.endswith(".txt") else text
+    return re.sub(r"(?m)(^|\s)#[^\r\n]*", "", text).split() if name.endswith(".txt") else text

@@ -19,6 +19,7 @@ _BUILT_IN = {
     "vitest": "js.vitest:VitestRunner",
     "go": "go.runner:GoRunner",
     "npm": "js.other:ScriptRunner",
+    "npm-rest": "js.other:RestRunner",
     "types": "js.type_tests:TypeTestRunner",
 }
 
@@ -59,6 +60,8 @@ def _configured(side: Side, settings: SuiteSettings) -> list[Runner]:
 
         return [CommandRunner(side, root, settings.test_command, settings.test_report)]
     names = [settings.runner.lower()] if settings.runner else [name for at, name in _detected(side) if at == root]
+    if names == ["npm"] and (root, "npm-rest") in js_suites(side):
+        names.append("npm-rest")
     if not names:
         raise TaskgateError(f"no runner is evident in {settings.root}. Give that suite a runner or a test_command.")
     return [_runner(name)(side, root) for name in names]

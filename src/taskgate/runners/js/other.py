@@ -11,41 +11,31 @@ from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
 from taskgate.runners.js.package import Package
 from taskgate.runners.js.scope import Scope, is_suite_config
-from taskgate.runners.js.script import OWN_SUITES, Script, test_scripts
+from taskgate.runners.js.script import REPORTING, Script, by_suite, test_scripts
 from taskgate.runners.js.stream import tidy
 from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
 from taskgate.shell import in_folder
 from taskgate.sides import Change, Side
 
-_REPORTING = {
-    "mocha": "--reporter xunit --reporter-option output={output_file} --no-bail",
-    "node": "--test-reporter=junit --test-reporter-destination={output_file}"
-    " --test-reporter=spec --test-reporter-destination=stdout",
-    "borp": "--reporter=junit:{output_file} --reporter=spec",
-}
 # Node's report says no more than "test failed" of a file that cannot be loaded. The error is in the output.
 _THROWN = re.compile(r"(?m)(?:^\S+:\d+\n(?:.*\n){1,3})?^\w*Error\b.*")
 
 
 class ScriptRunner(CommandRunner):
-    scope = "every test"
+    kind, scope = "npm", "every test"
 
     def __init__(self, side: Side, root: str) -> None:
         every = test_scripts(manifests(side).get(root, {}))
-        scripts = self.chosen(every) or [Script("npm", "npm test")]
+        scripts = by_suite(every).get(self.kind) or [Script("npm", "npm test")]
         self.scripts, self.package = scripts, Package(root)
-        script = scripts[0]
-        is_known = len(scripts) == 1 and script.runner in _REPORTING
-        is_whole = not every or (scripts == every and script.runner != "types")  # else a step is another suite's
+        script = scripts[-1]  # its build steps take in those of the others
+        is_known = len(scripts) == 1 and script.runner in REPORTING
+        is_whole = self.kind == "npm" and every in ([], scripts)  # else a step is another suite's
         plain = "npm test" if is_whole else " && ".join(script.line() for script in scripts)
-        super().__init__(side, root, script.line(_REPORTING[script.runner]) if is_known else plain)
+        super().__init__(side, root, script.line(REPORTING[script.runner]) if is_known else plain)
         self.name = script.runner.replace("node", "node --test") if is_known else "npm test"
         self.script = script if is_known or not is_whole else Script("npm", self.command)
         self.python = None
-
-    @staticmethod
-    def chosen(every: list[Script]) -> list[Script]:
-        return [script for script in every if script.runner not in OWN_SUITES]
 
     def describe(self) -> str:
         return self.name + ("" if self.has_report else ", judged by its exit code")
@@ -107,3 +97,7 @@ class ScriptRunner(CommandRunner):
             files = scope.likely_tests
         covered = scope.reach.needed_by(files) | scope.reach.used_by_all if passing else set()
         return Coverage(frozenset(change.paths) - covered)
+
+
+class RestRunner(ScriptRunner):
+    kind = "npm-rest"

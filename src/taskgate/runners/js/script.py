@@ -43,7 +43,12 @@ _UNWANTED = re.compile(
     r"|--(?:bail|changed)(?:[=\s]+\d+|=\S+)?|--(?:watch|watchAll|ui|run|ci|json|coverage|collectCoverage)(?:=\S+|\s+(?:true|false))?"
     r"|--coverage\.\S+|--(?:update|updateSnapshot|onlyChanged|lastCommit|onlyFailures|passWithNoTests)|-[bow](?!\s+\d))(?=\s|$)"
 )
-OWN_SUITES = ("jest", "vitest", "types")  # the other runners of a package make one suite
+REPORTING = {
+    "mocha": "--reporter xunit --reporter-option output={output_file} --no-bail",
+    "node": "--test-reporter=junit --test-reporter-destination={output_file}"
+    " --test-reporter=spec --test-reporter-destination=stdout",
+    "borp": "--reporter=junit:{output_file} --reporter=spec",
+}
 
 
 class Script(NamedTuple):
@@ -80,6 +85,16 @@ def test_scripts(manifest: Manifest) -> list[Script]:
         elif _PREPARES.match(step):
             prepare.append(exports + step)
     return found
+
+
+def by_suite(scripts: list[Script]) -> dict[str, list[Script]]:
+    """By the suite's kind. A runner that names its tests is kept apart from those with only an exit code."""
+    is_split = sum(script.runner in REPORTING for script in scripts) == 1
+    kinds = {"jest": "jest", "vitest": "vitest", "types": "types", "npm": "npm-rest" if is_split else "npm"}
+    suites: dict[str, list[Script]] = {}
+    for script in scripts:
+        suites.setdefault(kinds.get(script.runner, "npm"), []).append(script)
+    return suites
 
 
 def _steps(scripts: dict[str, str], name: str, callers: tuple[str, ...]) -> Iterator[str]:

@@ -4,7 +4,6 @@ import re
 
 from taskgate.errors import Doubt
 from taskgate.runners.js.other import ScriptRunner
-from taskgate.runners.js.script import Script
 from taskgate.runners.model import Coverage, Result, Results, Status, with_status
 from taskgate.shell import in_folder, shell_words
 from taskgate.sides import Change, Side
@@ -14,15 +13,11 @@ _DECLARATION = re.compile(r"\.d\.[cm]?ts$")
 
 
 class TypeTestRunner(ScriptRunner):
-    whole = "the type tests"
+    kind, whole = "types", "the type tests"
 
     def __init__(self, side: Side, root: str) -> None:
         super().__init__(side, root)
         self.name = "type tests"
-
-    @staticmethod
-    def chosen(every: list[Script]) -> list[Script]:
-        return [script for script in every if script.runner == "types"]
 
     def is_concerned(self, change: Change) -> bool:
         """JavaScript has a say in the types only where a build makes them."""
