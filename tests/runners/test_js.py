@@ -11,6 +11,7 @@ from tests.support import failures, require, require_program
 from tests.toolchains import NODE_MODULES, TOOLS, install_js
 
 EARLY_JEST = TOOLS / "early-js/node_modules/jest"
+ODD = Script("unknown", "odd")
 IGNORE = {".gitignore": "node_modules\ndist\n"}
 
 
@@ -49,6 +50,11 @@ def js_test(actual, expected=1, top=""):
         ),
         ({"test": "xo && ava && tsd"}, [Script("npm", "ava"), Script("types", "tsd")]),
         ({"test": "jest && npx playwright test"}, [Script("jest", "jest"), Script("npm", "playwright test")]),
+        ({"test": "nyc -r lcov npm run --silent spec", "spec": "mocha -R spec"}, [Script("mocha", "mocha")]),
+        ({"pretest": "yarn lint", "lint": "odd test", "test": "tape t | faucet"}, [Script("npm", "tape", "t")]),
+        ({"test": "mocha && odd tests/ && odd"}, [Script("mocha", "mocha"), Script("npm", "odd tests/"), ODD]),
+        ({"test": "turbo run test && pytest tests"}, []),
+        ({"test": "cd web && mocha"}, [Script("npm", "npm run test")]),
         ({"test": "bun test"}, [Script("npm", "bun test")]),
     ],
 )
@@ -313,3 +319,24 @@ def test_a_red_step_with_no_report_hides_no_named_test(repo, settings):
     repo.edit("tax.js", "1", "2")
     evidence = repo.check()
     assert (failures(evidence), evidence["unverified_nodeids"]) == ({"is one": "broken"}, ["the test command"])
+
+
+@pytest.mark.parametrize("script", ["cd spec && node run.js", "oxlint . && node spec/run.js"])
+def test_a_runner_that_is_not_known_is_judged_by_its_exit_code(repo, script):
+    require_program("node")
+    files = {"tax.js": "exports.rate = 1;\n", "spec/run.js": "require('assert').equal(require('../tax').rate, 1);\n"}
+    start(repo, IGNORE, manifest(script), files)
+    repo.edit("tax.js", "1", "2")
+    assert failures(repo.check()) == {"the test command": "broken"}
+
+
+@pytest.mark.parametrize("is_inline", [True, False])
+def test_a_folder_that_jest_writes_or_ignores_is_no_import_of_a_build(repo, is_inline):
+    install_js(repo, "jest")
+    config = {"coverageDirectory": "build/reports/", "modulePathIgnorePatterns": ["<rootDir>/dist/"]}
+    apart = manifest("jest") | {"jest.config.js": f"module.exports = {json.dumps(config)};"}
+    files = {"tax.js": "exports.rate = 1;\n", "a.test.js": js_test("require('./tax').rate"), "b.test.js": js_test(1)}
+    start(repo, IGNORE, manifest("jest", jest=config) if is_inline else apart, files)
+    repo.edit("tax.js", "1", "1 + 0")
+    evidence = repo.check()
+    assert (evidence["outcome"], evidence["tests_run"]) == ("no_new_failures", 1)

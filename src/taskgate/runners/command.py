@@ -51,6 +51,7 @@ class CommandRunner(Runner):
     name = "command"
     scope = "the test command decides what runs"
     whole = WHOLE_COMMAND
+    if_not_found = "Check review.test_command."
 
     def __init__(self, side: Side, root: str, command: str, report: str | None = None) -> None:
         self.side, self.root, self.command, self.report = side, root, command, report
@@ -170,8 +171,7 @@ class CommandRunner(Runner):
 
     def _read(self, side: Side, finished: Finished, reports: list[Path]) -> Run:
         if finished.code in _NOT_FOUND and not reports:
-            fix = "Check review.test_command."
-            return Run(doubt=Doubt("the test command could not be started", fix, finished.tail()))
+            return Run(doubt=Doubt("the test command could not be started", self.if_not_found, finished.tail()))
         if not self.has_report:
             status = Status.FAILED if finished.code else Status.PASSED
             ending = f"exit code {finished.code}\n{_failure_lines(finished)}"

@@ -26,6 +26,7 @@ _PYTHON_PROJECT = (
     "requirements.txt",
 )
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
+_MAY_BE_JS_TEST = re.compile(r"(?i)(test|spec|e2e|cypress).*\.([cm]?[jt]sx?|coffee|bats|sh)$")
 _JS_TEST = re.compile(r"([./](test|spec)|__tests__/.*)\.[cm]?[jt]sx?$")
 
 
@@ -99,16 +100,24 @@ def js_suites(side: Side) -> list[tuple[str, str]]:
     if not folders:
         return []
     from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
-    from taskgate.runners.js.script import by_suite, test_scripts
+    from taskgate.runners.js.script import UNKNOWN, by_suite, test_scripts
 
     found: list[tuple[str, str]] = []
     unclaimed = [path for path in side.files if _JS_TEST.search(path) and not re.search("e2e|fixtures|cypress", path)]
+    test_code = [path for path in side.files if _MAY_BE_JS_TEST.search(path)]
     for folder in reversed(folders):
         manifest = manifests(side).get(folder, {})
-        names = set(by_suite(test_scripts(manifest)))
+        suites = by_suite(test_scripts(manifest))
+        names = suites.keys() - {UNKNOWN}
         names |= {"npm"} if is_unreadable(side, folder) else set()
         if names <= {"types"} and any(is_under(path, folder) for path in unclaimed):
             names |= set([name for name in ("vitest", "jest") if name in dependencies(manifest)][:1])
+        if names <= {"types"} and UNKNOWN in suites:
+            names.add("npm")
+        is_guess = all(script.runner == "npm" for script in suites.get("npm", ())) and not is_unreadable(side, folder)
+        if is_guess and not any(is_under(path, folder) for path in test_code):
+            names.discard("npm")  # such as `make test` in a Python project
         found += [(folder, name) for name in names]
-        unclaimed = [path for path in unclaimed if not (names - {"types"} and is_under(path, folder))]
+        if names - {"types"}:
+            unclaimed, test_code = ([p for p in paths if not is_under(p, folder)] for paths in (unclaimed, test_code))
     return found

@@ -7,7 +7,7 @@ from pathlib import Path
 from taskgate.errors import CannotTell, some
 from taskgate.files import is_under
 from taskgate.runners.js.manifests import dependencies, parse, table
-from taskgate.runners.js.scope import LOCK_FILES
+from taskgate.runners.js.settings import LOCK_FILES
 from taskgate.runners.lockfiles import changes_packages
 from taskgate.sides import Change, Side
 from taskgate.store import digest

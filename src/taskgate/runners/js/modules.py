@@ -9,7 +9,8 @@ from functools import cache, cached_property, lru_cache
 
 from taskgate.runners.conventions import looks_like_test
 from taskgate.runners.js.manifests import dependencies, manifests, strings, table
-from taskgate.runners.js.mentions import SUFFIXES, Mentions, read_mentions
+from taskgate.runners.js.mentions import SUFFIXES, Mentions, mentions_in, read_mentions
+from taskgate.runners.js.settings import is_runner_config, without_unloaded
 from taskgate.sides import Side
 
 OUTPUT_FOLDERS = ("dist", "build", "lib", "out", "es", "esm", "cjs")
@@ -64,8 +65,12 @@ class Modules:
             elif said := self.mentions.get(node):
                 folder = node.rpartition("/")[0]
                 used.update(*(self._imported(folder, name) for name in said.imports))
-                used.update(*(self.named(node, text) for text in said.paths))
+                used.update(*(self.named(node, text) for text in self._paths_in(node, said)))
                 used.update(*(self.under(_joined(folder, inner)) for inner in said.folders))
+
+    def _paths_in(self, file: str, said: Mentions) -> tuple[str, ...]:
+        is_config = said.paths and is_runner_config(file)
+        return mentions_in(without_unloaded(self.head.text(file))).paths if is_config else said.paths
 
     def under(self, folder: str) -> set[str]:
         if not folder or folder in self.paths:

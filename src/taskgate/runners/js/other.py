@@ -4,14 +4,15 @@ import posixpath
 import re
 from pathlib import Path
 
-from taskgate.errors import CannotTell
+from taskgate.errors import CannotTell, Doubt
 from taskgate.process import Finished
 from taskgate.runners.command import CommandRunner
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
 from taskgate.runners.js.package import Package
-from taskgate.runners.js.scope import Scope, is_suite_config
-from taskgate.runners.js.script import REPORTING, Script, by_suite, test_scripts
+from taskgate.runners.js.scope import Scope
+from taskgate.runners.js.script import REPORTING, UNKNOWN, Script, by_suite, test_scripts
+from taskgate.runners.js.settings import is_suite_config
 from taskgate.runners.js.stream import tidy
 from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
 from taskgate.shell import in_folder
@@ -23,14 +24,16 @@ _THROWN = re.compile(r"(?m)(?:^\S+:\d+\n(?:.*\n){1,3})?^\w*Error\b.*")
 
 class ScriptRunner(CommandRunner):
     kind, scope = "npm", "every test"
+    if_not_found = "Install what the package's test script needs."
 
     def __init__(self, side: Side, root: str) -> None:
-        every = test_scripts(manifests(side).get(root, {}))
-        scripts = by_suite(every).get(self.kind) or [Script("npm", "npm test")]
+        suites = by_suite(test_scripts(manifests(side).get(root, {})))
+        scripts = suites.get(self.kind) or [Script("npm", "npm test")]
         self.scripts, self.package = scripts, Package(root)
         script = scripts[-1]  # its build steps take in those of the others
         is_known = len(scripts) == 1 and script.runner in REPORTING
-        is_whole = self.kind == "npm" and every in ([], scripts)  # else a step is another suite's
+        # A step that we do not know may be one that the tests need, unless other suites have steps too.
+        is_whole = UNKNOWN in suites and suites.keys() <= {"npm", UNKNOWN}
         plain = "npm test" if is_whole else " && ".join(script.line() for script in scripts)
         super().__init__(side, root, script.line(REPORTING[script.runner]) if is_known else plain)
         self.name = script.runner.replace("node", "node --test") if is_known else "npm test"
@@ -66,6 +69,10 @@ class ScriptRunner(CommandRunner):
 
     def is_runner_config(self, path: str) -> bool:
         return is_suite_config(path, self)
+
+    def diagnose(self, side: Side) -> list[Doubt]:
+        fix = "Keep its tests passing, or set review.test_command to a command that writes JUnit XML."
+        return [doubt._replace(fix=fix) for doubt in super().diagnose(side)]
 
     def rerun_command(self, test: Result) -> str:
         return in_folder(self.root, "npm test")

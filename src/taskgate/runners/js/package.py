@@ -45,12 +45,9 @@ class Package:
         if side.tree.id in self._built:
             return
         others = [package for package in _in_order(side, self.to_build) if package != self.root or not script.prepare]
-        steps = [(package, "npm run build") for package in others]
+        steps = [(package, f"npm run {_build_script(side, package)}") for package in others]
         steps += [(self.root, " && ".join(script.prepare))] if script.prepare else []
         for package, line in steps:
-            if package in others and "build" not in table(manifests(side)[package], "scripts"):
-                cause = f"the tests import the compiled output of {package or 'the package'}, which has no build script"
-                raise CannotTell(cause, "Add one, or set review.test_command to a command that builds.")
             if not side.in_place and (
                 package in self.to_build or "tsc" in str(manifests(side)[package].get("scripts"))
             ):
@@ -86,6 +83,13 @@ class Package:
                 cause = f"node_modules leads the {side.name}'s tests to {manifest['name']} in another checkout"
                 return Doubt(cause, locks.sync_command(side, self.root))
         return None
+
+
+def _build_script(side: Side, package: str) -> str:
+    if names := [name for name in ("build", "compile") if name in table(manifests(side)[package], "scripts")]:
+        return names[0]
+    cause = f"the tests import the compiled output of {package or 'the package'}, which has no build script"
+    raise CannotTell(cause, "Add one, or set review.test_command to a command that builds.")
 
 
 def _in_order(side: Side, packages: list[str]) -> list[str]:

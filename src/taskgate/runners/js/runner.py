@@ -18,8 +18,9 @@ from taskgate.runners.js.manifests import manifests, parse
 from taskgate.runners.js.mentions import SUFFIXES
 from taskgate.runners.js.package import Package
 from taskgate.runners.js.process import FileRun, batches, name_pattern
-from taskgate.runners.js.scope import Scope, is_runner_config, is_suite_config
+from taskgate.runners.js.scope import Scope
 from taskgate.runners.js.script import Script, test_scripts
+from taskgate.runners.js.settings import is_runner_config, is_suite_config
 from taskgate.runners.js.stream import Heard, read_stream
 from taskgate.runners.model import Result, Results, Run
 from taskgate.runners.reach import Reach

@@ -1,5 +1,6 @@
 """Which tests of a JavaScript suite a change can reach, before the runner itself is asked."""
 
+import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable
@@ -11,34 +12,15 @@ from taskgate.runners.js.manifests import strings
 from taskgate.runners.js.mentions import SUFFIXES, mentions_in
 from taskgate.runners.js.modules import Modules, modules
 from taskgate.runners.js.script import Script
-from taskgate.runners.model import Runner
+from taskgate.runners.js.settings import is_runner_config, is_setting, without_unloaded
 from taskgate.runners.reach import Reach, readers
 from taskgate.sides import Change
 
-LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb")
-_RUNNER_CONFIG = re.compile(
-    r"(^|/)((jest|vitest|vite|babel)[.-][\w.-]*|setupTests\.\w+|\.mocharc\.\w+|\.babelrc[\w.]*)$"
-)
-_SETTINGS = re.compile(
-    r"(^|/)(package\.json|[jt]sconfig[\w.-]*\.json|\.swcrc|\.env[\w.]*|\.npmrc|pnpm-workspace\.yaml)$"
-)
 _READS_FILES = re.compile(r"(node:)?(fs|child_process|worker_threads|vm)\b|(fast-|tiny)?glob|execa|cross-spawn|zx$")
 _REWIRES = re.compile(
     r"alias|plugins|moduleNameMapper|resolver|modulePaths|moduleDirectories|tsconfigPaths|NODE_PATH|react-scripts|craco"
     r"""|next/jest|preset\W+(?!ts-jest)\w"""
 )
-
-
-def is_runner_config(path: str) -> bool:
-    return _RUNNER_CONFIG.search(path) is not None and not re.search(r"\.(test|spec)\.", path)
-
-
-def is_suite_config(path: str, suite: Runner) -> bool:
-    return path == posixpath.join(suite.root, "package.json") or (is_runner_config(path) and suite.owns(path))
-
-
-def _is_setting(path: str) -> bool:
-    return is_runner_config(path) or _SETTINGS.search(path) is not None or posixpath.basename(path) in LOCK_FILES
 
 
 @lru_cache(maxsize=2)
@@ -93,11 +75,12 @@ class Scope:
         """The runner's configuration files, and the files that the script or package.json names."""
         manifest, anchor = self.modules.packages.get(self.root, {}), posixpath.join(self.root, "package.json")
         found = set(filter(self._applies, _runner_configs(self.modules)))
-        words = re.findall(r"""[^\s"'=]+""", self.command) + strings([manifest.get("jest"), manifest.get("mocha")])
+        inline = without_unloaded(json.dumps([manifest.get("jest"), manifest.get("mocha")], ensure_ascii=False))
+        words = re.findall(r"""[^\s"'=]+""", self.command) + re.findall(r'"([^"]+)"', inline)
         named = set().union(*(self.modules.named(anchor, word) for word in words if "." in word or "/" in word))
         found |= {path for path in named if not re.search(r"[./](test|spec)\.\w+$", path)}
         for path in found & self.change.head.files.keys():
-            text = self.change.head.text(path)
+            text = without_unloaded(self.change.head.text(path))
             self.reach.uses[path].update(*(self.modules.named(path, name) for name in mentions_in(text).paths))
             self.reach.uses[path] |= self._presets(re.findall(r"""(?:preset|setup\w*)\W+["']([^"']+)""", text, re.I))
         found |= self._presets(strings(manifest.get("jest")))
@@ -148,15 +131,15 @@ class Scope:
         for path in self.change.paths:
             folder = posixpath.dirname(path)
             is_implicit = self.owns(path) and ("__mocks__/" in path or path.endswith(".d.ts"))
-            if path in self.shared or (_is_setting(path) and is_under(self.root, folder)) or is_implicit:
+            if path in self.shared or (is_setting(path) and is_under(self.root, folder)) or is_implicit:
                 self.reach.widen(path, is_used=not path.endswith(".d.ts"))  # no test runs a declaration
-            elif _is_setting(path):
+            elif is_setting(path):
                 for file in self.code & self.modules.under(folder):
                     self.reach.uses[file].add(path)
 
     def _link_data(self) -> None:
         reach, change = self.reach, self.change
-        others = [path for path in change.paths if not (path.endswith(SUFFIXES) or _is_setting(path))]
+        others = [path for path in change.paths if not (path.endswith(SUFFIXES) or is_setting(path))]
         imported = {path for used in reach.uses.values() for path in used} if others else set()
         for path in others:
             tested = re.sub(r"__snapshots__/(.*)\.snap$", r"\1", path)

@@ -1,24 +1,11 @@
 """Finding the test runner's command, with its flags and variables, in a package's `test` script."""
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from taskgate.runners.js.manifests import Manifest, table
+from taskgate.runners.js.steps import DELEGATES, WORD, Step, steps_of
 
-_WORD = r"""(?:[^\s"'&|;]|"[^"]*"|'[^']*'|(?<=>)&)+"""
-_STEP = re.compile(rf"{_WORD}(?:[ \t]+{_WORD})*")
-_ASSIGNMENTS = rf"(?:(?:cross-env\s+)?\w+=(?:{_WORD})?\s+)*"
-_CALL = re.compile(
-    rf"({_ASSIGNMENTS})(?:npm|pnpm|yarn|bun)\s+(?:-s\s+|--silent\s+)?(?:run(?:-script)?\s+)?(?:-s\s+)?(\S+)(.*)"
-)
-_BUN_TEST = re.compile(r"bun\s+test\b")  # its own runner, not the script
-_SEVERAL = re.compile(r"(?:run-[sp]|npm-run-all)\s+(.*)")
-# Launchers that only find the program, which PATH does, or measure coverage.
-_LAUNCHER = re.compile(
-    rf"^({_ASSIGNMENTS})(?:(?:npx|bunx|pnpm exec|pnpm|yarn run|yarn)\s+(?:--\S+\s+)*"
-    r"|(?:c8|nyc)\s.*?(?<=\s)(?=(?:_?mocha|node|jest|vitest)\b))"
-)
 _PROGRAM = r"(?:^|\s)(?:\S*/)?(?:{})(?:\.[cm]?js)?(?=\s|$)"
 _RUNNERS = {
     "jest": _PROGRAM.format(r"jest|(?:react-scripts|craco|react-app-rewired)\s+test"),
@@ -26,23 +13,28 @@ _RUNNERS = {
     "mocha": _PROGRAM.format("_?mocha|ts-mocha"),
     "node": r"\b(?:node|tsx)\s(?:.*\s)?--test(?=\s|$)",
     "borp": _PROGRAM.format("borp"),
-    "types": _PROGRAM.format("tsd|tsd-lite|tstyche|dtslint"),
+    "types": _PROGRAM.format("tsd|tsd-lite|tsd-check|tstyche|dtslint"),
     "npm": _PROGRAM.format(
         r"ava|tape?|uvu|jasmine|qunit|lab|brittle|bats|wtr|web-test-runner|karma\s+start|cypress\s+run"
         r"|(?:playwright|bun|deno)\s+test"
-    )
-    + r"|^(?:node|tsx|(?:ba)?sh)\s+(?:\./)?test\S*",
+    ),
 }
-_NO_RUNNER = re.compile(r"(echo|rm|rimraf|eslint|prettier|tsc)\s|.*--(workspaces?|recursive\s+(run|test)|filter)\b")
-_PREPARES = re.compile(
-    r"(?!.*(--noEmit|lint|check)).*\b(build|compile|generate|codegen|tsc|tsup|rollup|babel|esbuild)\b"
+_NO_TEST = re.compile(
+    r"(\w+=\S*\s+)*(\S*/)?(echo|exit|rm|rimraf|del|del-cli|mkdirp?|cat|grep|tee|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
+    r"|jscs|prettier\S*|biome|dprint|snazzy|faucet|tap-\w+|attw|knip|size-limit|type-coverage|coveralls|codecov"
+    r"|(nyc|c8|istanbul) (report|check-\w+)"
+    r"|pytest|python3?|tox|uv|poetry|go)(\s|$)"  # these have suites of their own
 )
+_NO_TEST_SCRIPT = re.compile(r"(?i)lint|format|style|clean|audit|readme")
+_NAMES_TESTS = re.compile(r"(?i)(?<![a-z])(tests?|specs?)(?![a-z])")
 # What would watch, write, stop early, run less or report elsewhere.
 _UNWANTED = re.compile(
-    rf"\s(?:(?:--(?:reporters?|reporter-options?|outputFile\S*?|changedSince|test-reporter\S*?)|-R)(?:=|\s+){_WORD}"
+    rf"\s(?:(?:--(?:reporters?|reporter-options?|outputFile\S*?|changedSince|test-reporter\S*?)|-R)(?:=|\s+){WORD}"
     r"|--(?:bail|changed)(?:[=\s]+\d+|=\S+)?|--(?:watch|watchAll|ui|run|ci|json|coverage|collectCoverage)(?:=\S+|\s+(?:true|false))?"
     r"|--coverage\.\S+|--(?:update|updateSnapshot|onlyChanged|lastCommit|onlyFailures|passWithNoTests)|-[bow](?!\s+\d))(?=\s|$)"
 )
+_UNWANTED_BY = {"jest": "-u", "vitest": "-u", "borp": "-C|--check-coverage"}
+UNKNOWN = "unknown"
 REPORTING = {
     "mocha": "--reporter xunit --reporter-option output={output_file} --no-bail",
     "node": "--test-reporter=junit --test-reporter-destination={output_file}"
@@ -52,7 +44,7 @@ REPORTING = {
 
 
 class Script(NamedTuple):
-    runner: str  # a key of _RUNNERS
+    runner: str  # a key of _RUNNERS, or UNKNOWN
     program: str  # the shell line up to the runner's name
     arguments: str = ""
     prepare: tuple[str, ...] = ()  # steps that build what the tests need
@@ -62,58 +54,47 @@ class Script(NamedTuple):
 
 
 def test_scripts(manifest: Manifest) -> list[Script]:
-    """A script for each time that `npm test` would start a runner."""
+    """A script for each time that `npm test` would start a runner, or something that we do not know."""
     scripts = {name: line for name, line in table(manifest, "scripts").items() if isinstance(line, str)}
     found: list[Script] = []
     prepare: list[str] = []
     exports = ""
-    for step in _steps(scripts, "test" if "test" in scripts else "test:unit", ()):
-        step = _LAUNCHER.sub(r"\1", step)
-        matches = [(name, match) for name, pattern in _RUNNERS.items() if (match := re.search(pattern, step))]
-        if step.startswith(("export ", "set ")):
-            exports += f"{step} && "
-        elif matches and not _NO_RUNNER.match(step):
-            runner, match = matches[0]
-            program = re.sub(r"(vitest\S*)\s+\w+$", r"\1", step[: match.end()])
-            arguments = step[match.end() :] if runner in ("npm", "types") else _UNWANTED.sub("", step[match.end() :])
-            if runner in ("jest", "vitest"):
-                arguments = re.sub(r"\s-u(?=\s|$)", "", arguments)
-            if runner == "borp":
-                arguments = re.sub(r"\s(-C|--check-coverage)(?=\s|$)", "", arguments)
-            program = _UNWANTED.sub("", program) if runner == "node" else program
-            found.append(Script(runner, exports + program, arguments.strip(), tuple(prepare)))
-        elif _PREPARES.match(step):
-            prepare.append(exports + step)
+    for step in steps_of(scripts, "test" if "test" in scripts else "test:unit"):
+        if step.line.startswith(("export ", "set ")):
+            exports += f"{step.line} && "
+        elif script := _runner_in(step):
+            found.append(script._replace(program=exports + script.program, prepare=tuple(prepare)))
+        elif step.builds:
+            prepare.append(exports + step.line)
+        elif not (_is_no_test(step) or any(map(_NO_TEST_SCRIPT.search, step.scripts))):
+            is_early = any(name.startswith("pre") for name in step.scripts)
+            is_test = not is_early and (_NAMES_TESTS.search(step.line) or step.line.startswith("npm run "))
+            found.append(Script("npm" if is_test else UNKNOWN, exports + step.line, "", tuple(prepare)))
     return found
+
+
+def _is_no_test(step: Step) -> bool:
+    return bool(_NO_TEST.match(step.line) or DELEGATES.match(step.line))
+
+
+def _runner_in(step: Step) -> Script | None:
+    matches = [(name, match) for name, pattern in _RUNNERS.items() if (match := re.search(pattern, step.line))]
+    if not matches or _is_no_test(step):
+        return None
+    runner, match = matches[0]
+    program, arguments = re.sub(r"(vitest\S*)\s+\w+$", r"\1", step.line[: match.end()]), step.line[match.end() :]
+    if runner not in ("npm", "types"):
+        arguments = _UNWANTED.sub("", arguments)
+    if own := _UNWANTED_BY.get(runner):
+        arguments = re.sub(rf"\s({own})(?=\s|$)", "", arguments)
+    return Script(runner, _UNWANTED.sub("", program) if runner == "node" else program, arguments.strip())
 
 
 def by_suite(scripts: list[Script]) -> dict[str, list[Script]]:
     """By the suite's kind. A runner that names its tests is kept apart from those with only an exit code."""
     is_split = sum(script.runner in REPORTING for script in scripts) == 1
-    kinds = {"jest": "jest", "vitest": "vitest", "types": "types", "npm": "npm-rest" if is_split else "npm"}
+    kinds = dict.fromkeys(REPORTING, "npm") | {"npm": "npm-rest" if is_split else "npm"}
     suites: dict[str, list[Script]] = {}
     for script in scripts:
-        suites.setdefault(kinds.get(script.runner, "npm"), []).append(script)
+        suites.setdefault(kinds.get(script.runner, script.runner), []).append(script)
     return suites
-
-
-def _steps(scripts: dict[str, str], name: str, callers: tuple[str, ...]) -> Iterator[str]:
-    """The commands of a script and of its `pre` script, with calls of other scripts written out."""
-    if name in callers or name not in scripts:
-        return
-    for step in _STEP.findall(scripts.get(f"pre{name}", "")) + _STEP.findall(scripts[name]):
-        call, several = None if _BUN_TEST.match(step) else _CALL.fullmatch(step), _SEVERAL.fullmatch(step)
-        if call and call[2] in scripts and not _NO_RUNNER.match(step):
-            inner = list(_steps(scripts, call[2], (*callers, name)))
-            if _PREPARES.match(call[2]):
-                passed = re.sub(r"^\s+(--(?=\s|$))?", " -- ", call[3])
-                yield f"{call[1]}npm run {call[2]}{passed}"  # npm is there wherever node is
-            elif inner:
-                yield from (call[1] + command for command in inner[:-1])
-                yield call[1] + inner[-1] + re.sub(r"^\s+--(?=\s|$)", "", call[3])
-        elif several:
-            wanted = [re.escape(word.strip("\"'")).replace(r"\*", ".*") for word in several[1].split()]
-            for other in (other for word in wanted for other in scripts if re.fullmatch(word, other)):
-                yield from [f"npm run {other}"] if _PREPARES.match(other) else _steps(scripts, other, (*callers, name))
-        else:
-            yield step
