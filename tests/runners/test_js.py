@@ -11,7 +11,7 @@ from tests.support import failures, require, require_program
 from tests.toolchains import NODE_MODULES, TOOLS, install_js
 
 EARLY_JEST = TOOLS / "early-js/node_modules/jest"
-ODD = Script("unknown", "odd")
+ODD, NG = Script("unknown", "odd"), Script("npm", "ng test", "--watch=false")
 IGNORE = {".gitignore": "node_modules\ndist\n"}
 
 
@@ -52,9 +52,10 @@ def js_test(actual, expected=1, top=""):
         ({"test": "jest && npx playwright test"}, [Script("jest", "jest"), Script("npm", "playwright test")]),
         ({"test": "nyc -r lcov npm run --silent spec", "spec": "mocha -R spec"}, [Script("mocha", "mocha")]),
         ({"pretest": "yarn lint", "lint": "odd test", "test": "tape t | faucet"}, [Script("npm", "tape", "t")]),
-        ({"test": "mocha && odd tests/ && odd"}, [Script("mocha", "mocha"), Script("npm", "odd tests/"), ODD]),
+        ({"test": "mocha && odd tests/ && odd"}, [Script("mocha", "mocha"), Script("likely", "odd tests/"), ODD]),
         ({"test": "turbo run test && pytest tests"}, []),
-        ({"test": "cd web && mocha"}, [Script("npm", "npm run test")]),
+        ({"test": "cd web && mocha"}, [Script("likely", "npm run test")]),
+        ({"test": "node test/build.js && ng test"}, [Script("npm", "node test/build.js"), NG]),
         ({"test": "bun test"}, [Script("npm", "bun test")]),
     ],
 )

@@ -100,23 +100,25 @@ def js_suites(side: Side) -> list[tuple[str, str]]:
     if not folders:
         return []
     from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
-    from taskgate.runners.js.script import UNKNOWN, by_suite, test_scripts
+    from taskgate.runners.js.script import LIKELY, UNKNOWN, by_suite, test_scripts
 
     found: list[tuple[str, str]] = []
     unclaimed = [path for path in side.files if _JS_TEST.search(path) and not re.search("e2e|fixtures|cypress", path)]
     test_code = [path for path in side.files if _MAY_BE_JS_TEST.search(path)]
     for folder in reversed(folders):
         manifest = manifests(side).get(folder, {})
-        suites = by_suite(test_scripts(manifest))
-        names = suites.keys() - {UNKNOWN}
-        names |= {"npm"} if is_unreadable(side, folder) else set()
-        if names <= {"types"} and any(is_under(path, folder) for path in unclaimed):
-            names |= set([name for name in ("vitest", "jest") if name in dependencies(manifest)][:1])
-        if names <= {"types"} and UNKNOWN in suites:
+        scripts = test_scripts(manifest)
+        names = by_suite(scripts).keys() - {UNKNOWN}
+        if is_unreadable(side, folder):
             names.add("npm")
-        is_guess = all(script.runner == "npm" for script in suites.get("npm", ())) and not is_unreadable(side, folder)
-        if is_guess and not any(is_under(path, folder) for path in test_code):
-            names.discard("npm")  # such as `make test` in a Python project
+        elif all(script.runner in (LIKELY, UNKNOWN, "types") for script in scripts):
+            names -= {"npm"}
+            runners = [name for name in ("vitest", "jest") if name in dependencies(manifest)]
+            if runners and any(is_under(path, folder) for path in unclaimed):
+                names.add(runners[0])
+            # With no tests in JavaScript, the script is likely `make test` for another language.
+            elif any(s.runner != "types" for s in scripts) and any(is_under(path, folder) for path in test_code):
+                names.add("npm")
         found += [(folder, name) for name in names]
         if names - {"types"}:
             unclaimed, test_code = ([p for p in paths if not is_under(p, folder)] for paths in (unclaimed, test_code))

@@ -78,7 +78,8 @@ class ScriptRunner(CommandRunner):
         return in_folder(self.root, "npm test")
 
     def variables(self, side: Side, env: dict[str, str]) -> dict[str, str]:
-        return self.package.environment(side)
+        keep_from_watching = {} if self.has_report else {"CI": "true"}
+        return keep_from_watching | self.package.environment(side)
 
     def run(self, side: Side, request: Request) -> Run:
         try:

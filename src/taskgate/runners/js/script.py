@@ -16,8 +16,9 @@ _RUNNERS = {
     "types": _PROGRAM.format("tsd|tsd-lite|tsd-check|tstyche|dtslint"),
     "npm": _PROGRAM.format(
         r"ava|tape?|uvu|jasmine|qunit|lab|brittle|bats|wtr|web-test-runner|karma\s+start|cypress\s+run"
-        r"|(?:playwright|bun|deno)\s+test"
-    ),
+        r"|(?:playwright|bun|deno|ng)\s+test"
+    )
+    + r"|^node\s+(?:\./)?test\S*",
 }
 _NO_TEST = re.compile(
     r"(\w+=\S*\s+)*(\S*/)?(echo|exit|rm|rimraf|del|del-cli|mkdirp?|cat|grep|tee|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
@@ -33,8 +34,9 @@ _UNWANTED = re.compile(
     r"|--(?:bail|changed)(?:[=\s]+\d+|=\S+)?|--(?:watch|watchAll|ui|run|ci|json|coverage|collectCoverage)(?:=\S+|\s+(?:true|false))?"
     r"|--coverage\.\S+|--(?:update|updateSnapshot|onlyChanged|lastCommit|onlyFailures|passWithNoTests)|-[bow](?!\s+\d))(?=\s|$)"
 )
-_UNWANTED_BY = {"jest": "-u", "vitest": "-u", "borp": "-C|--check-coverage"}
-UNKNOWN = "unknown"
+_UNWANTED_BY = {"jest": "-u", "vitest": "-u", "borp": "-C|--check-coverage", "npm": "--watch"}
+_ONCE = {"karma start": "--single-run", "ng test": "--watch=false"}  # else these watch
+LIKELY, UNKNOWN = "likely", "unknown"  # steps that we do not know: one that speaks of tests, and any other
 REPORTING = {
     "mocha": "--reporter xunit --reporter-option output={output_file} --no-bail",
     "node": "--test-reporter=junit --test-reporter-destination={output_file}"
@@ -44,7 +46,7 @@ REPORTING = {
 
 
 class Script(NamedTuple):
-    runner: str  # a key of _RUNNERS, or UNKNOWN
+    runner: str  # a key of _RUNNERS, LIKELY or UNKNOWN
     program: str  # the shell line up to the runner's name
     arguments: str = ""
     prepare: tuple[str, ...] = ()  # steps that build what the tests need
@@ -69,7 +71,7 @@ def test_scripts(manifest: Manifest) -> list[Script]:
         elif not (_is_no_test(step) or any(map(_NO_TEST_SCRIPT.search, step.scripts))):
             is_early = any(name.startswith("pre") for name in step.scripts)
             is_test = not is_early and (_NAMES_TESTS.search(step.line) or step.line.startswith("npm run "))
-            found.append(Script("npm" if is_test else UNKNOWN, exports + step.line, "", tuple(prepare)))
+            found.append(Script(LIKELY if is_test else UNKNOWN, exports + step.line, "", tuple(prepare)))
     return found
 
 
@@ -87,13 +89,14 @@ def _runner_in(step: Step) -> Script | None:
         arguments = _UNWANTED.sub("", arguments)
     if own := _UNWANTED_BY.get(runner):
         arguments = re.sub(rf"\s({own})(?=\s|$)", "", arguments)
+    arguments += "".join(f" {flag}" for ending, flag in _ONCE.items() if program.endswith(ending))
     return Script(runner, _UNWANTED.sub("", program) if runner == "node" else program, arguments.strip())
 
 
 def by_suite(scripts: list[Script]) -> dict[str, list[Script]]:
     """By the suite's kind. A runner that names its tests is kept apart from those with only an exit code."""
     is_split = sum(script.runner in REPORTING for script in scripts) == 1
-    kinds = dict.fromkeys(REPORTING, "npm") | {"npm": "npm-rest" if is_split else "npm"}
+    kinds = dict.fromkeys(REPORTING, "npm") | dict.fromkeys(("npm", LIKELY), "npm-rest" if is_split else "npm")
     suites: dict[str, list[Script]] = {}
     for script in scripts:
         suites.setdefault(kinds.get(script.runner, script.runner), []).append(script)
