@@ -27,8 +27,8 @@ _CLOCK = re.compile(r"\d\d:\d\d:\d\d(\.\d+)?|\d{4}-\d\d-\d\d|\d\d-\d\d-\d{4}")
 
 
 def steady_id(nodeid: str) -> str:
-    """The id without the dates and times that some parameters take from the clock."""
-    return _CLOCK.sub("<clock>", nodeid)
+    """The id without the dates and times that some parameters take from the clock. Evidence masks paths."""
+    return _CLOCK.sub("<clock>", nodeid).replace(tempfile.gettempdir(), "...")
 
 
 @dataclass(frozen=True)
