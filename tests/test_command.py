@@ -95,7 +95,7 @@ def test_a_command_with_no_report_cannot_be_made_green_by_taking_tests_out(shop)
     shop.edit("tests/test_cart.py", "test_count", "test_length")
     shop.write({"tests/test_tax.py": None})
     evidence = shop.check()
-    assert (evidence["outcome"], len(evidence["removed_nodeids"])) == ("no_new_failures", 2)
+    assert (evidence["outcome"], evidence["removed_nodeids"]) == ("no_new_failures", ["tests/test_tax.py"])
     shop.edit("shop/tax.py", "20", "21")
     assert failures(shop.check()) == {"tests/test_tax.py": "removed"}
     shop.edit("tasks/T1.md", "status:", "retires_tests: tests/test_tax.py\nstatus:")
@@ -110,7 +110,7 @@ def test_a_command_with_no_report_cannot_be_made_green_by_taking_tests_out(shop)
             "tests/test_cart.py",
             "def test_total",
             "@__import__('pytest').mark.skip\ndef test_total",
-            "unverified_baseline",
+            "new_failures",
         ),
         ("taskgate.toml", "pytest", "pytest tests/test_tax.py", "unverified_baseline"),
         ("tests/test_cart.py", "== 3", "== 4", "no_new_failures"),

@@ -3,6 +3,7 @@
 import os
 import shutil
 import site
+import sys
 import venv
 
 import pytest
@@ -255,3 +256,12 @@ def test_a_module_named_like_a_dependency_does_not_replace_it(shop):
     shop.rebase_on({"src/click.py": "raise SystemError\n", "shop/__init__.py": "import click\n"})
     shop.break_total()
     assert failures(shop.check()) == {TOTAL: "broken"}
+
+
+def test_poetrys_environment_is_found_with_no_lock_file(shop, tmp_path):
+    (tmp_path / "bin").mkdir()
+    (poetry := tmp_path / "bin/poetry").write_text(f"#!/bin/sh\necho '{sys.prefix}'\n")
+    poetry.chmod(0o755)
+    shop.write({"pyproject.toml": "[tool.poetry]\n"})
+    path = f"{poetry.parent}{os.pathsep}{os.environ['PATH']}"
+    assert "from poetry" in shop.run("doctor", env={"PATH": path, "VIRTUAL_ENV": ""}).out

@@ -341,3 +341,42 @@ def test_a_folder_that_jest_writes_or_ignores_is_no_import_of_a_build(repo, is_i
     repo.edit("tax.js", "1", "1 + 0")
     evidence = repo.check()
     assert (evidence["outcome"], evidence["tests_run"]) == ("no_new_failures", 1)
+
+
+RATE_TEST = "const test = require('node:test');\ntest('rate', () => require('assert').equal(require('tax').rate, 1));\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "outcome"),
+    [
+        ({"test/a.js": RATE_TEST.replace("\ntest(", "\n/* test(") + "*/"}, "new_failures"),
+        ({"test/a.js": RATE_TEST.replace("\ntest(", "\ntest.skip(")}, "new_failures"),
+        ({"test/a.js": None, "spec/a.js": RATE_TEST}, "new_failures"),
+        ({"test/unit/c.js": "require('../../tax');"}, "unverified_baseline"),
+        ({"test/a.js": None, "test/c.js": RATE_TEST.replace("1", "2")}, "no_new_failures"),
+        ({"test/a.js": RATE_TEST.replace("1", "2").replace("'rate'", "'new rate'")}, "no_new_failures"),
+    ],
+)
+def test_ways_to_lose_a_test_that_no_report_shows(repo, files, outcome):
+    require_program("node")
+    runner = "for (const a of process.argv.slice(2)) for (const f of a.includes('*') ? all() : [a]) require('./' + f);"
+    runner += "\nfunction all() { return require('fs').readdirSync('test').map((name) => 'test/' + name); }"
+    project = {
+        "run.js": runner,
+        "tax.js": "exports.rate = 1;",
+        "test/a.js": RATE_TEST,
+        "test/b.js": "require('../tax');",
+    }
+    start(repo, IGNORE, manifest("NODE_PATH=. node run.js test/**/*.js"), project)
+    repo.write({"tax.js": "exports.rate = 2;", **files})
+    assert repo.check()["outcome"] == outcome
+
+
+def test_a_change_of_runner_is_not_blamed_for_the_old_ids(repo):
+    install_js(repo, "mocha")
+    cases = "describe('a', () => describe('b', () => { for (let n = 0; n < 30; n++) it(`case ${n}`, () => {}); }));\n"
+    start(repo, IGNORE, manifest("mocha"), {"test/a.js": cases})
+    repo.run("baseline")
+    repo.write({"test/a.js": "const { describe, it } = require('node:test');\n" + cases, **manifest("node --test")})
+    repo.write({"node_modules/mocha": None, "node_modules/.bin/mocha": None})
+    assert repo.check()["outcome"] == "unverified_baseline"

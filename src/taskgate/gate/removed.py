@@ -26,7 +26,7 @@ from taskgate.runners.model import (
 from taskgate.shards import new_in_other_shards
 from taskgate.sides import SOURCE_SUFFIXES, Change, Side
 
-RETIRED = "named by retires_tests"
+RETIRED, STILL_PASSES = "named by retires_tests", "its base version passes on the head's code"
 _TOKEN = re.compile(r"""\w+|"[^"\n]*"|'[^'\n]*'|\S""")
 _PROSE = re.compile(r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"[^"\n]*"|\'[^\'\n]*\'|/\*[\s\S]*?\*/|(?:#|//) .*''')
 
@@ -40,6 +40,9 @@ def excuse_removed(findings: list[Finding], trial: Trial, retires: Iterable[str]
     for find in (_renamed, _still_passing):
         if remaining := {key: test for key, test in removed.items() if key not in excuses}:
             excuses |= find(remaining, trial)
+    if trial.is_base_down:  # as after a change of runner: their old versions cannot be run, and their ids may differ
+        untold = removed.keys() - excuses.keys()
+        findings = [replace(f, kind=Kind.UNVERIFIED) if f.key in untold else f for f in findings]
     return [replace(f, excuse=excuses[f.key]) if f.key in excuses else f for f in findings]
 
 
@@ -136,7 +139,7 @@ def _still_passing(removed: dict[str, Result], trial: Trial) -> dict[str, str]:
         return {}  # so they stay removed, and unexcused
     passed = with_status(run.results, Status.PASSED) if not (run.doubt or run.unproven) else {}
     failing = {_family(key) for key in siblings if key not in passed}
-    return {key: "its base version passes on the head's code" for key in removed if _family(key) not in failing}
+    return {key: STILL_PASSES for key in removed if _family(key) not in failing}
 
 
 def _run_old_tests(tests: Results, side: Side, trial: Trial) -> Run:

@@ -35,6 +35,7 @@ class Trial:
         self.written: set[str] = set()
         self.is_partial = False  # cut short, so that a test's absence means nothing
         self.is_reusable = True  # the head's passes hide no failure that needs them to run before it
+        self.is_base_down = False  # its tests could not be run at all
         self._in_context = False
 
     def conduct(self, fail_fast: bool) -> None:
@@ -85,7 +86,7 @@ class Trial:
         self._settle(witness)
         witness.doubt_excuses()
         self.is_reusable &= all(self.seen.head[key].alone for key in presumed)
-        self.base_keys = witness.keys
+        self.base_keys, self.is_base_down = witness.keys, witness.is_down
         self.doubts += [(Outcome.UNVERIFIED_BASELINE, doubt) for doubt in witness.doubts]
 
     def _is_confirmed(self, key: str) -> bool:

@@ -1,86 +1,79 @@
-"""A command with no report passes when its failing tests are taken out. Only the sources can show that they were."""
+"""A command with no report passes when its failing tests are taken out. So their old versions are put back and run."""
 
+import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterable
 
 from taskgate.errors import Doubt, some
-from taskgate.gate.removed import RETIRED, is_retired, with_files_of
+from taskgate.gate.removed import RETIRED, STILL_PASSES, is_retired, with_files_of
+from taskgate.gate.thinning import Thinning
 from taskgate.gate.trial import Trial
 from taskgate.gate.verdict import Finding, Kind, Outcome
-from taskgate.runners.model import EVERYTHING, WHOLE_COMMAND, Request, Result, Status
+from taskgate.repo.trees import Tree, with_files
+from taskgate.runners.model import EVERYTHING, WHOLE_COMMAND, Request, Result, Runner, Status
 from taskgate.sides import SOURCE_SUFFIXES, Side
 
-_TEST_NAME = re.compile(
-    r"""(?m)^[^#/\n]*?(?<!\w)(?:test|it|specify)(?:\.(?:serial|concurrent))?[( ]\s*["'`](.+?)["'`]"""
-    r"|^[^#/\n]*?\b(?:def|func|function|void|fun|fn) (\w*[Tt]est\w*)"
-    r"|^\s*(?:#\[\S*test\]|@Test|\[(?:Test|Fact)\])\s[^(]*?(\w+)\("
-)
-_MUTES = re.compile(r"(?i)[.@\[](skip|todo|only|xfail|failing|ignore|disabled)|\b(skip|todo|only): *true|\bxdescribe\b")
+# A shell reads an unquoted `**` as `*`, so a file in a new folder can take the place of all the others.
+_BARE_GLOB = re.compile(r"""\s[^\s'"]*\*\*""")
 
 
 def removed_unreported(trial: Trial, retires: Iterable[str]) -> list[Finding]:
-    """A deleted file that would fail is a removed test. Of an edited one, the exit code cannot say which test fails."""
-    change, base = trial.change, trial.suite.base
-    thinned = [Result(path, path, Status.PASSED, "deleted") for path in _thinned(trial)]
-    retired = [test for test in thinned if any(is_retired(test, entry) for entry in retires)]
-    findings = [Finding(Kind.REMOVED, test.id, test, RETIRED) for test in retired]
-    files = [test for test in thinned if test not in retired]
-    is_rewired = base.invocation(change.base) != trial.suite.head.invocation(change.head)
-    if not (files or is_rewired):
+    change, base, head = trial.change, trial.suite.base, trial.suite.head
+    paths = [p for p in change.paths if p.endswith(SOURCE_SUFFIXES) and base.owns(p) and base.is_test_file(p)]
+    thinning = Thinning({path: (change.base.text(path), change.head.text(path)) for path in paths})
+    thinned = list(dict.fromkeys([*thinning.thinned(), *_moved_out_of_reach(thinning, trial)]))
+    retired = [path for path in thinned if any(is_retired(_test(path), entry) for entry in retires)]
+    findings, files = _removed(retired, RETIRED), [path for path in thinned if path not in retired]
+    is_rewired = base.invocation(change.base) != head.invocation(change.head)
+    others = [path for path in change.paths if is_rewired and base.is_runner_config(path)]
+    has_new_folder = not all(change.base.has(posixpath.dirname(path)) for path in thinning.added())
+    others += paths if has_new_folder and _BARE_GLOB.search(getattr(head, "command", "")) else []
+    if not (files or others or is_rewired):
         return findings
-    settings = [path for path in change.paths if is_rewired and base.is_runner_config(path)]
 
-    def passes_with(tests: list[Result], also: Iterable[str] = ()) -> bool:
-        paths = [*(test.file for test in tests), *also]
-        return _passes(trial, with_files_of(change.base, change.head, "removed", paths))
+    def passes_with(old: list[str]) -> bool:
+        side = with_files_of(change.base, change.head, "removed", old)
+        return _passes(base, side, "running the base's tests on the head's code")
 
-    if passes_with(files, settings):
-        excuse = "its base version passes on the head's code"
-        return findings + [Finding(Kind.REMOVED, test.id, test, excuse) for test in files]
-    is_proven = _passes(trial, change.base) and not base.shared_inputs(change)
-    deleted = [test for test in files if _is_gone(test.file, trial)]
-    if is_proven and deleted and not is_rewired and not passes_with(deleted):  # a second failure, so no flake
-        if len(deleted) > 1:
-            deleted = [test for test in deleted if not passes_with([test])]
-        if deleted:
-            return findings + [Finding(Kind.REMOVED, test.id, test) for test in deleted]
-    what = f"tests were taken out of {some(test.file for test in files)}" if files else "the test command changed"
-    fix = "Use a command that writes JUnit XML" + (", or name the files in retires_tests." if files else ".")
+    if passes_with(files + others):
+        return findings + _removed(files, STILL_PASSES)
+    is_proven = not (is_rewired or base.shared_inputs(change)) and _passes(base, change.base, "comparing with the base")
+    # Each fails for a second time here, so it is no flake.
+    if lost := [path for path in files if is_proven and thinning.only_loses(path) and not passes_with([path])]:
+        return findings + _removed(lost, None)
+    what = f"tests were taken out of {some(files)}" if files else "the command may run other tests than it did"
+    fix = "Name the files in retires_tests, if that is meant." if files else "Land that change by itself."
     doubt = Doubt(f"{what}, and the base's version fails on the head's code, with no report to say where", fix)
     trial.doubts.append((Outcome.UNVERIFIED_BASELINE, doubt))
     return findings
 
 
-def _thinned(trial: Trial) -> list[str]:
-    """Changed test files that lost a test, other than to another file, or that mute more than they did."""
-    change, runner = trial.change, trial.suite.base
-    paths = [p for p in change.paths if p.endswith(SOURCE_SUFFIXES) and runner.owns(p) and runner.is_test_file(p)]
-    texts = {path: (change.base.text(path), change.head.text(path)) for path in paths}
-    lost = sum((_names(old) for old, _ in texts.values()), Counter[str]())
-    lost -= sum((_names(new) for _, new in texts.values()), Counter[str]())
+def _moved_out_of_reach(thinning: Thinning, trial: Trial) -> list[str]:
+    """The command does not run a file if it passes with that file spoilt."""
+    head = trial.change.head
 
-    def is_thinner(old: str, new: str) -> bool:
-        if not (new or _names(old)):  # a plain script of assertions
-            return all(old != other for _, other in texts.values())
-        return bool((_names(old) - _names(new)) & lost) or len(_MUTES.findall(new)) > len(_MUTES.findall(old))
+    def is_unrun(path: str) -> bool:
+        tree = Tree(*(with_files(head.session.repo, tree, {path: b") spoilt (\n"}) for tree in head.tree))
+        side = Side(head.session, "removed", tree, head.commit, head.config)
+        return _passes(trial.suite.head, side, f"seeing whether {path} is run")
 
-    return [path for path, (old, new) in texts.items() if old and is_thinner(old, new)]
-
-
-def _is_gone(path: str, trial: Trial) -> bool:
-    """A script whose tests have no names may live on as any new test file."""
-    change = trial.change
-    has_heir = any(not file.old and trial.suite.head.is_test_file(file.path) for file in change.files)
-    return path not in change.head.files and (bool(_names(change.base.text(path))) or not has_heir)
+    # Files that move to one folder are run alike, so one speaks for them all.
+    moves = thinning.moves()
+    samples = {posixpath.dirname(heir): heir for heir in moves.values()}
+    unrun = {folder for folder, heir in samples.items() if is_unrun(heir)}
+    return [path for path, heir in moves.items() if posixpath.dirname(heir) in unrun]
 
 
-def _names(source: str) -> Counter[str]:
-    return Counter("".join(groups) for groups in _TEST_NAME.findall(source))
+def _test(path: str) -> Result:
+    return Result(path, path, Status.PASSED, "deleted, or has lost or muted a test")
 
 
-def _passes(trial: Trial, side: Side) -> bool:
-    side.session.progress.stage(f"running the base's tests on {'its own' if side.name == 'base' else 'the new'} code")
-    run = trial.suite.base.run(side, Request(EVERYTHING, is_rerun=True))
+def _removed(paths: list[str], excuse: str | None) -> list[Finding]:
+    return [Finding(Kind.REMOVED, path, _test(path), excuse) for path in paths]
+
+
+def _passes(runner: Runner, side: Side, doing: str) -> bool:
+    side.session.progress.stage(doing)
+    run = runner.run(side, Request(EVERYTHING, is_rerun=True))
     whole = run.results.get(WHOLE_COMMAND)
     return whole is not None and whole.status is Status.PASSED and not (run.doubt or run.unproven)

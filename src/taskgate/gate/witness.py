@@ -32,7 +32,7 @@ class BaseWitness:
         self.recalled = suite.recall(change.base)
         self.keys = {*self.recalled.results, *self.recalled.stale}  # every test that the base is known to have
         self.doubts: list[Doubt] = []
-        self.in_context = False
+        self.in_context = self.is_down = False
         seen.base, seen.once_red = dict(self.recalled.results), self.recalled.red
 
     def run(self, request: Request, doing: str) -> Run:
@@ -98,6 +98,7 @@ class BaseWitness:
         if run.timed_out:
             self._distrust(unanswered, Doubt("the base's tests did not finish in time", "Raise review.timeout."))
         elif run.doubt:
+            self.is_down = True
             doubt = run.doubt._replace(cause=f"at the base, {run.doubt.cause}")
             if shared := self.suite.head.shared_inputs(self.change):
                 fix = f"Keep what the base needs installed: {some(shared)} changed, and both sides share the packages."

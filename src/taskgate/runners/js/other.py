@@ -3,6 +3,7 @@
 import posixpath
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from taskgate.errors import CannotTell, Doubt
 from taskgate.process import Finished
@@ -18,6 +19,10 @@ from taskgate.runners.model import Coverage, Request, Result, Results, Run, Stat
 from taskgate.shell import in_folder
 from taskgate.sides import Change, Side
 
+if TYPE_CHECKING:
+    from taskgate.runners.junit import Case
+
+_SOME = "the test steps of npm test"
 # Node's report says no more than "test failed" of a file that cannot be loaded. The error is in the output.
 _THROWN = re.compile(r"(?m)(?:^\S+:\d+\n(?:.*\n){1,3})?^\w*Error\b.*")
 
@@ -36,7 +41,7 @@ class ScriptRunner(CommandRunner):
         is_whole = UNKNOWN in suites and suites.keys() <= {"npm", UNKNOWN}
         plain = "npm test" if is_whole else " && ".join(script.line() for script in scripts)
         super().__init__(side, root, script.line(REPORTING[script.runner]) if is_known else plain)
-        self.name = script.runner.replace("node", "node --test") if is_known else "npm test"
+        self.name = script.runner.replace("node", "node --test") if is_known else "npm test" if is_whole else _SOME
         self.script = script if is_known or not is_whole else Script("npm", self.command)
         self.python = None
 
@@ -71,8 +76,7 @@ class ScriptRunner(CommandRunner):
         return is_suite_config(path, self)
 
     def diagnose(self, side: Side) -> list[Doubt]:
-        fix = "Keep its tests passing, or set review.test_command to a command that writes JUnit XML."
-        return [doubt._replace(fix=fix) for doubt in super().diagnose(side)]
+        return []  # the project has no report to ask for
 
     def rerun_command(self, test: Result) -> str:
         return in_folder(self.root, "npm test")
@@ -97,6 +101,10 @@ class ScriptRunner(CommandRunner):
             if thrown := _THROWN.findall(finished.output.partition(posixpath.basename(file) + " (")[0]):
                 run.load_errors[file] = tidy(thrown[-1], side.root)
         return run
+
+    def _identify(self, side: Side, case: "Case") -> tuple[str, str]:
+        test_id, file = super()._identify(side, case)
+        return test_id.replace("&quot;", '"'), file  # Node 20 escapes it twice
 
     def coverage(self, change: Change, head: Results) -> Coverage:
         scope, passing = self._scope(change), with_status(head, Status.PASSED).values()

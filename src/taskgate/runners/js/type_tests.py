@@ -2,7 +2,6 @@
 
 import re
 
-from taskgate.errors import Doubt
 from taskgate.runners.js.other import ScriptRunner
 from taskgate.runners.model import Coverage, Result, Results, Status, with_status
 from taskgate.shell import in_folder, shell_words
@@ -32,9 +31,6 @@ class TypeTestRunner(ScriptRunner):
     def coverage(self, change: Change, head: Results) -> Coverage:
         typed = {p for p in change.paths if self.is_test_file(p) or (self.owns(p) and _DECLARATION.search(p))}
         return Coverage(frozenset(change.paths) - (typed if with_status(head, Status.PASSED) else set()))
-
-    def diagnose(self, side: Side) -> list[Doubt]:
-        return []  # these runners have no report to ask for
 
     def rerun_command(self, test: Result) -> str:
         return in_folder(self.root, shell_words(["npm", "exec", "-c", self.command]))

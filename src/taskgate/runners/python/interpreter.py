@@ -2,6 +2,7 @@
 
 import ast
 import os
+import posixpath
 import shutil
 import subprocess
 import sys
@@ -97,7 +98,12 @@ def _candidates(side: Side, root: str) -> Iterator[tuple[str | None, str]]:
         for name in (".venv", "venv"):
             if (repo.common_dir.parent / folder / name / "pyvenv.cfg").exists():
                 yield str(repo.common_dir.parent / folder / name), f"the main checkout's {name}"
-    for marker, command in (("poetry.lock", "poetry env info --path"), ("Pipfile", "pipenv --venv")):
+    names_poetry = "poetry" in side.text(posixpath.join(root, "pyproject.toml"))  # a library often has no lock file
+    markers = {
+        "poetry env info --path": "pyproject.toml" if names_poetry else "poetry.lock",
+        "pipenv --venv": "Pipfile",
+    }
+    for command, marker in markers.items():
         for checkout in dict.fromkeys((repo.root, repo.common_dir.parent)):
             if (checkout / root / marker).exists():
                 yield _managed_environment(side, checkout / root, command), command.split()[0]
