@@ -6,7 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SHOP, Repo
+from tests.support import SHOP, THOROUGH, Repo
+
+
+def pytest_collection_modifyitems(config, items):
+    left_out = [item for item in items if item.get_closest_marker("thorough") and not THOROUGH]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
+THOROUGH = bool(os.environ.get("THOROUGH"))
 BLOCK = "[review]\nfail_on_pre_review_regression = true\n"
 STRICT = "[review]\nfail_on_unverified = true\n"
 TOTAL, COUNT, RATE = "tests/test_cart.py::test_total", "tests/test_cart.py::test_count", "tests/test_tax.py::test_rate"

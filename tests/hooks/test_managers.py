@@ -86,6 +86,7 @@ def shows_the_whole_contract(clone, tmp_path):
 
 
 @pytest.mark.parametrize("manager", ["pre-commit", "prek"])
+@pytest.mark.thorough
 def test_installed_from_a_git_url(clone, tmp_path, manager):
     require_program(manager)
     source, revision = hook_repository(tmp_path)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.repair.support import GO_MOD, go
-from tests.support import require_program
+from tests.support import THOROUGH, require_program
 
 TASK = '---\nid: T1\ntitle: Store\nstatus: in_progress\ndeliverables: ["store/memory.go:MemStore"]\n---\n'
 FOUR_PACKAGES = {
@@ -125,7 +125,6 @@ def sources(repo):
 
 
 def test_four_packages_with_every_fault_go_from_red_to_green(project):
-    require_program("gcc")
     project.write({path: go(source) for path, source in FOUR_PACKAGES.items()})
     assert project.call("go", "vet", "./...").code != 0
     assert "hint: `taskgate fix T1`" in project.run("check", "T1").out
@@ -139,7 +138,8 @@ def test_four_packages_with_every_fault_go_from_red_to_green(project):
     assert "\t\treturn model.Page{}, err\n\t}\n\treturn page(list, n), nil\n" in project.read("service/service.go")
     assert project.read("store/store.go").count("MemStore") == 0
     assert project.call("gofmt", "-l", ".").text == ""
-    for command in (["vet"], ["test", "-race"]):
+    # The race detector has the standard library compiled afresh.
+    for command in (["vet"], ["test", "-race"] if THOROUGH and require_program("gcc") else ["test"]):
         ran = project.call("go", *command, "./...", env={"CGO_ENABLED": "1", "CC": "gcc"} if command[1:] else {})
         assert ran.code == 0, ran
     after = project.run("check", "T1").out

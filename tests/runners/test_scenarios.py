@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.runners.dialects import DIALECTS, start
+from tests.runners.dialects import DIALECTS, quick, start
 from tests.support import failures
 
 
@@ -13,6 +13,7 @@ def say(request, repo, monkeypatch):
     return dialect
 
 
+@pytest.mark.parametrize("say", quick("jest", "go"), indirect=True)
 def test_what_is_not_held_against_a_change(repo, say, tmp_path):
     task = "---\nid: T1\ntitle: First\nstatus: in_progress\n{}---\n"
     flake = say.fails_once("flake", str(tmp_path / "failed-once"))
@@ -68,6 +69,7 @@ def test_every_kind_of_new_failure(repo, say):
     }
 
 
+@pytest.mark.parametrize("say", quick("go"), indirect=True)
 def test_a_hang_is_a_new_failure(repo, say):
     start(repo, say.module("cart"), say.tests("cart", say.case("hangs")))
     repo.write(say.module("cart", say.hang) | {"taskgate.toml": "[review]\ntimeout = 5\n"})
