@@ -7,7 +7,7 @@ from tests.runners.dialects import DIALECTS, quick, start
 from tests.support import failures
 
 
-@pytest.fixture(params=[param for param in quick("jest", "go") if param.values != ("pytest",)])
+@pytest.fixture(params=[param for param in quick("go") if param.values != ("pytest",)])
 def say(request, repo, monkeypatch):
     dialect = DIALECTS[request.param]
     dialect.set_up(repo, monkeypatch)

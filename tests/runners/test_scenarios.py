@@ -6,7 +6,7 @@ from tests.runners.dialects import DIALECTS, quick, start
 from tests.support import failures
 
 
-@pytest.fixture(params=DIALECTS)
+@pytest.fixture
 def say(request, repo, monkeypatch):
     dialect = DIALECTS[request.param]
     dialect.set_up(repo, monkeypatch)
@@ -44,6 +44,7 @@ def test_what_is_not_held_against_a_change(repo, say, tmp_path):
     assert set(evidence["removed_nodeids"]) == {say.id(*test) for test in gone}
 
 
+@pytest.mark.parametrize("say", quick("jest", "vitest", "go"), indirect=True)
 def test_every_kind_of_new_failure(repo, say):
     crash = [say.unrelated("before"), say.case("crash"), say.unrelated("after")]
     start(
