@@ -12,6 +12,7 @@ from tests.toolchains import NODE_MODULES, TOOLS, install_js
 
 EARLY_JEST = TOOLS / "early-js/node_modules/jest"
 ODD, NG = Script("unknown", "odd"), Script("npm", "ng test", "--watch=false")
+AVA = Script("npm", "ava")
 IGNORE = {".gitignore": "node_modules\ndist\n"}
 
 
@@ -56,6 +57,9 @@ def js_test(actual, expected=1, top=""):
         ({"test": "turbo run test && pytest tests"}, []),
         ({"test": "cd web && mocha"}, [Script("likely", "npm run test")]),
         ({"test": "node test/build.js && ng test"}, [Script("npm", "node test/build.js"), NG]),
+        ({"test": "ava && npm run test:build", "test:build": "x"}, [AVA, Script("likely", "npm run test:build")]),
+        ({"test": "ava && npm run test:format", "test:format": "odd"}, [AVA, ODD]),
+        ({"test": "ava && python3 compare.py && uv run pytest"}, [AVA, Script("unknown", "python3 compare.py")]),
         ({"test": "bun test"}, [Script("npm", "bun test")]),
     ],
 )
@@ -382,3 +386,22 @@ def test_a_change_of_runner_is_not_blamed_for_the_old_ids(repo):
     repo.write({"test/a.js": "const { describe, it } = require('node:test');\n" + cases, **manifest("node --test")})
     repo.write({"node_modules/mocha": None, "node_modules/.bin/mocha": None})
     assert repo.check()["outcome"] == "unverified_baseline"
+
+
+@pytest.mark.parametrize("more", ["", "[[suite]]\nrunner = 'types'\n"])
+def test_a_configured_npm_suite_keeps_its_type_tests(repo, more):
+    settings = {"taskgate.toml": f"[[suite]]\nrunner = 'npm'\n{more}"}
+    start(repo, manifest("node test.js && tsd"), settings, {"test.js": "", "index.d.ts": ""})
+    repo.write({"index.d.ts": "export {};"})
+    assert repo.run("scope").out.count("type tests in .") == 1
+
+
+def test_each_renamed_file_must_still_be_run(repo):
+    require_program("node")
+    runner = "for (const f of require('fs').readdirSync('test')) if (f.endsWith('.test.js')) require('./test/' + f);"
+    other = "require('node:test')('other', () => require('tax'));"
+    project = {"spec.js": runner, "tax.js": "exports.rate = 1;", "test/a.test.js": RATE_TEST, "test/b.test.js": other}
+    start(repo, IGNORE, manifest("NODE_PATH=. node spec.js"), project)
+    repo.write({"tax.js": "exports.rate = 2;", "test/a.test.js": None, "test/b.test.js": None})
+    repo.write({"test/a.js": RATE_TEST, "test/c.test.js": other})
+    assert failures(repo.check()) == {"test/a.test.js": "removed"}

@@ -57,11 +57,7 @@ def _moved_out_of_reach(thinning: Thinning, trial: Trial) -> list[str]:
         side = Side(head.session, "removed", tree, head.commit, head.config)
         return _passes(trial.suite.head, side, f"seeing whether {path} is run")
 
-    # Files that move to one folder are run alike, so one speaks for them all.
-    moves = thinning.moves()
-    samples = {posixpath.dirname(heir): heir for heir in moves.values()}
-    unrun = {folder for folder, heir in samples.items() if is_unrun(heir)}
-    return [path for path, heir in moves.items() if posixpath.dirname(heir) in unrun]
+    return [path for path, heir in thinning.moves().items() if is_unrun(heir)]
 
 
 def _test(path: str) -> Result:

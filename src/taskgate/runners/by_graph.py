@@ -21,6 +21,7 @@ from taskgate.runners.model import (
     Selection,
     Status,
     Targets,
+    holds_tests,
     with_status,
 )
 from taskgate.runners.reach import Reach, readers
@@ -112,7 +113,7 @@ class GraphRunner(Runner):
         self._note(side, request, run, named, files)
         ran = set() if run.doubt or run.timed_out else files - run.load_errors.keys()
         for key in asked:
-            if (file := key.removesuffix(OUTSIDE)) in ran:
+            if (file := key.removesuffix(OUTSIDE)) in ran and (run.results or not holds_tests(file)):
                 run.results.setdefault(key, Result(key, file, Status.PASSED))
         return run
 

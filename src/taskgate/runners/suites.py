@@ -60,8 +60,10 @@ def _configured(side: Side, settings: SuiteSettings) -> list[Runner]:
 
         return [CommandRunner(side, root, settings.test_command, settings.test_report)]
     names = [settings.runner.lower()] if settings.runner else [name for at, name in _detected(side) if at == root]
-    if names == ["npm"] and (root, "npm-rest") in js_suites(side):
-        names.append("npm-rest")
+    if settings.runner and names == ["npm"]:  # it stands for every step but Jest and Vitest
+        listed = {(globs.clean_path(suite.root), (suite.runner or "").lower()) for suite in side.config.suite}
+        unlisted = set(js_suites(side)) - listed
+        names += [name for name in ("npm-rest", "types") if (root, name) in unlisted]
     if not names:
         raise TaskgateError(f"no runner is evident in {settings.root}. Give that suite a runner or a test_command.")
     return [_runner(name)(side, root) for name in names]

@@ -24,9 +24,9 @@ _NO_TEST = re.compile(
     r"(\w+=\S*\s+)*(\S*/)?(echo|exit|rm|rimraf|del|del-cli|mkdirp?|cat|grep|tee|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
     r"|jscs|prettier\S*|biome|dprint|snazzy|faucet|tap-\w+|attw|knip|size-limit|type-coverage|coveralls|codecov"
     r"|(nyc|c8|istanbul) (report|check-\w+)"
-    r"|pytest|python3?|tox|uv|poetry|go)(\s|$)"  # these have suites of their own
+    r"|((uv|poetry) run )?(python3? -m )?(pytest|tox|unittest)|go test)(\s|$)"  # these have suites of their own
 )
-_NO_TEST_SCRIPT = re.compile(r"(?i)lint|format|style|clean|audit|readme")
+_NO_TEST_SCRIPT = re.compile(r"(?i)^(?!test).*(lint|format|style|clean|audit|readme)")
 _NAMES_TESTS = re.compile(r"(?i)(?<![a-z])(tests?|specs?)(?![a-z])")
 # What would watch, write, stop early, run less or report elsewhere.
 _UNWANTED = re.compile(
@@ -61,18 +61,31 @@ def test_scripts(manifest: Manifest) -> list[Script]:
     found: list[Script] = []
     prepare: list[str] = []
     exports = ""
-    for step in steps_of(scripts, "test" if "test" in scripts else "test:unit"):
+    steps = list(steps_of(scripts, "test" if "test" in scripts else "test:unit"))
+    # A build that nothing follows prepares nothing. It may be a test, such as `test:build`.
+    last = max((index for index, step in enumerate(steps) if _may_need_a_build(step)), default=-1)
+    for index, step in enumerate(steps):
         if step.line.startswith(("export ", "set ")):
             exports += f"{step.line} && "
         elif script := _runner_in(step):
             found.append(script._replace(program=exports + script.program, prepare=tuple(prepare)))
-        elif step.builds:
+        elif step.builds and index < last:
             prepare.append(exports + step.line)
-        elif not (_is_no_test(step) or any(map(_NO_TEST_SCRIPT.search, step.scripts))):
+        elif _may_test(step):
             is_early = any(name.startswith("pre") for name in step.scripts)
-            is_test = not is_early and (_NAMES_TESTS.search(step.line) or step.line.startswith("npm run "))
+            is_test = not is_early and (
+                _NAMES_TESTS.search(step.line) or (step.line.startswith("npm run ") and not step.builds)
+            )
             found.append(Script(LIKELY if is_test else UNKNOWN, exports + step.line, "", tuple(prepare)))
     return found
+
+
+def _may_need_a_build(step: Step) -> bool:
+    return bool(_runner_in(step)) or (not step.builds and _may_test(step))
+
+
+def _may_test(step: Step) -> bool:
+    return not (_is_no_test(step) or any(map(_NO_TEST_SCRIPT.search, step.scripts)))
 
 
 def _is_no_test(step: Step) -> bool:
