@@ -172,7 +172,7 @@ class Gate:
         findings = shards.own_findings(findings, change) if self.session.shard else findings
         if any(finding.kind is Kind.REMOVED for finding in findings):
             findings = excuse_removed(findings, trial, self._retired(change))
-        if WHOLE_COMMAND in with_status(trial.seen.head, Status.PASSED).keys() & trial.base_keys:
+        if WHOLE_COMMAND in trial.base_keys and WHOLE_COMMAND in with_status(trial.seen.head, Status.PASSED):
             findings += removed_unreported(trial, self._retired(change))
         findings = [replace(f, excuse=self.question.excuse(f)) if f.is_new_failure else f for f in findings]
         if self.facts.base and self.facts.base.may_predate_pulls:

@@ -72,6 +72,10 @@ class Modules:
         is_config = said.paths and is_runner_config(file)
         return mentions_in(without_unloaded(self.head.text(file))).paths if is_config else said.paths
 
+    @cached_property
+    def runner_configs(self) -> list[str]:
+        return list(filter(is_runner_config, self.paths))
+
     def under(self, folder: str) -> set[str]:
         if not folder or folder in self.paths:
             return {folder} if folder else set(self.paths)

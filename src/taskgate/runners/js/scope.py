@@ -4,15 +4,15 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from taskgate.files import is_under
 from taskgate.runners.conventions import is_own_data, looks_like_test
 from taskgate.runners.js.manifests import strings
 from taskgate.runners.js.mentions import SUFFIXES, mentions_in
-from taskgate.runners.js.modules import Modules, modules
+from taskgate.runners.js.modules import modules
 from taskgate.runners.js.script import Script
-from taskgate.runners.js.settings import is_runner_config, is_setting, without_unloaded
+from taskgate.runners.js.settings import is_setting, without_unloaded
 from taskgate.runners.reach import Reach, readers
 from taskgate.sides import Change
 
@@ -21,11 +21,6 @@ _REWIRES = re.compile(
     r"alias|plugins|moduleNameMapper|resolver|modulePaths|moduleDirectories|tsconfigPaths|NODE_PATH|react-scripts|craco"
     r"""|next/jest|preset\W+(?!ts-jest)\w"""
 )
-
-
-@lru_cache(maxsize=2)
-def _runner_configs(of: Modules) -> list[str]:
-    return list(filter(is_runner_config, of.paths))
 
 
 class Scope:
@@ -74,7 +69,7 @@ class Scope:
     def configs(self) -> set[str]:
         """The runner's configuration files, and the files that the script or package.json names."""
         manifest, anchor = self.modules.packages.get(self.root, {}), posixpath.join(self.root, "package.json")
-        found = set(filter(self._applies, _runner_configs(self.modules)))
+        found = set(filter(self._applies, self.modules.runner_configs))
         inline = without_unloaded(json.dumps([manifest.get("jest"), manifest.get("mocha")], ensure_ascii=False))
         words = re.findall(r"""[^\s"'=]+""", self.command) + re.findall(r'"([^"]+)"', inline)
         named = set().union(*(self.modules.named(anchor, word) for word in words if "." in word or "/" in word))

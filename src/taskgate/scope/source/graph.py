@@ -8,6 +8,7 @@ from itertools import accumulate, takewhile
 
 from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.nodes import Summary
+from taskgate.runners.reach import walk
 from taskgate.scope.source.sources import Sources, module_name
 
 # Ways to run or read code that no import statement names.
@@ -54,12 +55,7 @@ class ImportGraph:
         for path in sorted(self.imported_by(tests) & self._summaries.keys()):
             if with_dynamic and changed and _DYNAMIC.search(self._summaries[path].mentions):
                 steps.setdefault(path, changed[0])
-        queue = list(steps)
-        for path in queue:
-            for importer in sorted(self._importers.get(path, set()) - steps.keys()):
-                steps[importer] = path
-                queue.append(importer)
-        return steps
+        return walk(steps, {path: sorted(importers) for path, importers in self._importers.items()}) | steps
 
     def unexplained(self, changed: list[str], tests: set[str], root: str) -> str | None:
         """Why the graph may miss a test: a framework may load by name a module on the way up that nothing imports."""
