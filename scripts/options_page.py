@@ -28,6 +28,7 @@ CLOSING = f"""
 |---|---|
 | `TASKGATE_CACHE_DIR` | Where records are kept, in place of git's common directory. See [CI](ci.md). |
 | `TASKGATE_FORCE` | The reason for overriding a push. See [hooks](hooks.md). |
+| `TASKGATE_SIDE` | Set for the tests and `setup_command`: `head` or `base`. See [isolation](isolation.md). |
 | `NO_COLOR` | Turns colour off. |
 
 ## Limits

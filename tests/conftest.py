@@ -16,7 +16,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(autouse=True)
-def sealed(tmp_path, monkeypatch):
+def sealed(tmp_path, tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("GIT_", "PYTEST_", "TASKGATE_", "PYTHON", "XDG_")) or name in (
             "CI",
@@ -25,7 +25,9 @@ def sealed(tmp_path, monkeypatch):
         ):
             monkeypatch.delenv(name)
     home = tmp_path / "home"
-    (home / "tmp").mkdir(parents=True)
+    home.mkdir()
+    temporary = tmp_path_factory.getbasetemp() / "tmp"  # shared, so that installed packages are copied only once
+    temporary.mkdir(exist_ok=True)
     (home / ".gitconfig").write_text(
         "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
         '[protocol "file"]\nallow = always\n'
@@ -33,7 +35,7 @@ def sealed(tmp_path, monkeypatch):
     variables = {
         "HOME": home,
         "USERPROFILE": home,
-        "TMPDIR": home / "tmp",
+        "TMPDIR": temporary,
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_CEILING_DIRECTORIES": tmp_path,
         "VIRTUAL_ENV": sys.prefix,

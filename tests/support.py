@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import site
 import subprocess
 import sys
 import textwrap
+import venv
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,7 @@ import pytest
 SHARED = Path(__file__).parents[2] / "shared"
 THOROUGH = bool(os.environ.get("THOROUGH"))
 BLOCK = "[review]\nfail_on_pre_review_regression = true\n"
+JUNIT = '[review]\ntest_command = "python -m pytest --junitxml={output_file}"\n'
 STRICT = "[review]\nfail_on_unverified = true\n"
 TOTAL, COUNT, RATE = "tests/test_cart.py::test_total", "tests/test_cart.py::test_count", "tests/test_tax.py::test_rate"
 SHOP = {
@@ -145,3 +148,12 @@ class Repo:
     def touch_total(self):
         """A harmless edit."""
         self.edit("shop/cart.py", "sum(prices)", "sum(list(prices))")
+
+
+def make_environment(repo):
+    """A .venv that borrows our pytest. Gives its site-packages."""
+    venv.create(repo.root / ".venv", symlinks=os.name != "nt")
+    packages = next((repo.root / ".venv").glob("[Ll]ib/**/site-packages"))
+    (packages / "borrowed.pth").write_text(site.getsitepackages()[-1])
+    (packages / "pytest-0.dist-info").mkdir()
+    return packages

@@ -140,7 +140,8 @@ def test_init_keeps_settings_that_are_in_pyproject_however_they_are_spelt(shop, 
     shop.write({"pyproject.toml": text})
     assert shop.run("init", "--block", "--json").json["file"] == "pyproject.toml"
     before, after = (tomllib.loads(toml)["tool"]["taskgate"] for toml in (text, shop.read("pyproject.toml")))
-    assert after == before | {"review": before.get("review", {}) | {"fail_on_pre_review_regression": True}}
+    switches = {"fail_on_pre_review_regression": True, "fail_on_inconclusive": True}
+    assert after == before | {"review": before.get("review", {}) | switches}
 
 
 def test_the_shell_completes_ids_and_lanes(shop):

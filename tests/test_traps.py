@@ -1,14 +1,13 @@
 """Ways in which a run at the base, or at the head, can test something other than its own code."""
 
+import json
 import os
 import shutil
-import site
 import sys
-import venv
 
 import pytest
 
-from tests.support import RATE, SHOP, TOTAL, Repo, failures
+from tests.support import RATE, SHOP, TOTAL, Repo, failures, make_environment
 
 SRC_SHOP = {name.replace("shop/", "src/shop/"): text for name, text in SHOP.items()}
 JUNIT = '[review]\ntest_command = "python -m pytest --junitxml={output_file}"\n'
@@ -20,15 +19,6 @@ class Finder:
         return importlib.machinery.PathFinder.find_spec(name, [{src!r}]) if name == "shop" else None
 sys.meta_path.append(Finder)
 """
-
-
-def make_environment(repo):
-    """A .venv that borrows our pytest. Gives its site-packages."""
-    venv.create(repo.root / ".venv", symlinks=os.name != "nt")
-    packages = next((repo.root / ".venv").glob("[Ll]ib/**/site-packages"))
-    (packages / "borrowed.pth").write_text(site.getsitepackages()[-1])
-    (packages / "pytest-0.dist-info").mkdir()
-    return packages
 
 
 @pytest.fixture
@@ -75,9 +65,9 @@ def test_a_linked_worktree_tests_its_own_code_in_the_main_checkouts_environment(
     assert failures(linked.check()) == {TOTAL: "broken"}
 
 
+@pytest.mark.parametrize("how", ["pth", "copy"])
 @pytest.mark.parametrize("through", ["command", "test"])
-def test_a_base_failure_without_proof_excuses_nothing(src_shop, through, monkeypatch):
-    install(src_shop, "pth", monkeypatch)
+def test_a_python_that_escapes_the_redirect_excuses_nothing(src_shop, through, how, monkeypatch):
     if through == "command":
         src_shop.rebase_on({"taskgate.toml": JUNIT.replace("python", "python -I")})
     else:
@@ -86,8 +76,15 @@ def test_a_base_failure_without_proof_excuses_nothing(src_shop, through, monkeyp
         test = f"import subprocess, sys\ndef test_it():\n    {call}\n"
         src_shop.rebase_on({"tests/test_cart.py": test})
     break_total(src_shop)
+    install(src_shop, how, monkeypatch)
+    origin = {"url": src_shop.root.as_uri(), "dir_info": {"editable": how == "pth"}}
+    Repo(src_shop.packages).write({"shop-1.dist-info/direct_url.json": json.dumps(origin)})
     evidence = src_shop.check()
-    assert (evidence["outcome"], evidence["pre_existing_failure_count"]) == ("unverified_baseline", 0)
+    if how == "pth":  # the base's copy of it leads to the base's own code
+        assert evidence["outcome"] == "new_failures"
+    else:
+        assert "another copy of the project" in evidence["reason"]
+    assert evidence["pre_existing_failure_count"] == 0
 
 
 def test_an_environment_without_pytest_is_named(src_shop):

@@ -129,7 +129,7 @@ def _convert_table(kind: Any, values: dict[str, Any], file: str, prefix: str) ->
 
 def differences(base: object, head: object, prefix: str = "") -> list[str]:
     """Settings that may be looser at head. By name only: a command or a path may hold what must not be committed."""
-    if base == head or head is True:  # every switch is stricter when on
+    if base == head or head is (prefix != "review.parallel_gates."):  # every other switch is stricter when on
         return []
     if not dataclasses.is_dataclass(base):
         return [f"{prefix[:-1]} differs from the base's{' (true to false)' if base is True else ''}"]

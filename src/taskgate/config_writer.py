@@ -14,7 +14,8 @@ _STARTER = """\
 
 [review]
 fail_on_pre_review_regression = false  # true: new failures refuse the move
-fail_on_unverified = false  # true: so does anything that could not be checked
+fail_on_inconclusive = false  # true: so do tests that could not be run or compared
+fail_on_unverified = false  # true: so does a change that no test reaches
 """
 
 

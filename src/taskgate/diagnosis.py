@@ -44,7 +44,12 @@ def diagnose(project: Project, question: Question) -> Iterator[Item]:
 
 def _gate_items(gate: Gate) -> Iterator[Item]:
     base, policy = gate.footing.base, gate.footing.policy
-    refuses = "anything unverified" if policy.on_unverified else "new failures" if policy.on_regression else "nothing"
+    levels = {
+        "anything unverified": policy.on_unverified,
+        "new failures, and tests that cannot be run or compared": policy.on_inconclusive,
+        "new failures": policy.on_regression,
+    }
+    refuses = next((level for level, is_on in levels.items() if is_on), "nothing")
     yield Item("policy", True, f"refuses {refuses}")
     yield from (Item("policy", False, warning) for warning in gate.footing.warnings)
     if isinstance(base, Doubt):

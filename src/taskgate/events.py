@@ -29,6 +29,10 @@ class Log(NamedTuple):
 def new_event(repo: Repo, kind: str, task_id: str | None, **fields: Any) -> Event:
     from ulid import ULID
 
+    if fields.get("reason"):
+        from taskgate.secrets import Secrets
+
+        fields["reason"] = Secrets(repo).mask(fields["reason"])
     return {
         "schema": SCHEMA,
         "event_id": str(ULID()),

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import stat
 import zlib
 from collections.abc import Iterable, Iterator
@@ -42,6 +43,22 @@ def for_sniffing(data: bytes) -> bytes:
 
 def read_text(path: Path, limit: int = DOCUMENT_LIMIT) -> str:
     return decode(read_bytes(path, limit), path.name)
+
+
+class Follower:
+    """Reads a file that another process is still writing, a whole line at a time."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.offset = path, 0
+
+    def new_lines(self) -> list[bytes]:
+        if not self.path.exists():
+            return []
+        with open(self.path, "rb") as file:
+            file.seek(self.offset)
+            whole, end, _ = file.read().rpartition(b"\n")
+        self.offset += len(whole + end)
+        return whole.split(b"\n") if end else []
 
 
 def staging_path(path: Path, owner: str | None = None) -> Path:
@@ -96,15 +113,33 @@ def append_line(path: Path, line: str) -> None:
             raise
 
 
-def link_folder(link: Path, target: Path) -> None:
+def remove(path: Path | str) -> None:
+    """Remove a file, a link or a whole folder, read-only parts included. Links are not followed."""
+    if not os.path.isdir(path) or os.path.islink(path):
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if os.path.exists(path):
+        os.chmod(path, 0o700)
+        for folder, folders, files in os.walk(path):
+            for name in folders + (files if os.name == "nt" else []):
+                if not os.path.islink(inner := os.path.join(folder, name)):
+                    os.chmod(inner, 0o700)
+        shutil.rmtree(path)
+
+
+def make_link(link: Path | str, target: str, is_folder: bool) -> None:
     import sys
 
-    if sys.platform == "win32":
+    if sys.platform == "win32" and is_folder:
         import _winapi
 
-        _winapi.CreateJunction(str(target), str(link))  # a symlink would need a privilege
+        _winapi.CreateJunction(
+            os.path.join(os.path.dirname(link), target), str(link)
+        )  # a symlink would need a privilege
     else:
-        link.symlink_to(target)
+        os.symlink(target, link)
 
 
 @contextmanager

@@ -17,10 +17,14 @@ def table(kind: Any, description: str = "") -> Any:
 @dataclass(frozen=True)
 class Review:
     fail_on_pre_review_regression: bool = option(False, "Refuse on `new_failures`.")
+    fail_on_inconclusive: bool = option(False, "Refuse on `new_failures`, `run_failed` and `unverified_baseline`.")
     fail_on_unverified: bool = option(
         False, "Refuse on `new_failures`, `no_coverage`, `unverified_baseline` and `run_failed`."
     )
     require_force_reason: bool = option(False, "`--force` needs `--reason`.")
+    setup_command: str | None = option(
+        None, "Runs before each side's tests, to generate, migrate or seed. `TASKGATE_SIDE` is `head` or `base`."
+    )
     test_command: str | None = option(
         None, "Runs the tests, in place of the detected runner. Takes `{output_file}` (JUnit XML) and `{targets}`."
     )
@@ -33,6 +37,8 @@ class Review:
     python: str | None = option(None, "The project's interpreter. Detected if not set.")
     trunk: str | None = option(None, "The branch that work lands on. Detected if not set.")
     timeout: float = option(1800, "Seconds for one test run.")
+    copy_limit: float = option(500, "Megabytes of ignored files that a checkout gets, apart from installed packages.")
+    parallel_gates: bool = option(False, "Let gates in several worktrees run tests at once. They must share nothing.")
 
 
 @dataclass(frozen=True)
@@ -124,4 +130,5 @@ class Config:
 
     @property
     def blocks(self) -> bool:
-        return self.review.fail_on_pre_review_regression or self.review.fail_on_unverified
+        review = self.review
+        return review.fail_on_pre_review_regression or review.fail_on_inconclusive or review.fail_on_unverified

@@ -18,9 +18,10 @@ from taskgate.pids import is_alive
 
 OUTPUT_LIMIT = 16 * MEGABYTE  # only the end of longer output is kept
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_FOREIGN_FRAME = re.compile(r"\n[ \t]+at .*(?:node_modules|node:|<anonymous>\)).*")
+_FOREIGN_FRAME = re.compile(r"[ \t]+at .*(?:node_modules|node:|<anonymous>\))")
 _TICK_SECONDS = 0.05
 _OWNER = "TASKGATE_RUN"  # marks every descendant, even one that leaves the process group
+_unended: set[str] = set()  # a process id may be given out again, so a run is ended only once
 
 
 class Finished(NamedTuple):
@@ -34,14 +35,16 @@ class Finished(NamedTuple):
 
 def without_noise(output: str) -> str:
     """Without colour codes, blank lines, and Node's stack frames outside the project."""
-    return re.sub(r"\n\s*\n", "\n", _FOREIGN_FRAME.sub("", _COLOUR.sub("", output))).strip()
+    lines = _COLOUR.sub("", output).split("\n")
+    return "\n".join(line for line in lines if line.strip() and not _FOREIGN_FRAME.match(line)).strip()
 
 
 class Running(NamedTuple):
     child: "subprocess.Popen[bytes]"
     token: str
 
-    def wait(self, timeout: float, tick: Callable[[], None]) -> Finished:
+    def wait(self, timeout: float, tick: Callable[[], bool | None], keep_children: bool = False) -> Finished:
+        """`tick` returns True to end the run as if its time were up. Kept children end with the `started` block."""
         child, output = self.child, bytearray()
         reader = threading.Thread(target=_drain, args=(child.stdout or child.stderr, output), daemon=True)
         waiter = threading.Thread(target=child.wait, daemon=True)  # Popen.wait(timeout) polls, and answers late
@@ -51,14 +54,20 @@ class Running(NamedTuple):
             waiter.start()
             while waiter.is_alive() and time.monotonic() < deadline:
                 waiter.join(_TICK_SECONDS)
-                tick()
+                if tick():
+                    break
         finally:
             unfinished = child.returncode is None
-            if unfinished:
-                _end_marked({self.token}, child.pid)
-            _end_group(child)
-        reader.join(1)  # a daemon that the tests started may hold the pipe open
+            if unfinished or not keep_children:
+                self.end()
+        reader.join(0.1 if keep_children else 1)  # a daemon may hold the pipe open
         return Finished(child.wait(), bytes(output[-OUTPUT_LIMIT:]).decode(errors="replace"), unfinished)
+
+    def end(self) -> None:
+        if self.token in _unended:
+            _unended.remove(self.token)
+            _end_marked({self.token}, self.child.pid if self.child.returncode is None else None)
+            _end_group(self.child)
 
 
 @contextmanager
@@ -70,19 +79,21 @@ def started(
     `registry` is a folder where running processes are noted, for `end_orphans`.
     """
     token = f"{os.getpid()}-{time.time_ns()}"
-    note, child = registry / token, None
+    note, running = registry / token, None
     with suppress(OSError):  # a read-only or full cache must not stop the tests
         registry.mkdir(parents=True, exist_ok=True)
         note.touch()
     try:
         with open(stdout or os.devnull, "wb") as file:
             child = _start(command, cwd, {**env, _OWNER: token}, file if stdout else None)
+        running = Running(child, token)
+        _unended.add(token)
         with _ended_with_us(child):
-            yield Running(child, token)
+            yield running
     finally:
-        if child and child.returncode is None:  # nobody waited for it
-            _end_group(child)
-            child.wait()
+        if running:
+            running.end()
+            running.child.wait()
         with suppress(OSError):
             note.unlink()
 
@@ -138,6 +149,9 @@ def _drain(pipe: IO[bytes], output: bytearray) -> None:
 
 
 def _end_marked(tokens: set[str], parent: int | None = None) -> None:
+    """Wait for them to go, so that their ports and locks are free for the next run."""
+    if parent is None and not _may_be_running(tokens):
+        return
     import psutil
 
     doomed = []
@@ -147,10 +161,27 @@ def _end_marked(tokens: set[str], parent: int | None = None) -> None:
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if process.environ().get(_OWNER) in tokens:
-                doomed.append(process)
+                doomed += [process, *process.children(recursive=True)]
     for process in doomed:
         with suppress(psutil.Error):
             process.kill()
+    deadline = time.monotonic() + 2
+    for process in doomed:
+        with suppress(psutil.Error):
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.002)
+
+
+def _may_be_running(tokens: set[str]) -> bool:
+    """Most runs leave nothing behind, and psutil is slow to import."""
+    if not os.path.isdir("/proc/self"):
+        return True
+    marks = [f"{_OWNER}={token}".encode() for token in tokens]
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
+            if any(map(file.read().__contains__, marks)):
+                return True
+    return False
 
 
 def end_orphans(registry: Path) -> None:

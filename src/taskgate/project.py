@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from taskgate.boards import open_board
@@ -19,6 +20,9 @@ from taskgate.options import Config, TaskSettings
 from taskgate.repo.git import Repo
 from taskgate.repo.trees import Tree, diff, is_board_path, tree_of
 from taskgate.repo.working import snapshot
+
+if TYPE_CHECKING:
+    from taskgate.secrets import Secrets
 
 
 class Project:
@@ -71,6 +75,12 @@ class Project:
                 Repo(root).commit_only(paths, message)
             except TaskgateError as error:
                 raise TaskgateError(f"that is recorded, but it could not be committed. {error}") from None
+
+    @cached_property
+    def secrets(self) -> "Secrets":
+        from taskgate.secrets import Secrets
+
+        return Secrets(self.repo)
 
     @cached_property
     def own_globs(self) -> tuple[str, ...]:

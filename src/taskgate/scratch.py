@@ -5,12 +5,12 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 from taskgate.errors import CannotTell, TaskgateError
-from taskgate.files import MEGABYTE
+from taskgate.files import MEGABYTE, remove
 from taskgate.pids import is_alive
 
 
@@ -27,7 +27,8 @@ def scratch_root() -> Path:
             raise TaskgateError(f"{root} belongs to another user. Set TMPDIR to a folder of your own.")
     for folder in root.glob("run-*"):
         if not is_alive(int(folder.name.split("-")[1])):
-            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):  # another command may be at it too
+                remove(folder)
     return root
 
 

@@ -2,26 +2,36 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from taskgate import globs, process
+from taskgate.checkout.data import IgnoredFiles
 from taskgate.config import CONFIG_FILE, differences
+from taskgate.files import MEGABYTE
 from taskgate.options import Config
 from taskgate.repo import trees
+from taskgate.repo.base import commit_times
 from taskgate.repo.git import Repo
 from taskgate.repo.search import lines_with
 from taskgate.repo.trees import ChangedFile, Entry, Tree
-from taskgate.scratch import require_space
+from taskgate.scratch import require_space, scratch_folder
+from taskgate.slots import remove_interrupted
 from taskgate.store import Store
+
+if TYPE_CHECKING:
+    from taskgate.checkout.checkout import Checkout
+    from taskgate.checkout.connections import Connections
 
 SOURCE_SUFFIXES = (
     *(".py", ".pyx", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".go", ".rs"),
     *(".java", ".kt", ".rb", ".php", ".cs", ".c", ".cc", ".cpp", ".h", ".sh"),
 )
+_HEAD_CODE = ("head", "removed", "control", "fix")  # the names of the sides that run the change
 Shard = tuple[int, int]  # (2, 4) is the second of four
 
 
@@ -33,6 +43,9 @@ class Progress:
 
     def count(self, done: int, total: int, failed: int) -> None:
         """How far it has come, if the runner can tell."""
+
+    def running(self, test: str) -> None:
+        """The test that has been in flight for longest, if the runner can tell."""
 
     def tick(self) -> None:
         """Called several times a second while it runs."""
@@ -52,10 +65,17 @@ class Session:
     shard: Shard | None = None
     will_run: bool = False  # as opposed to only planning
     processes: int = 0  # how many have been run
+    has_setup: bool = False  # a command prepares each side, so only one side's processes may run at a time
+    before_run: "Callable[[Side], None] | None" = None
 
     def __post_init__(self) -> None:
         self._registry = self.repo.state_dir / "running"
         process.end_orphans(self._registry)  # before a checkout that they may be writing in is used again
+        remove_interrupted()
+
+    @cached_property
+    def ignored(self) -> IgnoredFiles:
+        return IgnoredFiles(self.repo)
 
     def run(
         self,
@@ -63,7 +83,7 @@ class Session:
         command: Sequence[str] | str,
         folder: str,
         env: Mapping[str, str],
-        tick: Callable[[], None] = lambda: None,
+        tick: Callable[[], bool | None] = lambda: None,
         stdout: Path | None = None,
     ) -> process.Finished:
         """Run a command in a folder of `side`, within that side's time limit, and log its output."""
@@ -78,15 +98,28 @@ class Session:
         env: Mapping[str, str],
         stdout: Path | None = None,
     ) -> AbstractContextManager[process.Running]:
+        if self.before_run:
+            self.before_run(side)
+        env = {**env, "TASKGATE_SIDE": "head" if side.name in _HEAD_CODE else "base"}
+        if not side.in_place:
+            if side.needs_large_files:
+                side.checkout.add_large_files()
+            to_copy = side.checkout.paths.to_copy
+            command = to_copy(command) if isinstance(command, str) else list(map(to_copy, command))
+            env = {name: to_copy(value) for name, value in env.items()} | side.connections.variables(env)
+            env["PIP_REQUIRE_VIRTUALENV"] = "true"  # a Python that is no virtual environment is not copied
         return process.started(command, side.root / folder, env, self._registry, stdout)
 
-    def wait(self, side: "Side", running: process.Running, tick: Callable[[], None]) -> process.Finished:
-        def ticks() -> None:
-            tick()
+    def wait(
+        self, side: "Side", running: process.Running, tick: Callable[[], bool | None], keep_children: bool = False
+    ) -> process.Finished:
+        def ticks() -> bool | None:
+            is_over = tick()
             self.progress.tick()
+            return is_over
 
         self.processes += 1
-        finished = running.wait(side.config.review.timeout, ticks)
+        finished = running.wait(side.config.review.timeout, ticks, keep_children)
         with suppress(OSError):  # a log is not worth a verdict
             self.log_path(side).parent.mkdir(parents=True, exist_ok=True)
             self.log_path(side).write_bytes(finished.output.encode())
@@ -104,15 +137,41 @@ class Side:
     ) -> None:
         self.session, self.name, self.tree, self.commit, self.config = session, name, tree, commit, config
         self.in_place = in_place  # the user's working tree holds exactly this
+        self.withheld: frozenset[str] = frozenset()  # ignored files that its checkout goes without
+        self.needs_large_files = True
 
-    @cached_property
+    def elsewhere(self, without: Iterable[str] = ()) -> "Side":
+        """The same tree in a new checkout."""
+        side = Side(self.session, self.name, self.tree, self.commit, self.config)
+        side.withheld = frozenset(without)
+        return side
+
+    @property
     def root(self) -> Path:
         """The folder to run in. Asking for it makes a checkout, if one is needed."""
-        if self.in_place:
-            return self.session.repo.root
-        from taskgate.repo.checkout import checkout
+        return self.session.repo.root if self.in_place else self.checkout.root
 
-        return self.session.resources.enter_context(checkout(self.session.repo, self.tree.whole, self.commit))
+    @cached_property
+    def checkout(self) -> "Checkout":
+        from taskgate.checkout.checkout import Checkout
+
+        session, links = self.session, [path for path, entry in self.files.items() if entry.mode == trees.SYMLINK]
+        limit = self.config.review.copy_limit * MEGABYTE
+        made = Checkout(session.repo, self.tree.whole, session.ignored, session.resources, limit, self.withheld)
+        made.fill(self.commit, links)
+        return made
+
+    @property
+    def missing(self) -> list[str]:
+        """The ignored files that its runs have had to go without."""
+        return self.checkout.missing if "checkout" in vars(self) else []
+
+    @cached_property
+    def connections(self) -> "Connections":
+        from taskgate.checkout.connections import Connections
+
+        folder = self.session.resources.enter_context(scratch_folder())
+        return Connections(folder, self.root, self.session.ignored.saved_at)
 
     @cached_property
     def files(self) -> dict[str, Entry]:
@@ -129,6 +188,11 @@ class Side:
         return not path or path in self.files or any(name.startswith(path + "/") for name in self.files)
 
 
+class Times(NamedTuple):
+    base: float  # when it was committed
+    first_edit: float  # the earliest that any part of the change is known to have existed
+
+
 @dataclass
 class Change:
     base: Side
@@ -138,6 +202,15 @@ class Change:
     @classmethod
     def between(cls, base: Side, head: Side) -> "Change":
         return cls(base, head, trees.diff(head.session.repo, base.tree.id, head.tree.id))
+
+    @cached_property
+    def times(self) -> "Times":
+        repo = self.head.session.repo
+        base, written = commit_times(repo, self.base.commit or "HEAD", self.head.commit or "HEAD")
+        for path in self.relevant if self.head.in_place else ():
+            with suppress(OSError):
+                written.append(os.lstat(repo.root / path).st_mtime)
+        return Times(base, min(written, default=base))
 
     @property
     def paths(self) -> list[str]:

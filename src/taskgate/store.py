@@ -57,6 +57,11 @@ class Store:
             self._connection.close()
         self._connection = None
 
+    def delete(self) -> None:
+        self.close()
+        for file in self.path.parent.glob(_FILE + "*"):
+            file.unlink(missing_ok=True)
+
     def _read(self, keys: list[str]) -> dict[str, Any]:
         def read(database: sqlite3.Connection) -> dict[str, Any]:
             query = f"SELECT key, value, used FROM entry WHERE key IN ({','.join('?' * len(keys))})"
@@ -95,8 +100,7 @@ class Store:
             if not rebuild or isinstance(error, OSError) or any(name in code for name in unavailable):
                 self.trouble = f"the record store could not be used ({error})"
                 return None
-            for damaged in self.path.parent.glob(_FILE + "*"):
-                damaged.unlink(missing_ok=True)
+            self.delete()
             return self._guarded(action, rebuild=False)
 
     def _connect(self) -> sqlite3.Connection:

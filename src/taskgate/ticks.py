@@ -16,6 +16,7 @@ from taskgate.gate.verdict import Finding, Kind, Outcome, Verdict
 from taskgate.moves import require_reason
 from taskgate.project import Project
 from taskgate.repo.base import Base
+from taskgate.repo.private_objects import pin
 from taskgate.sides import Progress
 from taskgate.steps import BASE, Steps
 
@@ -47,6 +48,7 @@ def tick_item(
     answer = min(answers.values(), key=_gravity)
     answer.facts.warnings += steps.warnings
     head = next(iter(answers.values())).facts.head
+    pin(project.repo, head.whole)  # the next tick is compared with it
     settled = [name for name, each in answers.items() if _settles(name, each, head.id)]
     fields = {
         "item": {"number": number, "text": item.title},

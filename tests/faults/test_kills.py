@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from taskgate.repo.checkout import checkout
-from taskgate.repo.git import Repo
+from taskgate.slots import free_slot
 from tests.boards.samples import MISSION, SAMPLES
 from tests.faults.promises import FULL, checkouts, event_ids, files, git_state, keep_work_aside, litter, processes
 from tests.repair.support import GO_MOD, go, use_go_repairs
@@ -218,10 +217,10 @@ def test_a_fix_that_is_killed_between_two_files_is_finished_unless_one_was_edite
 
 def test_checkouts_that_nobody_can_use_again_are_removed(shop, tmp_path, monkeypatch):
     def check_out(root):
-        with checkout(Repo(root), "HEAD") as folder:
-            return folder.parent
+        with free_slot("checkout", root) as slot:
+            return slot
 
-    monkeypatch.setattr("taskgate.repo.slots.scratch_root", lambda: tmp_path / "home/tmp")
+    monkeypatch.setattr("taskgate.slots.scratch_root", lambda: tmp_path / "home")
     gone, half_removed = (shutil.copytree(shop.root, tmp_path / name) for name in ("gone", "half"))
     slots = [check_out(gone), check_out(half_removed)]
     shutil.rmtree(gone)

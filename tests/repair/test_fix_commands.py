@@ -91,8 +91,9 @@ def test_a_command_that_fails_is_reported(shop, configure):
     assert "`no-such-fixer {files}` exited with" in shop.run("fix", code=1).out
 
 
-def test_a_file_edited_meanwhile_is_not_overwritten(shop, configure):
-    configure("python replace.py prices costs {files}", f"python replace.py list set {shop.root / 'shop/cart.py'}")
+def test_a_file_edited_meanwhile_is_not_overwritten(shop, configure, tmp_path):
+    (tmp_path / "editor").symlink_to(shop.root)
+    configure("python replace.py prices costs {files}", f"python replace.py list set {tmp_path}/editor/shop/cart.py")
     shop.write({"shop/more.py": "prices = 1\n"})
     assert "shop/cart.py was edited meanwhile" in shop.run("fix", code=1).out
     assert "sum(set(prices))" in shop.read("shop/cart.py")

@@ -16,12 +16,12 @@ from taskgate.gate.trial import Trial
 from taskgate.gate.verdict import Kind, load_error_for
 from taskgate.runners.conventions import is_test_module, looks_like_test
 from taskgate.runners.model import Request, Result, Results, Run, Status, short_name, with_status
+from taskgate.runners.watchdog import patience
 from taskgate.sides import Change, Side
 from taskgate.store import digest
 
 _FIX = "Add a test that fails without the fix, and passes with it."
 _CONFIRMED = 5  # one is enough, so only so many are run again and named
-_PATIENCE, _LEAST_SECONDS = 20, 30  # the bug may be a hang: the base gets so many times what the head took
 _INLINE_TEST = re.compile(r"(?m)^[ \t]*(?:>>> |#\[(?:\w+::)?test\]|assert_(?:eq|ne)!|(?:it|test)\([\"'`]).*")
 _MISSING_NAME = re.compile(
     r"(?:cannot import name|No module named|(?<!'NoneType' object )has no attribute|unexpected keyword argument"
@@ -110,7 +110,7 @@ class _Attempt:
         # The head runs in a checkout too, so that neither the place nor running alone passes for the bug.
         started = monotonic()
         control = self._run(self._control, tests, "running the change's tests by themselves")
-        seconds = max(_LEAST_SECONDS, _PATIENCE * (monotonic() - started))
+        seconds = patience(monotonic() - started)  # the bug may be a hang
         steady = {key: test for key, test in tests.items() if key in with_status(control.results, Status.PASSED)}
         if is_named and (unsteady := [test.id for key, test in tests.items() if key not in steady]):
             cause = (

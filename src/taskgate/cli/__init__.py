@@ -30,6 +30,7 @@ COMMANDS = {
     "verify": "For CI: check that reviewed tasks have evidence, and that no event was rewritten.",
     "report": "Write the evidence for a reviewer, as Markdown or as one HTML page.",
     "fix": "Make mechanical repairs, and keep them only if nothing gets worse.",
+    "clean": "Remove checkouts, copies of packages and caches.",
     "doctor": "Say why the gate could not verify here, and the fix.",
 }
 

@@ -22,7 +22,7 @@ def _shard(context: click.Context, parameter: click.Parameter, typed: str | None
 @click.command()
 @common.optional_task
 @common.base_option
-@click.option("--block", is_flag=True, help="Exit 1 on new failures, whatever the configuration.")
+@click.option("--block", is_flag=True, help="Exit 1 on new failures, or if the tests cannot be run or compared.")
 @click.option("--full", is_flag=True, help="Run every test, whatever the overrides, and reuse nothing.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first confirmed regression.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Judge only the Ith of N parts of the scope.")
@@ -40,7 +40,9 @@ def command(
 ) -> int:
     project, task = common.open_task(task_id)
     given = common.find_base(project, base)
-    question = Question(task, given, block=block, full=full, fail_fast=fail_fast, jobs=jobs, shard=shard)
+    question = Question(
+        task, given, block=block, block_inconclusive=block, full=full, fail_fast=fail_fast, jobs=jobs, shard=shard
+    )
     answer = run_gate(project, question, common.terminal_progress())
     show_answer(answer, err=as_json)
     if answer.facts.new_failures:

@@ -17,7 +17,7 @@ from taskgate.store import Store
 
 
 @click.command()
-@click.option("--block", is_flag=True, help="Refuse moves and pushes that bring new failures.")
+@click.option("--block", is_flag=True, help="Refuse new failures, and tests that cannot be run or compared.")
 @click.option("--add-review-status", is_flag=True, help="Add a review status to a Backlog.md board that has none.")
 @click.option("--agents", is_flag=True, help="Add instructions for coding agents to AGENTS.md.")
 @json_option
@@ -32,7 +32,8 @@ def command(block: bool, add_review_status: bool, agents: bool, as_json: bool) -
     }
     if agents:
         found["agents"] = f"instructions {'written to' if add_page(project.repo.root) else 'already in'} AGENTS.md"
-    path, changed = update_config(project.repo.root, {"review.fail_on_pre_review_regression": True} if block else {})
+    switches = ("review.fail_on_pre_review_regression", "review.fail_on_inconclusive") if block else ()
+    path, changed = update_config(project.repo.root, dict.fromkeys(switches, True))
     if as_json:
         print_json({**found, "file": path.name, "changed": changed})
         return

@@ -1,17 +1,23 @@
 """Running every test at the base ahead of time."""
 
 from taskgate.errors import CannotTell, some
+from taskgate.gate import history
 from taskgate.gate.inputs import inspect_working_tree
 from taskgate.gate.pipeline import Gate
-from taskgate.gate.upgrades import note_red
+from taskgate.repo.working import remember_outputs
 from taskgate.runners import runners_for
-from taskgate.runners.model import EVERYTHING, Request, Run
-from taskgate.sides import Change
+from taskgate.runners.model import EVERYTHING, Request, Run, joined_reads
+from taskgate.sides import Change, Side
 
 
 def record_baseline(gate: Gate) -> list[Run]:
     change = gate.change()
     side = change.base if change.files else gate.head  # the same tree needs no checkout
+    gate.session.will_run = True
+    return _record(gate, change, side)
+
+
+def _record(gate: Gate, change: Change, side: Side) -> list[Run]:
     runners = runners_for(side)
     if not runners:
         raise CannotTell("no test suite was found at the base", "Add tests, or set review.test_command.")
@@ -20,15 +26,19 @@ def record_baseline(gate: Gate) -> list[Run]:
         gate.session.progress.stage(f"running {runner.name} at the base")
         runs.append(runner.run(side, Request(EVERYTHING)))
     if side.in_place:
-        written = {path for run in runs for path in run.written}
-        _, disturbed = inspect_working_tree(gate.project, Change(side, side, []), gate.started_ns, written)
-        if disturbed:
-            raise CannotTell(f"{some(disturbed)} changed during the run", "Run it again.")
+        written, read = {path for run in runs for path in run.written}, joined_reads(run.read for run in runs)
+        aftermath = inspect_working_tree(gate.project, Change(side, side, []), gate.started_ns, written, read)
+        if aftermath.disturbed:
+            raise CannotTell(f"{some(aftermath.disturbed)} changed during the run", "Run it again.")
+        remember_outputs(gate.project.repo, aftermath.outputs)
+        if aftermath.unclear:
+            with gate.learning_outputs(copy := side.elsewhere(), aftermath.unclear):
+                return _record(gate, change, copy)
     for runner, run in zip(runners, runs, strict=True):
         if run.timed_out:
             raise CannotTell("the tests did not finish in time", "Raise review.timeout.")
         if run.doubt:
             raise CannotTell(*run.doubt)
         runner.keep(side)
-        note_red(runner, change, run)
+        history.renew(runner, change, side, run)
     return runs

@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from taskgate import shards
 from taskgate.checks.run import run_checks
 from taskgate.config import config_at
 from taskgate.errors import CannotTell, Doubt, some
+from taskgate.gate import history
 from taskgate.gate.footing import Footing, find_footing
-from taskgate.gate.inputs import inspect_working_tree
+from taskgate.gate.inputs import Aftermath, inspect_working_tree, written_in_checkout
 from taskgate.gate.policy import decide
+from taskgate.gate.preparation import Preparation
 from taskgate.gate.removed import excuse_removed
 from taskgate.gate.renumbered import with_renumbered_failures
 from taskgate.gate.result import Answer, Facts, Question
@@ -22,10 +24,13 @@ from taskgate.gate.unreported import removed_unreported
 from taskgate.gate.verdict import Finding, Kind, Outcome, Verdict, classify, conclude
 from taskgate.project import Project
 from taskgate.repo.base import Base
+from taskgate.repo.trees import Tree, diff, graft
+from taskgate.repo.working import remember_outputs
 from taskgate.runners.detect import passed_over
-from taskgate.runners.model import WHOLE_COMMAND, Coverage, Status, with_status, within
+from taskgate.runners.model import WHOLE_COMMAND, Coverage, Status, joined_reads, with_status, within
 from taskgate.scope.plan import Plan, Suite, affected_by, derive, left_out, make_plan
-from taskgate.sides import Change, Progress, Session, Side
+from taskgate.secrets import MASK
+from taskgate.sides import SOURCE_SUFFIXES, Change, Progress, Session, Side
 from taskgate.store import Store
 
 _STOPPED = Doubt(
@@ -64,6 +69,10 @@ class Gate:
         self.trials: list[Trial] = []
         self.judged: Change | None = None  # the change, less what the tests themselves wrote
         self._doubts: list[tuple[Outcome, Doubt]] = []
+        if session.before_run is None:  # several gates may share one session
+            reviews = (self.head.config.review, self.footing.config.review)
+            session.has_setup = any(review.setup_command for review in reviews)
+            session.before_run = Preparation(session, self.head, all(review.parallel_gates for review in reviews))
 
     def _find_head(self) -> tuple[Side, str, bool]:
         project, repo, revision = self.project, self.project.repo, self.question.head
@@ -93,7 +102,12 @@ class Gate:
         question = self.question
         verdict = Verdict(Outcome.SKIPPED) if question.no_run else self._judge()
         self.facts.checks = run_checks(self) if question.with_checks else []
-        policy = self.footing.policy.blocking() if question.block else self.footing.policy
+        policy = replace(
+            self.footing.policy,
+            on_regression=self.footing.policy.on_regression or question.block,
+            on_inconclusive=self.footing.policy.on_inconclusive or question.block_inconclusive,
+        )
+        verdict = self._masked(verdict)
         if self.session.store.trouble:
             self.facts.warnings.append(self.session.store.trouble)
         errors = {f.test.id: f.test.message for f in self.facts.new_failures[:200]}
@@ -105,6 +119,20 @@ class Gate:
         decision = decide(verdict, policy, question.force, self.facts.checks)
         return Answer(question, self.facts, verdict, policy, decision, time.monotonic() - self.started)
 
+    def _masked(self, verdict: Verdict) -> Verdict:
+        facts, mask = self.facts, self.project.secrets.mask
+        facts.left_out, facts.doubts = list(map(mask, facts.left_out)), [Doubt(*map(mask, d)) for d in facts.doubts]
+        facts.checks = [
+            c._replace(report=c.report._replace(findings=list(map(mask, c.report.findings)))) for c in facts.checks
+        ]
+        return replace(verdict, doubt=verdict.doubt and Doubt(*map(mask, verdict.doubt)))
+
+    def _masked_finding(self, finding: Finding) -> Finding:
+        test, mask = finding.test, self.project.secrets.mask
+        file = test.file if test.id.startswith(test.file) else ""
+        test = test._replace(id=file + mask(test.id.removeprefix(file)), message=mask(test.message))
+        return replace(finding, test=test, excuse=finding.excuse and mask(finding.excuse))
+
     def _judge(self) -> Verdict:
         if isinstance(self.footing.base, Doubt):
             return Verdict(Outcome.UNVERIFIED_BASELINE, self.footing.base)
@@ -113,13 +141,19 @@ class Gate:
         if not change.files and not self.question.full:
             return Verdict(Outcome.NO_COVERAGE, self._nothing_changed(self.footing.base))
         self.session.will_run = True
+        return self._judge_change(change)
+
+    def _judge_change(self, change: Change) -> Verdict:
         try:
             plan = self.plan(change)
         except CannotTell as error:
             return Verdict(Outcome.NO_COVERAGE, error.doubt)
         self._doubts += [(Outcome.RUN_FAILED, doubt) for doubt in plan.doubts]
         coverages = [self._try_suite(suite, change) for suite in plan.suites]
-        change = self.judged = self._after_runs(change)
+        aftermath = self._aftermath(change)
+        if aftermath.unclear and not aftermath.disturbed:
+            return self._judge_in_checkout(change, aftermath.unclear)
+        change = self.judged = self._after_runs(change, aftermath)
         is_reached = note_coverage(self.facts, plan, change, self.trials, coverages)
         note_scope(self.facts, plan, self.trials)
         if not self.question.full:
@@ -155,7 +189,7 @@ class Gate:
         self._doubts += trial.doubts
         if trial.is_partial and not (trial.doubts or any(finding.is_new_failure for finding in findings)):
             self._doubts.append((Outcome.RUN_FAILED, _STOPPED))
-        self.facts.findings += [replace(f, rerun=suite.head.rerun_command(f.test)) for f in findings]
+        self.facts.findings += [replace(f, rerun=self._rerun_command(suite, f)) for f in findings]
         # A test that the change broke has certainly reached it.
         broken = {
             f.key: f.test._replace(status=Status.PASSED) for f in findings if f.is_new_failure and f.key in trial.ran
@@ -171,38 +205,85 @@ class Gate:
         findings = with_renumbered_failures(classify(trial.seen), trial)
         findings = shards.own_findings(findings, change) if self.session.shard else findings
         if any(finding.kind is Kind.REMOVED for finding in findings):
-            findings = excuse_removed(findings, trial, self._retired(change))
+            findings = excuse_removed(findings, trial, self._retired(change), self.project.secrets.mask)
         if WHOLE_COMMAND in trial.base_keys and WHOLE_COMMAND in with_status(trial.seen.head, Status.PASSED):
             findings += removed_unreported(trial, self._retired(change))
-        findings = [replace(f, excuse=self.question.excuse(f)) if f.is_new_failure else f for f in findings]
+        findings = [
+            replace(f, excuse=self.question.excuse(self._masked_finding(f))) if f.is_new_failure else f
+            for f in findings
+        ]
         if self.facts.base and self.facts.base.may_predate_pulls:
             findings, doubt = excuse_pulled(self.project, findings, trial, self.facts.base.pulled)
             trial.doubts += [(Outcome.UNVERIFIED_BASELINE, doubt)] if doubt else []
-        return trial, findings
+        return trial, list(map(self._masked_finding, findings))
+
+    def _rerun_command(self, suite: Suite, finding: Finding) -> str:
+        """A masked id would match no test."""
+        test = finding.test
+        return self.project.secrets.mask(
+            suite.head.rerun_command(test._replace(id=test.file) if MASK in test.id else test)
+        )
 
     def _retired(self, change: Change) -> list[str]:
         task = self.question.task
         tasks = [task] if task else self.project.tasks_touched(change.base.tree, change.head.tree)
         return [entry for task in tasks for entry in task.settings.retires_tests]
 
-    def _after_runs(self, change: Change) -> Change:
+    def _aftermath(self, change: Change) -> Aftermath:
+        if not (change.head.in_place and self.session.processes):
+            return Aftermath([], [], [])
+        written = {path for trial in self.trials for path in trial.written}
+        read = None if self.session.has_setup else joined_reads(trial.read for trial in self.trials)
+        aftermath = inspect_working_tree(self.project, change, self.started_ns, written, read)
+        remember_outputs(self.project.repo, aftermath.outputs)
+        return aftermath
+
+    def _judge_in_checkout(self, change: Change, unclear: list[str]) -> Verdict:
+        """Files changed under a runner that cannot say why. Nothing can change under a run of the snapshot."""
+        self.facts.findings, self.trials, self._doubts = [], [], []
+        with self.learning_outputs(head := change.head.elsewhere(), unclear):
+            return self._judge_change(Change(change.base, head, change.files))
+
+    @contextmanager
+    def learning_outputs(self, copy: Side, unclear: list[str]) -> Iterator[None]:
+        self.session.store.discard()
+        self.session.progress.stage(f"starting again in a checkout, since {some(unclear)} changed during the run")
+        with suppress(CannotTell):  # it is said when the tests are run
+            _ = copy.root
+        since_ns = time.time_ns()
+        yield
+        outputs = written_in_checkout(copy, unclear, since_ns) if "checkout" in vars(copy) else []
+        rewritten = [path for path in outputs if path.endswith(SOURCE_SUFFIXES) and path in copy.files]
+        remember_outputs(self.project.repo, [path for path in outputs if path not in rewritten], rewritten)
+        if saved := [path for path in unclear if path not in outputs]:
+            self.facts.warnings.append(f"{some(saved)} changed during the run. The verdict is for the tree before that")
+
+    def _after_runs(self, change: Change, aftermath: Aftermath) -> Change:
         """Keep what the runs showed, unless the working tree changed under them."""
-        if self.head.in_place and self.session.processes:
-            written = {path for trial in self.trials for path in trial.written}
-            tree, disturbed = inspect_working_tree(self.project, change, self.started_ns, written)
-            if disturbed:
-                doubt = Doubt(f"{some(disturbed)} changed during the run", "Run it again.")
-                self.facts.findings, self._doubts = [], [(Outcome.RUN_FAILED, doubt)]
-                return change
-            if tree != self.head.tree:
-                self.facts.head, self.facts.is_dirty = tree, tree.id != self.project.tree(self.facts.head_commit).id
-                real = Change.between(change.base, Side(self.session, "head", tree, None, self.head.config))
-                change = Change(change.base, change.head, real.files)
-                self.facts.changed = change.paths
+        if aftermath.disturbed:
+            doubt = Doubt(f"{some(aftermath.disturbed)} changed during the run", "Run it again.")
+            self.facts.findings, self._doubts = [], [(Outcome.RUN_FAILED, doubt)]
+            self.session.store.discard()
+            return change
+        repo, tree = self.project.repo, change.head.tree
+        if stale := [path for path in aftermath.outputs if path in change.paths]:  # left by an earlier run
+            tree = Tree(
+                *(
+                    graft(repo, ours, theirs, stale)
+                    for ours, theirs in zip(tree, self.project.tree(self.facts.head_commit), strict=True)
+                )
+            )
+            self.facts.head, self.facts.is_dirty = tree, tree.id != self.project.tree(self.facts.head_commit).id
+            change = Change(change.base, change.head, diff(repo, change.base.tree.id, tree.id))
+            self.facts.changed = change.paths
         for trial in self.trials:
-            trial.suite.base.keep(change.base)
+            if trial.is_base_reusable:
+                trial.suite.base.keep(change.base)
             if trial.is_reusable:
                 trial.suite.head.keep(change.head)
+            if trial.is_reusable and not change.head.missing:
+                red = [*with_status(trial.seen.head, Status.FAILED), *trial.seen.head_errors]
+                history.note(trial.suite.head, change.head, red)
         return change
 
     def _self_made_gaps(self, plan: Plan, change: Change) -> Iterator[Doubt]:

@@ -1,13 +1,14 @@
 """From a verdict to a decision. Pure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from taskgate.checks.result import Checked, CheckStatus, strictest_checks
 from taskgate.gate.verdict import Outcome, Verdict
 from taskgate.options import Checks, Config
 
-_UNVERIFIED = (Outcome.RUN_FAILED, Outcome.UNVERIFIED_BASELINE, Outcome.NO_COVERAGE)
+_INCONCLUSIVE = (Outcome.RUN_FAILED, Outcome.UNVERIFIED_BASELINE)
+_UNVERIFIED = (*_INCONCLUSIVE, Outcome.NO_COVERAGE)
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Policy:
     on_unverified: bool = False
     needs_reason: bool = False
     checks: Checks = Checks()
+    on_inconclusive: bool = False
 
     @classmethod
     def strictest(cls, *configs: Config) -> "Policy":
@@ -24,10 +26,15 @@ class Policy:
             any(config.review.fail_on_unverified for config in configs),
             any(config.review.require_force_reason for config in configs),
             strictest_checks([config.checks for config in configs]),
+            any(config.review.fail_on_inconclusive for config in configs),
         )
 
-    def blocking(self) -> "Policy":
-        return replace(self, on_regression=True)
+    def refuses(self, verdict: Verdict) -> bool:
+        if verdict.outcome is Outcome.NEW_FAILURES:
+            return self.on_regression
+        if verdict.outcome in _INCONCLUSIVE:
+            return self.on_inconclusive or self.on_unverified
+        return verdict.outcome is Outcome.NO_COVERAGE and self.on_unverified and not verdict.is_calm
 
     def objects_to(self, checked: Checked) -> bool:
         status = checked.report.status
@@ -44,9 +51,7 @@ class Decision:
 
 def decide(verdict: Verdict, policy: Policy, force: bool, checks: Sequence[Checked] = ()) -> Decision:
     is_unverified = verdict.outcome in _UNVERIFIED and not verdict.is_calm
-    objects = (verdict.outcome is Outcome.NEW_FAILURES and policy.on_regression) or (
-        is_unverified and policy.on_unverified
-    )
+    objects = policy.refuses(verdict)
     is_loud = is_unverified and policy.on_regression and not objects
     objects = objects or any(map(policy.objects_to, checks))
     return Decision(objects and not force, objects and force, is_loud)

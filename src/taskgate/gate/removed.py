@@ -1,7 +1,7 @@
 """Tests that passed at the base and are gone or skipped: the three reasons why that may be fine."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -31,12 +31,17 @@ _TOKEN = re.compile(r"""\w+|"[^"\n]*"|'[^'\n]*'|\S""")
 _PROSE = re.compile(r'''"""[\s\S]*?"""|\'\'\'[\s\S]*?\'\'\'|"[^"\n]*"|\'[^\'\n]*\'|/\*[\s\S]*?\*/|(?:#|//) .*''')
 
 
-def excuse_removed(findings: list[Finding], trial: Trial, retires: Iterable[str]) -> list[Finding]:
+def excuse_removed(
+    findings: list[Finding], trial: Trial, retires: Iterable[str], mask: Callable[[str], str]
+) -> list[Finding]:
     findings = _with_moved_failures(findings, trial)
     removed = {f.key: f.test for f in findings if f.kind is Kind.REMOVED and f.is_new_failure}
     if not removed:
         return findings
-    excuses = {key: RETIRED for key, test in removed.items() if any(is_retired(test, entry) for entry in retires)}
+    spellings = {key: (test, test._replace(id=mask(test.id))) for key, test in removed.items()}
+    excuses = {
+        key: RETIRED for key in removed if any(is_retired(t, entry) for t in spellings[key] for entry in retires)
+    }
     for find in (_renamed, _still_passing):
         if remaining := {key: test for key, test in removed.items() if key not in excuses}:
             excuses |= find(remaining, trial)

@@ -19,6 +19,7 @@ class Question:
     base: Base | Doubt | None = None  # None: choose one. A Doubt: the caller found none
     head: str | None = None  # a commit or tree to judge in a checkout. None: the working tree
     block: bool = False  # refuse on new failures, whatever the configuration
+    block_inconclusive: bool = False  # and where the tests could not be run or compared
     force: bool = False
     no_run: bool = False
     full: bool = False  # every test, whatever the overrides, and nothing reused

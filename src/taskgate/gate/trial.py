@@ -7,7 +7,9 @@ from itertools import islice
 from time import monotonic
 
 from taskgate.errors import Doubt
-from taskgate.gate.verdict import Outcome, Seen, load_error_for
+from taskgate.gate.pre_existing import PreExisting
+from taskgate.gate.preparation import SetupFailed
+from taskgate.gate.verdict import Outcome, Seen, load_error_for, newly_red
 from taskgate.gate.witness import SAMPLE, BaseWitness
 from taskgate.runners.model import EVERYTHING, Request, Results, Run, Status, restricted, with_status
 from taskgate.scope.plan import Suite
@@ -33,8 +35,10 @@ class Trial:
         self.ran: set[str] = set()  # keys run at head
         self.base_keys: set[str] = set()
         self.written: set[str] = set()
+        self.read: set[str] | None = set()  # None: the runner cannot see what they read
         self.is_partial = False  # cut short, so that a test's absence means nothing
         self.is_reusable = True  # the head's passes hide no failure that needs them to run before it
+        self.is_base_reusable = True
         self.is_base_down = False  # its tests could not be run at all
         self._in_context = False
 
@@ -48,8 +52,10 @@ class Trial:
             run = self._run(replace(self.request, stop_at_failure=fail_fast), doing)
         self._in_context, self.is_partial, self.ran = run.in_context, run.stopped or run.timed_out, set(run.results)
         self.is_reusable = not (run.timed_out or run.doubt or run.unproven)
-        if run.unproven:
-            self.doubts.append((Outcome.RUN_FAILED, run.unproven))
+        self.read = run.read if self.request.targets else set()
+        if doubt := run.unproven or self._uninstalled(run):
+            self.is_reusable = False
+            self.doubts.append((Outcome.RUN_FAILED, doubt))
             return
         if run.doubt or (run.timed_out and not (run.results or run.load_errors)):
             self._after_breakdown(run)
@@ -61,6 +67,11 @@ class Trial:
             self._after_timeout()
         self._confirm_load_errors()
         self._compare()
+
+    def _uninstalled(self, run: Run) -> Doubt | None:
+        errors = [*run.load_errors.values(), *(test.message for test in run.results.values()), *(run.doubt or ())]
+        lacks_a_module = any("No module named" in error for error in errors)
+        return self.suite.head.uninstalled(self.change) if lacks_a_module else None
 
     def _forget_reused(self, run: Run) -> None:
         """A pass can be reused only for a test that is still there."""
@@ -84,9 +95,11 @@ class Trial:
             self._rerun_alone(presumed)
             witness.ask(presumed)
         self._settle(witness)
-        witness.doubt_excuses()
+        self._confirm_subtests()
+        PreExisting(witness, self.written, self.in_order).review()
         self.is_reusable &= all(self.seen.head[key].alone for key in presumed)
         self.base_keys, self.is_base_down = witness.keys, witness.is_down
+        self.is_base_reusable = witness.is_recordable
         self.doubts += [(Outcome.UNVERIFIED_BASELINE, doubt) for doubt in witness.doubts]
 
     def _is_confirmed(self, key: str) -> bool:
@@ -133,6 +146,21 @@ class Trial:
             pending = {key: test for key, test in pending.items() if key not in passed and not test.hung}
             if monotonic() - started > _QUICK_SECONDS:
                 return
+
+    def _confirm_subtests(self) -> None:
+        """Its test fails every time, so only a look at the subtest itself tells whether that one is a flake."""
+        head, base = self.seen.head, self.seen.base
+        tests = {
+            key: test for key, test in head.items() if test.subtests and key in base and newly_red(base[key], test)
+        }
+        if tests:
+            request = Request(tests=tests, explicit=self.suite.explicit, is_rerun=True)
+            again = self._run(request, f"rerunning {len(tests)} with subtests that failed").results
+            for key in tests.keys() & again:
+                passed = {name for name, error in again[key].subtests if not error}
+                head[key] = head[key]._replace(
+                    subtests=tuple((n, "" if n in passed else e) for n, e in head[key].subtests)
+                )
 
     def _settle(self, witness: BaseWitness) -> None:
         """Where running a test alone changes its result, on either side, only an ordinary run can say."""
@@ -209,7 +237,10 @@ class Trial:
 
     def _run(self, request: Request, doing: str) -> Run:
         self.change.head.session.progress.stage(doing)
-        run = self.suite.head.run(self.change.head, request)
+        try:
+            run = self.suite.head.run(self.change.head, request)
+        except SetupFailed as error:  # which may be the change's doing
+            return Run(doubt=error.doubt)
         self.written |= run.written
         return run
 

@@ -71,6 +71,11 @@ def load_error_for(file: str, errors: Mapping[str, str]) -> str | None:
 def classify(seen: Seen) -> list[Finding]:
     """The verdict table. A test that passes on both sides is no finding."""
     findings = [found for key, test in seen.head.items() if (found := _at_head(key, test, seen))]
+    for key in (finding.key for finding in findings[:] if finding.kind is Kind.PRE_EXISTING):
+        findings += [
+            Finding(kind, key + name, seen.head[key]._replace(id=seen.head[key].id + name, message=error))
+            for name, error, kind in newly_red(seen.base[key], seen.head[key])
+        ]
     for key, test in seen.base.items():
         if key in seen.head and seen.head[key].status is not Status.SKIPPED:
             continue
@@ -89,6 +94,20 @@ def classify(seen: Seen) -> list[Finding]:
             kind = Kind.UNVERIFIED if path in seen.untold else Kind.PRE_EXISTING if was_broken else Kind.ADDED
             findings.append(Finding(kind, path, Result(path or "the test run", path, Status.FAILED, error)))
     return findings
+
+
+def newly_red(before: Result, now: Result) -> list[tuple[str, str, Kind]]:
+    """Of a test that fails on both sides, the subtests that did not fail at the base, each with its error."""
+    was = dict(before.subtests)
+    if not was:
+        return []
+    is_complete = not was[""]  # else the test's own error may have kept later subtests from running
+    failing = [(name, error) for name, error in now.subtests or [("", now.message)] if error and not was.get(name)]
+    return [
+        (name, error, Kind.BROKEN if name in was else Kind.ADDED)
+        for name, error in failing
+        if name in was or is_complete
+    ]
 
 
 def _at_head(key: str, test: Result, seen: Seen) -> Finding | None:

@@ -1,13 +1,10 @@
 """Asking the base, and knowing when not to believe it."""
 
-import re
 from collections.abc import Iterable
 
 from taskgate.errors import CannotTell, Doubt, some
-from taskgate.gate.upgrades import red_before_upgrade
 from taskgate.gate.verdict import Seen, load_error_for
 from taskgate.runners.model import (
-    WHOLE_COMMAND,
     Request,
     Results,
     Run,
@@ -21,7 +18,6 @@ from taskgate.scope.plan import Suite
 from taskgate.sides import Change
 
 SAMPLE = 25  # of a wide break, this many are confirmed; the others rest on their recorded passes
-_LACKS_A_FILE = re.compile(r"[Nn]o such file|FileNotFound|ENOENT|not a git repo")
 
 
 class BaseWitness:
@@ -33,6 +29,7 @@ class BaseWitness:
         self.keys = {*self.recalled.results, *self.recalled.stale}  # every test that the base is known to have
         self.doubts: list[Doubt] = []
         self.in_context = self.is_down = False
+        self.is_recordable = True  # no test failed there that may only have lacked a large file
         seen.base, seen.once_red = dict(self.recalled.results), self.recalled.red
 
     def run(self, request: Request, doing: str) -> Run:
@@ -57,8 +54,30 @@ class BaseWitness:
             seen.base = {key: test for key, test in seen.base.items() if key in seen.head or key in unloaded}
         # A recorded pass may predate, say, the database going down. So some are seen again before any is blamed.
         lost = [(k, t) for k, t in with_status(seen.base, Status.PASSED).items() if self._is_lost(k)][:SAMPLE]
-        self.ask({**{k: t for k, t in stale.items() if self._is_lost(k)}, **dict(lost), **suspects}, unknown)
+        tests = {**{k: t for k, t in stale.items() if self._is_lost(k)}, **dict(lost), **suspects}
+        if tests or seen.head_errors or self.change.base.session.has_setup or not self._lost_nothing(unknown):
+            self.ask(tests, unknown)
         self._place_lost()
+
+    def _lost_nothing(self, targets: Targets) -> bool:
+        """All passes at head, so the base is asked only which tests it has. That is not worth copying large files."""
+        base, seen = self.change.base, self.seen
+        before = dict(seen.base), dict(seen.base_errors), set(seen.untold), list(self.doubts), self.is_down
+        base.needs_large_files = False
+        self.ask({}, targets)
+        base.needs_large_files = True
+        if not base.missing:
+            return True
+        self.is_recordable = not (with_status(seen.base, Status.FAILED) or seen.base_errors)
+        is_lost = any(
+            key not in seen.head or (self._is_lost(key) and t.status is not Status.SKIPPED)
+            for key, t in seen.base.items()
+        )
+        if is_lost or seen.base_errors or self.doubts:
+            seen.base, seen.base_errors, seen.untold, self.doubts, self.is_down = before
+            return False
+        seen.base = {key: test for key, test in seen.base.items() if test.status is not Status.FAILED}
+        return True
 
     def _place_lost(self) -> None:
         """A report may name no files. A test that is lost with a file that stopped loading is missing, not removed."""
@@ -96,21 +115,21 @@ class BaseWitness:
 
     def _weigh(self, run: Run, unanswered: list[str]) -> None:
         if run.timed_out:
-            self._distrust(unanswered, Doubt("the base's tests did not finish in time", "Raise review.timeout."))
+            self.distrust(unanswered, Doubt("the base's tests did not finish in time", "Raise review.timeout."))
         elif run.doubt:
             self.is_down = True
             doubt = run.doubt._replace(cause=f"at the base, {run.doubt.cause}")
             if shared := self.suite.head.shared_inputs(self.change):
                 fix = f"Keep what the base needs installed: {some(shared)} changed, and both sides share the packages."
                 doubt = doubt._replace(fix=fix)
-            self._distrust(unanswered, doubt)
+            self.distrust(unanswered, doubt)
         elif run.stopped:
             cause = "the test command stops at its first failure, and the base already has one"
-            self._distrust(unanswered, Doubt(cause, "Take the option that stops it out of the command."))
+            self.distrust(unanswered, Doubt(cause, "Take the option that stops it out of the command."))
         elif run.unproven:  # a pass still counts
             failed = [*with_status(self.seen.base, Status.FAILED), *run.load_errors]
             if still := [key for key in failed if not self._passes_now(key)]:
-                self._distrust(still, run.unproven)
+                self.distrust(still, run.unproven)
 
     def failed_alone(self) -> Results:
         """Failures at the base that may be only for want of the tests that usually run before them."""
@@ -123,32 +142,6 @@ class BaseWitness:
             if not (key in settled or test.hung or self._passes_now(key) or test.file in self.seen.base_errors)
         }
 
-    def doubt_excuses(self) -> None:
-        """A failure on both sides is pre-existing only if the base failed for reasons of its own."""
-        seen = self.seen
-        failing = with_status(seen.head, Status.FAILED)
-        both = {
-            k: (t.message, failing[k].message) for k, t in with_status(seen.base, Status.FAILED).items() if k in failing
-        }
-        both |= {path: (seen.base_errors[path], e) for path, e in seen.head_errors.items() if path in seen.base_errors}
-        if WHOLE_COMMAND in both:
-            fix = "Add {output_file} to the command, so that its tests can be compared one by one."
-            self._distrust(both, Doubt("the test command fails on both sides, and writes no report", fix))
-        elif both and (shared := self.suite.head.shared_inputs(self.change)):
-            earlier = self.suite.base.passed_earlier(self.change.base)
-            broken = {key: earlier[key] for key in both.keys() & earlier} | restricted(earlier, tuple(seen.head_errors))
-            seen.base |= broken
-            known = {*broken, *red_before_upgrade(self.suite.base, self.change.base)}
-            if unknown := [key for key in both if key not in known and not restricted(broken, (key,))]:
-                cause = f"{some(shared)} changed, so the base ran with the head's dependencies or builds"
-                fix = "Stash the change, install or build as the base does, and run `taskgate baseline`. Then go back."
-                self._distrust(unknown, Doubt(cause, fix))
-        elif lacking := [
-            k for k, (was, now) in both.items() if _LACKS_A_FILE.search(was) and not _LACKS_A_FILE.search(now)
-        ]:
-            cause = f"{some(lacking)} failed at the base for want of a file that its checkout lacks"
-            self._distrust(lacking, Doubt(cause, "Commit that file, or have git ignore it."))
-
     def _is_lost(self, key: str) -> bool:
         return key not in self.seen.head or self.seen.head[key].status is Status.SKIPPED
 
@@ -157,6 +150,6 @@ class BaseWitness:
             return key not in self.seen.head_errors and bool(restricted(self.seen.head, (key,)))
         return key in self.seen.head and self.seen.head[key].status is Status.PASSED
 
-    def _distrust(self, keys: Iterable[str], doubt: Doubt) -> None:
+    def distrust(self, keys: Iterable[str], doubt: Doubt) -> None:
         self.seen.untold.update(keys)
         self.doubts.append(doubt)

@@ -11,6 +11,7 @@ from taskgate.errors import TaskgateError
 from taskgate.files import write_atomic
 from taskgate.repo.base import Base
 from taskgate.repo.git import Repo
+from taskgate.repo.private_objects import pin
 from taskgate.repo.pulls import after_pulls, reflog
 from taskgate.repo.working import snapshot
 from taskgate.store import digest
@@ -95,4 +96,5 @@ class Guard:
         return None
 
     def _save(self, watch: Watch) -> None:
+        pin(self.repo, watch.tree)
         write_atomic(self.path, json.dumps(asdict(watch)).encode())

@@ -8,8 +8,7 @@ from fnmatch import fnmatchcase
 from taskgate.process import Finished
 from taskgate.repair.model import Compiled, Edit, Proposal, Refusal
 from taskgate.repair.workspace import Contents, Workspace, differing
-from taskgate.runners.command import CommandRunner
-from taskgate.runners.python.launch import Launch
+from taskgate.runners.command import tool_environment
 from taskgate.scratch import scratch_folder
 from taskgate.shell import shell_words
 from taskgate.sides import Side
@@ -58,8 +57,6 @@ def _chosen(files: Contents, patterns: str | None) -> list[str]:
 
 
 def _run_in(side: Side, line: str) -> Finished:
-    """In the environment that a test command gets, so that the project's own tools are found."""
     side.session.progress.stage("running fix.commands")
     with scratch_folder() as scratch:
-        launch = Launch(side, "", CommandRunner(side, "", line).python, scratch)
-        return side.session.run(side, line, "", launch.env)
+        return side.session.run(side, line, "", tool_environment(side, scratch))

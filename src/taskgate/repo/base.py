@@ -110,9 +110,11 @@ class Pulled(NamedTuple):
 
 
 def pulled_since(repo: Repo, base: str, head: str, known: frozenset[str] | None = None) -> list[Pulled]:
-    commits = {commit.hexsha: commit for commit in repo.history.iter_commits(f"{base}..{head}")}
-    parents = {sha: [parent.hexsha for parent in commit.parents] for sha, commit in commits.items()}
-    theirs = [sha for sha, commit in commits.items() if str(commit.author.email).casefold() != repo.actor.casefold()]
+    # Not through GitPython, which cannot list commits with SHA-256 ids.
+    log = repo.git("log", "--no-show-signature", "--format=%H%x00%P%x00%ae", f"{base}..{head}", "--").splitlines()
+    commits = {sha: (parents, author) for sha, parents, author in (line.split("\0") for line in log)}
+    parents = {sha: commit[0].split() for sha, commit in commits.items()}
+    theirs = [sha for sha, (_, author) in commits.items() if author.casefold() != repo.actor.casefold()]
     theirs = theirs if known is None else [sha for sha in commits if sha in known]
     inner = {parent for sha in theirs for parent in parents[sha]}
     stretches = []
@@ -124,3 +126,9 @@ def pulled_since(repo: Repo, base: str, head: str, known: frozenset[str] | None 
                     (stretch if parent in theirs else ours).append(parent)
         stretches.append(Pulled(tip, stretch, ours))
     return stretches
+
+
+def commit_times(repo: Repo, base: str, head: str) -> tuple[float, list[float]]:
+    """When the base was committed, and when each commit since was written."""
+    written = repo.git("log", "--no-show-signature", "--format=%at", f"{base}..{head}", "--").split()
+    return int(repo.git("log", "--no-show-signature", "--format=%ct", "-1", base, "--")), list(map(float, written))

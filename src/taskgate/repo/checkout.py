@@ -1,55 +1,61 @@
-"""Reusable checkouts of any tree.
-
-They live in the temporary folder, not under `.git`: runners look upwards for configuration and packages, and
-would find the head's, and some skip every path that has `.git` in it.
-"""
+"""Writing a tree and its submodules into a folder, and clearing that folder of everything else."""
 
 import os
+import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from taskgate.errors import CannotTell
-from taskgate.repo.git import GitError, Repo
-from taskgate.repo.ignored import carry_ignored, outdate_builds
-from taskgate.repo.slots import free_slot
+from taskgate.repo.git import Repo
 from taskgate.repo.trees import GITLINK, entries
 
 
-@contextmanager
-def checkout(repo: Repo, tree: str, commit: str | None = None) -> Iterator[Path]:
-    """A folder that holds `tree`, the working tree's ignored files and the submodules, ours until the block ends."""
-    with free_slot(repo.root) as slot:
-        folder = slot / repo.root.name
-        try:
-            _fill(repo, folder, tree, commit)
-            carry_ignored(repo, folder)
-            outdate_builds(repo, folder, tree)
-        except (GitError, OSError) as error:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise CannotTell("a checkout could not be made", "Free some space, or set TMPDIR.", str(error)) from None
-        yield folder
-
-
-def _fill(repo: Repo, folder: Path, tree: str, commit: str | None) -> None:
+def fill(repo: Repo, folder: Path, tree: str, commit: str | None, keep: Sequence[str]) -> None:
+    """Of what else the folder holds, only the paths in `keep` stay, and Python's bytecode."""
     _make_repository(repo, folder / ".git", commit)
-    # The real repository does the writing, so that its filters and line-end settings apply.
+    _git_in(repo, folder, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
+    _clean(repo, folder, keep)
+    for path, inner_commit in _submodules(repo, folder, tree).items():
+        submodule = Repo(repo.root / path)
+        if submodule.commit(inner_commit) is None:
+            raise CannotTell(
+                f"submodule {path} lacks commit {inner_commit[:10]}", "Run `git submodule foreach git fetch`."
+            )
+        fill(submodule, folder / path, inner_commit, inner_commit, _inside(path, keep))
+
+
+def clear(repo: Repo, folder: Path, tree: str, keep: Sequence[str]) -> None:
+    _clean(repo, folder, keep)
+    for path, commit in _submodules(repo, folder, tree).items():
+        clear(Repo(repo.root / path), folder / path, commit, _inside(path, keep))
+
+
+def outdate_builds(repo: Repo, folder: Path, tree: str) -> None:
+    """What was built in the working tree must look older than the sources that differ here, or make would keep it."""
+    for path in repo.fields("diff-index", "--name-only", "-z", "--diff-filter=MDT", tree, "--"):
+        if not (folder / path).is_symlink() and (folder / path).is_file():
+            (folder / path).touch()
+
+
+def _git_in(repo: Repo, folder: Path, *arguments: str) -> None:
+    """The real repository does the writing, so that its filters and line-end settings apply."""
     env = {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(folder / ".git/index")}
-    inside = ("-C", str(folder), "-c", "core.sparseCheckout=false", "-c", "index.sparse=false")
-    repo.git(*inside, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree, env=env)
-    repo.git(*inside, "clean", "-ffdxq", "--exclude=__pycache__", env=env)
-    if (folder / ".gitmodules").exists():
-        for path, entry in entries(repo, tree).items():
-            if entry.mode == GITLINK and (repo.root / path / ".git").exists():
-                _fill_submodule(Repo(repo.root / path), folder / path, entry.blob, path)
+    repo.git("-C", str(folder), "-c", "core.sparseCheckout=false", "-c", "index.sparse=false", *arguments, env=env)
 
 
-def _fill_submodule(submodule: Repo, folder: Path, commit: str, path: str) -> None:
-    if submodule.commit(commit) is None:
-        raise CannotTell(f"submodule {path} lacks commit {commit[:10]}", "Run `git submodule foreach git fetch`.")
-    _fill(submodule, folder, commit, commit)
-    carry_ignored(submodule, folder)
+def _clean(repo: Repo, folder: Path, keep: Sequence[str]) -> None:
+    patterns = ["__pycache__", *("/" + re.sub(r"([*?[\\ ])", r"\\\1", path) for path in keep)]
+    _git_in(repo, folder, "clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in patterns))
+
+
+def _submodules(repo: Repo, folder: Path, tree: str) -> dict[str, str]:
+    listed = entries(repo, tree) if (folder / ".gitmodules").exists() else {}
+    return {path: e.blob for path, e in listed.items() if e.mode == GITLINK and (repo.root / path / ".git").exists()}
+
+
+def _inside(folder: str, paths: Sequence[str]) -> list[str]:
+    return [path.removeprefix(folder + "/") for path in paths if path.startswith(folder + "/")]
 
 
 def _make_repository(repo: Repo, git_dir: Path, commit: str | None) -> None:
@@ -60,7 +66,7 @@ def _make_repository(repo: Repo, git_dir: Path, commit: str | None) -> None:
     head = commit or repo.head or "ref: refs/heads/main"
     files = {
         "HEAD": head,
-        "objects/info/alternates": str(repo.shared_dir / "objects"),
+        "objects/info/alternates": f"{repo.object_dir}\n{repo.common_dir / 'objects'}",
         "packed-refs": repo.git("for-each-ref", "--format=%(objectname) %(refname)"),
         "config": "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256" if len(head) == 64 else "",
     }

@@ -4,12 +4,13 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from contextlib import suppress
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from taskgate.errors import TaskgateError
-from taskgate.files import locked
+from taskgate.files import locked, write_atomic
 from taskgate.repo.objects import Objects
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Our own files must not be shaped by the user's settings, or start a monitor or a hook.
 _SETTINGS = ("core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false", f"core.hooksPath={os.devnull}")
 _LOCATORS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+OLDEST_GIT = (2, 31)  # for `rev-parse --path-format`
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -54,8 +56,16 @@ def _call(cwd: Path, arguments: Sequence[str], stdin: bytes, env: Mapping[str, s
         output, errors = done.communicate(stdin)
     if done.returncode:
         said = os.fsdecode(errors or output).strip().removeprefix("fatal: ")
-        raise GitError(f"git {arguments[0]}: {said}", done.returncode)
+        name = next(word for word in arguments if re.fullmatch(r"[a-z][a-z-]*", word))
+        raise GitError(f"git {name}: {said}", done.returncode)
     return output
+
+
+@cache
+def _require_recent_git() -> None:
+    said = os.fsdecode(_call(Path(os.sep), ["version"], b"", {})).strip()
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_GIT:
+        raise TaskgateError("taskgate needs git {}.{} or later, and this is {}".format(*OLDEST_GIT, said))
 
 
 def nul_joined(items: Iterable[str]) -> bytes:
@@ -63,8 +73,13 @@ def nul_joined(items: Iterable[str]) -> bytes:
 
 
 class Repo:
-    def __init__(self, folder: Path) -> None:
-        """The repository that `folder` is in."""
+    def __init__(self, folder: Path, private: bool = True) -> None:
+        """The repository that `folder` is in.
+
+        New objects go to a private store, since snapshots hold untracked files. Whatever changes a ref or the user's
+        index must go through `public`, or it would name objects that the user's git cannot find.
+        """
+        _require_recent_git()
         query = ["--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir", "--local-env-vars"]
         try:
             lines = os.fsdecode(_call(folder, ["rev-parse", *query], b"", {})).splitlines()
@@ -75,19 +90,35 @@ class Repo:
         self.root, self.git_dir, self.common_dir = map(Path, lines[:3])
         self._local_variables = lines[3:]
         self.own_dir, self.shared_dir = self.git_dir, self.common_dir  # for our files: this worktree's, and everyone's
-        self._env: dict[str, str] = {}
         if not os.access(self.common_dir, os.W_OK):
-            self._write_elsewhere()
-        self.objects = Objects(partial(_start, self.root, ("cat-file", "--batch"), self._env))
+            from taskgate.slots import stand_in_for
+
+            self.shared_dir = stand_in_for(self.common_dir)
+            self.own_dir = self.shared_dir / "worktrees" / self.git_dir.name
         self.state_dir = self.shared_dir / "taskgate"
+        self.object_dir = self.state_dir / f"objects-{os.getuid() if hasattr(os, 'getuid') else 0}"
+        self._env = {"GIT_OBJECT_DIRECTORY": str(self.object_dir)} if private and self._make_object_dir() else {}
+        self.objects = Objects(partial(_start, self.root, ("cat-file", "--batch"), self._env))
         self.cache_dir = Path(os.environ.get("TASKGATE_CACHE_DIR") or self.state_dir).absolute()
 
-    def _write_elsewhere(self) -> None:
-        from taskgate.repo.slots import stand_in_for
+    def _make_object_dir(self) -> bool:
+        alternates = self.object_dir / "info" / "alternates"
+        if not alternates.exists():
+            with suppress(OSError):  # on a full disk, commands that only read still work
+                self.object_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+                # Relative where possible, so that the repository can be moved.
+                theirs = "../../objects" if self.shared_dir == self.common_dir else self.common_dir / "objects"
+                write_atomic(alternates, os.fsencode(theirs) + b"\n")
+        return alternates.exists()
 
-        self.shared_dir = stand_in_for(self.common_dir)
-        self.own_dir = self.shared_dir / "worktrees" / self.git_dir.name
-        self._env = {"GIT_OBJECT_DIRECTORY": str(self.shared_dir / "objects")}
+    @cached_property
+    def public(self) -> "Repo":
+        """This repository as the user's git sees it."""
+        return Repo(self.root, private=False)
+
+    def require_private_store(self) -> None:
+        if not self._env:
+            raise TaskgateError(f"{self.object_dir} could not be made. Free some space, or check its permissions.")
 
     def raw(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         return _call(self.root, arguments, stdin, {**self._env, **(env or {})})
@@ -164,7 +195,7 @@ class Repo:
         if self.head is None:
             raise TaskgateError("this repository has no commits, so there is no base. Commit once, then try again.")
         for marker, operation in _UNFINISHED.items():
-            if (self.git_dir / marker).exists():
+            if (self.git_dir / marker).exists() or (marker.isupper() and self.commit(marker)):  # reftable has no file
                 raise TaskgateError(f"a {operation} is in progress. Finish it, or run `git {operation} --abort`.")
         return self.head
 
@@ -195,7 +226,7 @@ class Repo:
         """Commit these files and nothing else that is staged."""
         names = [f":(literal){path.relative_to(self.root).as_posix()}" for path in paths]
         with locked(self.git_dir / "taskgate-commit.lock"):  # git does not wait for its own lock
-            self.git("add", "--force", "--", *names)
+            self.public.git("add", "--force", "--", *names)
             options = {"with_exceptions": False, "with_extended_output": True}
             code, output, errors = self.history.git.commit("-q", "--only", "-m", message, "--", *names, **options)
         if code:

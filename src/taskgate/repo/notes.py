@@ -17,12 +17,12 @@ def read_notes(repo: Repo) -> Notes:
 
 
 def add_note(repo: Repo, commit: str, line: str) -> None:
-    _absorb(repo, {commit: line.encode()}, None)
+    _absorb(repo.public, {commit: line.encode()}, None)
 
 
 def sync_notes(repo: Repo, remote: str) -> tuple[int, int]:
     """Give both sides every line that either has. Returns how many were received, and sent."""
-    received = 0
+    repo, received = repo.public, 0
     for _ in range(_ATTEMPTS):
         tip = _fetch(repo, remote)
         theirs = _notes_at(repo, tip)
@@ -30,7 +30,8 @@ def sync_notes(repo: Repo, remote: str) -> tuple[int, int]:
         if repo.commit(REF) == tip:
             return received, 0
         try:
-            repo.git("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", remote, f"{REF}:{REF}")
+            only_this = ("--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+            repo.git("push", *only_this, "--", remote, f"{REF}:{REF}")
         except GitError:
             if _fetch(repo, remote) == tip:  # so it was no race with another sync
                 raise

@@ -3,12 +3,13 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from taskgate.files import STAGED_SUFFIX, remove_abandoned, write_atomic
 from taskgate.repo.git import Repo, nul_joined
+from taskgate.repo.private_objects import LARGE, after_snapshot
 from taskgate.repo.trees import GITLINK, scratch_index
 
 CACHES = (
@@ -17,6 +18,7 @@ CACHES = (
 )
 INSTALLED = (".venv", "node_modules", "*.egg-info/")
 NEVER_CHANGES = tuple(f"--exclude={pattern}" for pattern in CACHES + INSTALLED)
+_REMEMBERED_OUTPUTS = 50_000
 FIXED_IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -29,6 +31,7 @@ def snapshot(repo: Repo, unneeded: Iterable[str] = ()) -> str:
 
     Untracked files that match a glob in `unneeded` are left out, which saves hashing them.
     """
+    repo.require_private_store()
     excluded = [*NEVER_CHANGES, *(f"--exclude=/{glob}" for glob in unneeded), f"--exclude=!*{STAGED_SUFFIX}"]
     with scratch_index() as env:
         if (repo.git_dir / "index").exists():
@@ -42,12 +45,28 @@ def snapshot(repo: Repo, unneeded: Iterable[str] = ()) -> str:
         outputs = _untouched_outputs(repo)
         paths = [path for path in edited[1::2] + _untracked(listed) if path not in outputs]
         if paths:
-            update = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+            update = (
+                "-c",
+                "core.sharedRepository=0600",
+                "update-index",
+                "--add",
+                "--remove",
+                "--replace",
+                "-z",
+                "--stdin",
+            )
             repo.git(*update, stdin=nul_joined(paths), env=env)
         for head, path in zip(edited[::2], edited[1::2], strict=True):
             if head.split()[1] == GITLINK and (repo.root / path / ".git").exists():
                 repo.git("update-index", "--cacheinfo", GITLINK, _as_commit(Repo(repo.root / path)), path, env=env)
-        return repo.git("write-tree", "--missing-ok", env=env)
+        tree = repo.git("write-tree", "--missing-ok", env=env)
+    if paths:
+        after_snapshot(repo, tree, any(_size(f"{repo.root}/{path}") > LARGE for path in paths))
+    return tree
+
+
+def _size(path: str) -> int:
+    return os.path.getsize(path) if os.path.isfile(path) else 0
 
 
 def _untracked(listed: list[str]) -> list[str]:
@@ -65,17 +84,28 @@ def _as_commit(submodule: Repo) -> str:
     return submodule.git("commit-tree", "--no-gpg-sign", "-m", "working tree", tree, env=FIXED_IDENTITY)
 
 
-def remember_outputs(repo: Repo, paths: Iterable[str]) -> None:
-    """Files that a test run wrote stay out of the change, until something else writes to them."""
-    stamps = {path: file_stamp(repo.root / path) for path in [*_untouched_outputs(repo), *paths]}
-    write_atomic(_outputs_file(repo), json.dumps(stamps).encode())
+def remember_outputs(repo: Repo, paths: list[str], rewritten: Sequence[str] = ()) -> None:
+    """Files that a test run wrote stay out of the change, until something else writes to them.
+
+    `rewritten` are sources that it generated again as they were. Those stay in the change.
+    """
+    if not (paths or rewritten):
+        return
+    new = set(paths)
+    stamps = {path: stamp for path, stamp in known_outputs(repo).items() if path not in new}
+    stamps |= {path: file_stamp(repo.root / path) for path in paths} | dict.fromkeys(rewritten, "")
+    write_atomic(_outputs_file(repo), json.dumps(dict(list(stamps.items())[-_REMEMBERED_OUTPUTS:])).encode())
+
+
+def known_outputs(repo: Repo) -> dict[str, str]:
+    """The files that tests have been seen to write, each with the stamp that they left it with."""
+    with suppress(FileNotFoundError, ValueError):
+        return dict(json.loads(_outputs_file(repo).read_bytes()))
+    return {}
 
 
 def _untouched_outputs(repo: Repo) -> set[str]:
-    with suppress(FileNotFoundError, ValueError):
-        stamps = json.loads(_outputs_file(repo).read_bytes())
-        return {path for path, stamp in stamps.items() if stamp == file_stamp(repo.root / path)}
-    return set()
+    return {path for path, stamp in known_outputs(repo).items() if stamp == file_stamp(repo.root / path)}
 
 
 def _outputs_file(repo: Repo) -> Path:

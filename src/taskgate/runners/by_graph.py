@@ -133,6 +133,9 @@ class GraphRunner(Runner):
     def recall(self, side: Side, targets: Targets) -> Recalled:
         return self.records.recall(side, targets)
 
+    def passed_earlier(self, side: Side) -> Results:
+        return self.records.passed_earlier(side)
+
     def keep(self, side: Side) -> None:
         if self.records.has_news(side):
             self.records.keep(side, self.environment())

@@ -7,7 +7,18 @@ from typing import Any
 from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.variables import steady_variables
 from taskgate.repo.ignored import ignored_stamps
-from taskgate.runners.model import Recalled, Request, Result, Results, Run, Status, Targets, restricted
+from taskgate.runners.model import (
+    EVERYTHING,
+    Recalled,
+    Request,
+    Result,
+    Results,
+    Run,
+    Status,
+    Targets,
+    restricted,
+    with_status,
+)
 from taskgate.sides import Session, Side
 from taskgate.store import digest
 
@@ -33,7 +44,7 @@ class TreeRecords:
     def keep(self, side: Side, environment: object = None) -> None:
         for ran, run in self._runs.pop(side.tree.id, []):
             record = self._record(side)
-            conditions = self._conditions(environment) if not run.unproven else None
+            conditions = self._conditions(environment) if not (run.unproven or side.missing) else None
             by_file: dict[str, Results] = {}
             for key, result in run.results.items():
                 by_file.setdefault(result.file, {})[key] = result
@@ -50,6 +61,10 @@ class TreeRecords:
         results, unknown = self._lookup(self._record(side), targets)
         red = {key: result for key, result in results.items() if result.status is Status.FAILED}
         return Recalled(unknown, {k: r for k, r in results.items() if k not in red}, red, frozenset(red))
+
+    def passed_earlier(self, side: Side) -> Results:
+        results, _ = self._lookup(self.session.store.get(self._key(side)) or {}, EVERYTHING)
+        return with_status(results, Status.PASSED)
 
     def reusable(self, side: Side, targets: Targets, environment: object = None) -> Results | None:
         """The results of `targets`, if all were just seen on this very tree in these conditions, and none failed."""

@@ -1,5 +1,6 @@
 """Any test command: judged by the JUnit XML that it writes, or by its exit code as one test."""
 
+import os
 import re
 import time
 from functools import cached_property
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 _STATUS = {"passed": Status.PASSED, "skipped": Status.SKIPPED, "failed": Status.FAILED, "errored": Status.FAILED}
 _BAILS = re.compile(r"\s(--bail|--exitfirst|--?fail-?fast|--maxfail)\b")
 _BAILED = re.compile(r"! stopping after \d+ failures !")
-_FAILURE_LINE = re.compile(r"(?m)^\s*((?:not ok|FAIL(?:ED)?|--- FAIL|[✖✘✗]):? .*|.* \.\.\. FAIL(?:ED)?)\s*$")
+_FAILURE_LINE = re.compile(r"(not ok|FAIL(ED)?|--- FAIL|[✖✘✗]):? |.* \.\.\. FAIL(ED)?$")
 _NOT_FOUND = (126, 127, 9009)
 
 
@@ -98,6 +99,9 @@ class CommandRunner(Runner):
             return Recalled((), stale={WHOLE_COMMAND: Result(WHOLE_COMMAND, "", Status.SKIPPED)})
         return self.records.recall(side, targets)
 
+    def passed_earlier(self, side: Side) -> Results:
+        return self.records.passed_earlier(side)
+
     def keep(self, side: Side) -> None:
         self.records.keep(side, self.installed())
 
@@ -112,8 +116,14 @@ class CommandRunner(Runner):
         return self.command
 
     def shared_inputs(self, change: Change) -> list[str]:
-        changed = (path for path in change.paths if is_lock_file(path) and changes_packages(change, path))
-        return sorted({*changed, *locks.shared_inputs(change, self.root)})
+        others = [
+            path for path in change.paths if is_lock_file(path) and not (self.python and locks.is_python_lock(path))
+        ]
+        changed = (path for path in others if changes_packages(change, path))
+        return sorted({*changed, *locks.shared_inputs(change, self.root, self.python)})
+
+    def uninstalled(self, change: Change) -> Doubt | None:
+        return locks.uninstalled(change, self.root, self.python) if self.python else None
 
     def installed(self) -> str | None:
         return self.python.fingerprint if self.python else None
@@ -152,7 +162,7 @@ class CommandRunner(Runner):
             finished = self.session.run(side, line, self.root, self.variables(side, launch.env))
             fresh = [path for path in self._reports(side, output) if file_stamp(path) != earlier.get(path)]
             run = self._read(side, finished, [path for path in fresh if path.stat().st_mtime > started - 2])
-            run.unproven = launch.unproven(self.command)
+            run.unproven = launch.unproven(is_command=True)
         run.in_context = targets == EVERYTHING
         run.written = {path.relative_to(side.root).as_posix() for path in fresh if path != output}
         if run.in_context or all(result.file for result in run.results.values()):
@@ -231,4 +241,11 @@ class CommandRunner(Runner):
 
 def _failure_lines(finished: Finished) -> str:
     """Where the output names the tests that failed, that says more than its last lines."""
-    return "\n".join(list(dict.fromkeys(_FAILURE_LINE.findall(without_noise(finished.output))))[:5]) or finished.tail(6)
+    lines = filter(_FAILURE_LINE.match, map(str.strip, without_noise(finished.output).split("\n")))
+    return "\n".join(list(dict.fromkeys(lines))[:5]) or finished.tail(6)
+
+
+def tool_environment(side: Side, scratch: Path) -> dict[str, str]:
+    """For a command of the user's at the root, in which the project's own tools must be found."""
+    env = Launch(side, "", CommandRunner(side, "", "").python, scratch).env
+    return env | {"PATH": os.pathsep.join([str(side.root / "node_modules" / ".bin"), env.get("PATH", "")])}

@@ -31,6 +31,7 @@ class Result(NamedTuple):
     flaky: bool = False  # passed on the runner's own retry
     hung: bool = False  # was running when the time ran out
     values: str = ""  # for a failed case whose id is only a number: a hash of its parameters
+    subtests: tuple[tuple[str, str], ...] = ()  # of a failed test: names and errors. An empty error is a pass
 
 
 # By key: the id, with whatever differs from run to run taken out.
@@ -65,6 +66,7 @@ class Run:
     in_context: bool = False  # each test ran after all those that run before it in an ordinary full run
     unproven: Doubt | None = None  # why another checkout's code may have run
     written: set[str] = field(default_factory=set)  # files that the tests were seen to write
+    read: set[str] | None = None  # files that they read, and folders that they listed. None: the runner cannot see
 
 
 @dataclass(frozen=True)
@@ -146,6 +148,10 @@ class Runner(Protocol):
         """Changed files, such as lock files, whose effect the base shares with the head."""
         return []
 
+    def uninstalled(self, change: Change) -> Doubt | None:
+        """For when the head's tests cannot import something: packages that the change adds, and that are missing."""
+        return None
+
     def installed(self) -> str | None:
         """Differs when the installed packages do. None if the runner cannot tell."""
         return None
@@ -224,3 +230,8 @@ def case_name(test: Result) -> str:
 
 def _name_and_case(test: Result) -> list[str]:
     return [*test.id.removeprefix(test.file).split("/" if test.file.endswith(".go") else "[", 1), ""]
+
+
+def joined_reads(reads: Iterable[set[str] | None]) -> set[str] | None:
+    each = list(reads)
+    return None if None in each else {path for read in each for path in read or ()}

@@ -112,6 +112,8 @@ def _suite(head: Runner, base: Runner, change: Change, routing: "Routing | None"
         return whole("every test, as asked")
     if base is not head:  # two commands may not run the same tests
         return whole("the suite is new, gone or run in another way")
+    if change.head.session.has_setup and change.relevant:  # nothing shows what that command reads or writes
+        return whole("every test, as review.setup_command is set", tuple(_declared_inputs(change, head.root)))
     if inputs := _declared_inputs(change, head.root):
         return whole(f"every test, as {some(inputs)} changed", tuple(inputs))
     suite = Suite(head, base, head.select(change))

@@ -7,6 +7,8 @@ from hashlib import blake2b
 from traceback import walk_tb
 from typing import Any
 
+from .ids import Keys
+
 _MESSAGE_LIMIT = 2000
 
 
@@ -17,13 +19,30 @@ class Outcome:
         self.message = self.place = ""
         self.flaky = self.failed_in_import = False
         self.seconds = 0.0
+        self._subtests: list[tuple[str, str]] = []
+        self._own_error = ""
+
+    @property
+    def parts(self) -> tuple[tuple[str, str], ...]:
+        """A failed test's subtests, each with its error if any. The one with no name is the test's own code."""
+        if not (self._subtests and self.status == "failed"):
+            return ()
+        keys = Keys(self.root[:-1])
+        return (*((keys.next(f"[{name}]"), error) for name, error in self._subtests), ("", self._own_error))
 
     def add(self, report: Any) -> None:
         self.seconds += float(report.duration)
+        error = self._error(report) if report.failed else ""
+        if context := getattr(report, "context", None):
+            values = [f"{name}={value}" for name, value in sorted(context.kwargs.items())]
+            name = ", ".join([*([str(context.msg)] if context.msg else []), *values])
+            self._subtests += [] if report.skipped else [(name, error)]
+        else:
+            self._own_error = self._own_error or error
         if report.outcome == "rerun":
             self.flaky = True
         elif report.failed and self.status != "failed":
-            self.status, self.message = "failed", self._error(report)
+            self.status, self.message = "failed", error
         elif report.when == "call" and self.status != "failed" and not hasattr(report, "context"):  # not a subtest
             self.status = "passed" if report.passed and not hasattr(report, "wasxfail") else "skipped"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import os
+import sys
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,7 @@ class Probe:
         self.needed_names = {Path(self.root, file): names for file, names in (PLAN["needed_names"] or {}).items()}
         self.tests: dict[pytest.Item, tuple[str, str, str]] = {}  # key, id, file
         self.outcome: Outcome | None = None
+        self.session: pytest.Session | None = None
         self.failed: list[tuple[pytest.Item, float]] = []
         self.is_rerunning = self.has_load_errors = self.stopped = False
 
@@ -141,7 +143,9 @@ class Probe:
         if gc.get_threshold()[0] == _RARELY:
             gc.set_threshold(*_USUAL_THRESHOLD)
         is_distributed = hasattr(self.config, "workerinput") or self.config.pluginmanager.has_plugin("dsession")
-        spare = Spare.start(session.items, self.rerun) if PLAN["confirm"] and not is_distributed else None
+        # A fork could not make the private test database while this process still holds it.
+        may_fork = not (is_distributed or ("TASKGATE_CONNECTIONS" in os.environ and "django" in sys.modules))
+        spare = Spare.start(session.items, self.rerun) if PLAN["confirm"] and may_fork else None
         yield
         self.out.send("finished", self.stopped)
         if spare:
@@ -149,7 +153,7 @@ class Probe:
 
     def rerun(self, items: list[pytest.Item]) -> list[pytest.Item]:
         """Runs in a fork from before the first test. Gives back those that failed again."""
-        self.is_rerunning = True
+        self.is_rerunning, self.out.owner = True, os.getpid()
         if TRACING:
             TRACING.tracer.is_on = False
         wanted = set(items)
@@ -162,9 +166,10 @@ class Probe:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         key = self.tests[item][0]
         self.outcome = outcome = Outcome(self.root)
-        if not self.is_rerunning:
-            self.out.send("started", key)
+        self.out.send("restarted" if self.is_rerunning else "started", key)
         interrupted = (yield).excinfo
+        if self.out.is_forked:  # the test's child has come back here, and would run all later tests again
+            os._exit(outcome.status == "failed")
         self.outcome = None
         if interrupted:
             return
@@ -179,17 +184,40 @@ class Probe:
                 item.session.shouldstop = "taskgate: stopping at the first failure"
         kind = "again" if self.is_rerunning else "result"
         values = values_of_numbered_case(item) if outcome.status == "failed" else ""
-        self.out.send(kind, key, outcome.status, outcome.message, outcome.flaky, outcome.seconds, values)
+        self.out.send(kind, key, outcome.status, outcome.message, outcome.flaky, outcome.seconds, values, outcome.parts)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Wrapper:
+        """Whichever test comes first pays for a wide fixture, so that time says nothing of a hang."""
+        is_wide = fixturedef.scope != "function" and self.outcome is not None
+        if is_wide:
+            self.out.send("clock", False)
+        yield
+        if is_wide:
+            self.out.send("clock", True)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_teardown(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        if nextitem is None or nextitem.parent is not item.parent:  # wide fixtures may end now
+            self.out.send("clock", False)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
         if call.excinfo and self.outcome:
             self.outcome.note_exception(call.excinfo.value)
 
+    @pytest.hookimpl(tryfirst=True)  # before pytest marks a test as failed for its subtests
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if self.outcome:
             self.outcome.add(report)
 
     @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self.session = session
         gc.freeze()  # pytest collects garbage several times on its way out
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_unconfigure(self) -> Wrapper:
+        yield
+        if not hasattr(self.config, "workerinput"):
+            self.out.send("exiting", int(self.session.exitstatus) if self.session else 1)

@@ -120,7 +120,8 @@ _HOME = os.path.dirname(os.path.dirname(__file__))
 
 
 def install(plan_file: str) -> None:
-    redirect = Redirect(read_plan(plan_file))
+    plan = read_plan(plan_file)
+    redirect = Redirect(plan)
     for index, entry in enumerate(sys.path):
         if entry != _HOME and redirect.owner(real := os.path.realpath(entry)):
             sys.path[index] = redirect.own(real)
@@ -128,3 +129,19 @@ def install(plan_file: str) -> None:
     atexit.register(redirect.report)
     if redirect.has_others:
         sys.addaudithook(redirect.watch_children)
+    if plan["own_database"]:
+        _keep_apart(plan)
+
+
+def _keep_apart(plan: dict[str, Any]) -> None:
+    from . import django_database
+    from .connections import Connections
+
+    log = os.environ.get("TASKGATE_CONNECTIONS")
+    connections = Connections(log, (plan["scratch"], plan["root"], sys.prefix)) if log else None
+
+    def on_failure() -> None:
+        if connections:
+            connections.note("database", "a database server on which it could not make its own test database")
+
+    django_database.install(plan["root"], plan["in_place"], on_failure)

@@ -38,7 +38,10 @@ class Spare:
         try:
             if not os.fork():  # twice, so that no test finds a child that it did not start
                 os.close(orders[1])
-                _serve([items[number] for number in marshal.loads(os.read(orders[0], 4096))], rerun)
+                try:
+                    _serve([items[number] for number in marshal.loads(os.read(orders[0], 4096))], rerun)
+                finally:
+                    os.write(done[1], b".")  # workers that a test has left would keep the pipe from closing
         finally:
             os._exit(0)
 
@@ -70,6 +73,9 @@ def _serve(items: list[Any], rerun: Rerun) -> None:
     deadline = monotonic() + _ROUNDS_SECONDS
     for _ in range(_ROUNDS if items and sys.platform == "linux" else 0):
         if not (child := os.fork()):
-            os._exit(0 if len(rerun(items)) == len(items) else 1)
+            try:
+                os._exit(0 if len(rerun(items)) == len(items) else 1)
+            finally:
+                os._exit(1)
         if os.waitpid(child, 0)[1] or monotonic() > deadline:
             return

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from io import FileIO
 from marshal import dumps, loads
+from os import getpid
 
 TYPE_CHECKING = False  # every Python process imports this module, and typing is slow to load
 if TYPE_CHECKING:
@@ -15,8 +16,15 @@ class Writer:
     def __init__(self, folder: str) -> None:
         # Tests may patch the os module, or fake the whole file system. Neither reaches an open file.
         self.file = FileIO(os.path.join(folder, str(os.getpid())), "a")
+        self.owner = getpid()
+
+    @property
+    def is_forked(self) -> bool:
+        return getpid() != self.owner
 
     def send(self, *record: object) -> None:
+        if self.is_forked:  # a test's child must not speak for the test
+            return
         data = dumps(record, 4)  # type: ignore[arg-type]
         data = len(data).to_bytes(4, "big") + data
         while data:

@@ -13,7 +13,16 @@ from . import marks
 from .tracer import Tracer, outside
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
-_STARTS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty")
+_STARTS = (
+    "subprocess.Popen",
+    "os.system",
+    "os.exec",
+    "os.posix_spawn",
+    "os.spawn",
+    "os.fork",
+    "os.forkpty",
+    "_winapi.CreateProcess",
+)
 _MACHINERY = re.compile(r"importlib[./\\_]|zipimport|_pytest[/\\]|pkg_resources|linecache")
 _FILE_HELPERS = re.compile(r"(pathlib\w*|tokenize|codecs|glob|<frozen (os|codecs)>|[/\\]os)(\.py|[/\\]\w+\.py)?$")
 _PLAIN_TOOL = re.compile(

@@ -57,23 +57,37 @@ def lineage(name: str) -> list[str]:
     return ["/".join(parts[: count + 1]) for count in range(len(parts))]
 
 
-def read_events(lines: Iterable[str], stderr: str) -> dict[str, Log]:
-    """Before Go 1.24 the compiler's messages are in `stderr`, and a failed build is a line of plain text."""
-    logs: dict[str, Log] = defaultdict(Log)
-    builds: dict[str, str] = defaultdict(str)
-    for line in lines:
+class Events:
+    def __init__(self) -> None:
+        self.logs: dict[str, Log] = defaultdict(Log)
+        self._builds: dict[str, str] = defaultdict(str)
+
+    def hear(self, line: str) -> None:
         try:
             event = json.loads(line)
         except ValueError:
             event = {"Output": line}
         output = event.get("Output", "")
         if "ImportPath" in event:
-            builds[event["ImportPath"]] += "" if output.startswith("# ") else output
+            self._builds[event["ImportPath"]] += "" if output.startswith("# ") else output
         elif "Test" not in event and (unbuilt := _UNBUILT.match(output)):
-            logs[unbuilt[1]].build_error = stderr
+            self.logs[unbuilt[1]].build_error = self.logs[unbuilt[1]].build_error or ""
         elif "Package" in event:
-            log = logs[event["Package"]]
+            log = self.logs[event["Package"]]
             log.hear(event["Action"], event.get("Test", ""), output)
             if "FailedBuild" in event:
-                log.build_error = builds[event["FailedBuild"]] or stderr
-    return logs
+                log.build_error = self._builds[event["FailedBuild"]]
+
+    def in_flight(self) -> list[str]:
+        return [f"{package}.{name}" for package, log in self.logs.items() for name in log.running()]
+
+    def passed(self) -> list[str]:
+        ended = ((package, *test) for package, log in self.logs.items() for test in log.tests.items())
+        return [f"{package}.{name}" for package, name, status in ended if status is Status.PASSED]
+
+    def complete(self, stderr: str) -> dict[str, Log]:
+        """Before Go 1.24 the compiler's messages are in `stderr`, and a failed build is a line of plain text."""
+        for log in self.logs.values():
+            if log.build_error == "":
+                log.build_error = stderr
+        return self.logs

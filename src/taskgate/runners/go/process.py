@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from taskgate.errors import Doubt
+from taskgate.files import Follower
 from taskgate.inject.taskgate_probe.ids import Keys
 from taskgate.process import Finished
 from taskgate.runners.by_graph import as_pattern, outside_failure
-from taskgate.runners.go.events import Log, leaves, lineage, read_events
+from taskgate.runners.go.events import Events, Log, leaves, lineage
 from taskgate.runners.go.packages import Package
 from taskgate.runners.model import Result, Run, Status
+from taskgate.runners.watchdog import Durations, Watchdog
 from taskgate.scratch import scratch_folder
 from taskgate.sides import Side
 
@@ -53,12 +55,19 @@ class GoTest:
         command += [f"-p={session.jobs}"] if session.jobs else []
         command += [argument(package.folder or "", self.root) for package in packages]
         with scratch_folder() as scratch:
-            env = session.repo.test_environment()
-            finished = session.run(self.side, command, self.root, env, stdout=scratch / "events")
-            with open(scratch / "events", encoding="utf-8", errors="replace") as lines:
-                logs = read_events(lines, finished.output)
+            events, stream, durations = Events(), Follower(scratch / "events"), Durations(session, "go", self.root)
+            watchdog = Watchdog(session, durations.of)
+
+            def listen() -> bool:
+                for line in stream.new_lines():
+                    events.hear(line.decode(errors="replace"))
+                return watchdog.see(events.in_flight())
+
+            finished = session.run(self.side, command, self.root, session.repo.test_environment(), listen, stream.path)
+            listen()
+        durations.note(events.passed(), watchdog)
         self.run.timed_out |= finished.timed_out
-        return logs, finished
+        return events.complete(finished.output), finished
 
     def _follow(self, tests: "_Tests", log: Log, finished: Finished) -> None:
         if log.build_error is not None:

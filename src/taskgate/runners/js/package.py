@@ -2,26 +2,24 @@
 
 import os
 import posixpath
-import re
 import shutil
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from taskgate.errors import CannotTell, Doubt
+from taskgate.files import remove
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, manifests, table
 from taskgate.runners.js.modules import OUTPUT_FOLDERS
 from taskgate.runners.js.script import Script
 from taskgate.sides import Side
 
-_USE_COMMAND = "Set review.test_command to a command that installs the packages, then runs the tests."
-
 
 class Package:
     def __init__(self, root: str) -> None:
         self.root = root
         self.to_build: list[str] = []  # packages whose compiled output the tests import, and the change alters
-        self._built: set[str] = set()
+        self._built: set[Side] = set()
 
     def environment(self, side: Side) -> dict[str, str]:
         env, manifest = side.session.repo.test_environment(), manifests(side).get(self.root, {})
@@ -42,7 +40,7 @@ class Package:
 
     def prepare(self, side: Side, script: Script) -> None:
         """Compiled output that a checkout took from the working tree is the head's, so each side makes its own."""
-        if side.tree.id in self._built:
+        if side in self._built:
             return
         others = [package for package in _in_order(side, self.to_build) if package != self.root or not script.prepare]
         steps = [(package, f"npm run {_build_script(side, package)}") for package in others]
@@ -55,23 +53,7 @@ class Package:
             finished = side.session.run(side, line, package, self.environment(side))
             if finished.code:
                 raise CannotTell(f"the build of {package or 'the package'} fails", "Mend it.", finished.tail())
-        self._built.add(side.tree.id)
-
-    def real_folders(self, side: Side) -> list[str]:
-        """Where the links in a checkout's node_modules lead."""
-        root = side.session.repo.root
-        return [root.as_posix(), *(folder.resolve().as_posix() for folder in locks.module_folders(root, self.root))]
-
-    def unreachable(self, side: Side, load_errors: dict[str, str]) -> Doubt | None:
-        """A file that fails only because a checkout's packages lie outside it must excuse nothing."""
-        folders = "|".join(map(re.escape, self.real_folders(side)))
-        outside = re.compile(
-            rf"(?i)(cannot find|failed to (load|resolve)|denied)[^\n]*?(?<!from )(?<!from ')({folders})/"
-        )
-        for file, error in () if side.in_place else load_errors.items():
-            if outside.search(error):
-                return Doubt(f"{file} cannot load a package through the checkout's links", _USE_COMMAND, error)
-        return None
+        self._built.add(side)
 
     def unproven(self, side: Side) -> Doubt | None:
         """Whether node would take one of the repository's packages from another checkout."""
@@ -106,7 +88,4 @@ def _remove_output(side: Side, package: str) -> None:
     for path in (*(folder / name for name in OUTPUT_FOLDERS), *folder.glob("*.tsbuildinfo")):
         if side.has(posixpath.join(package, path.name)):
             continue
-        if path.is_dir() and path.resolve().parent == folder.resolve():
-            shutil.rmtree(path)
-        elif os.path.lexists(path):  # a file, or a link to the working tree's folder
-            path.unlink()
+        remove(path)

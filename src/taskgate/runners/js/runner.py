@@ -8,7 +8,7 @@ from abc import abstractmethod
 from functools import cached_property, partial
 
 from taskgate.errors import CannotTell, Doubt
-from taskgate.files import is_under
+from taskgate.files import Follower, is_under
 from taskgate.process import Finished
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_graph import OUTSIDE, GraphRunner
@@ -21,10 +21,11 @@ from taskgate.runners.js.process import FileRun, batches, name_pattern
 from taskgate.runners.js.scope import Scope
 from taskgate.runners.js.script import Script, test_scripts
 from taskgate.runners.js.settings import is_runner_config, is_suite_config
-from taskgate.runners.js.stream import Heard, read_stream
+from taskgate.runners.js.stream import Heard
 from taskgate.runners.model import Result, Results, Run
 from taskgate.runners.reach import Reach
-from taskgate.scratch import scratch_folder
+from taskgate.runners.watchdog import Durations, Watchdog
+from taskgate.scratch import scratch_folder, scratch_root
 from taskgate.shell import in_folder, shell_words
 from taskgate.sides import Change, Side
 from taskgate.store import digest
@@ -150,7 +151,6 @@ class JsRunner(GraphRunner):
             run.load_errors |= part.load_errors
             run.doubt, run.timed_out = run.doubt or part.doubt, run.timed_out or part.timed_out
         run.unproven = self.package.unproven(side)
-        run.doubt = run.doubt or self.package.unreachable(side, run.load_errors)
         return run
 
     def _run(self, side: Side, script: Script, files: list[str], name_filter: str) -> tuple[Heard, Finished]:
@@ -159,9 +159,20 @@ class JsRunner(GraphRunner):
     def start(self, side: Side, script: Script, first: str, last: list[str], **env: str) -> tuple[Heard, Finished]:
         with scratch_folder() as scratch:
             env = {**self.package.environment(side), **env, "TASKGATE_STREAM": str(scratch / "stream")}
-            env["TASKGATE_PACKAGES"] = "" if side.in_place else json.dumps(self.package.real_folders(side))
-            finished = self.session.run(side, script.line(first, shell_words(last)), self.root, env)
-            return read_stream(scratch / "stream", side.root), finished
+            env["TASKGATE_PACKAGES"] = "" if side.in_place else json.dumps([scratch_root().as_posix()])
+            heard, stream = Heard(), Follower(scratch / "stream")
+            durations = Durations(self.session, self.name, self.root)
+            watchdog = Watchdog(self.session, durations.of)
+
+            def listen() -> bool:
+                for line in stream.new_lines():
+                    heard.hear(json.loads(line), side.root)
+                return watchdog.see(heard.in_flight())
+
+            finished = self.session.run(side, script.line(first, shell_words(last)), self.root, env, listen)
+            listen()
+            durations.note(heard.passed(), watchdog)
+            return heard, finished
 
     def cannot_list(self, finished: Finished) -> CannotTell:
         fix = "Run the package's tests by hand to see why."

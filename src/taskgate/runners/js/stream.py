@@ -1,6 +1,5 @@
 """What the two reporters write, and the results that it adds up to."""
 
-import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,12 +47,20 @@ class Heard:
             case "ended":
                 self.has_ended = True
 
+    def in_flight(self) -> list[str]:
+        """Tests, or their files where the runner does not say."""
+        unfinished = ((file, log) for (file, _), log in self.files.items() if not log.is_done)
+        return [name for file, log in unfinished for name in [_id(file, n) for n in log.running] or [file]]
 
-def read_stream(path: Path, checkout: Path) -> Heard:
-    heard = Heard()
-    for line in path.read_bytes().split(b"\n")[:-1] if path.exists() else ():
-        heard.hear(json.loads(line), checkout)
-    return heard
+    def passed(self) -> list[str]:
+        """In the terms of `in_flight`. A file counts once it has ended."""
+        tests = ((file, test) for (file, _), log in self.files.items() for test in log.tests)
+        ended = [file for (file, _), log in self.files.items() if log.is_done and not log.error]
+        return ended + [_id(file, test["name"]) for file, test in tests if test["status"] == "passed"]
+
+
+def _id(file: str, name: list[str]) -> str:
+    return f"{file}::{' > '.join(name)}"
 
 
 def relative(path: str, checkout: Path) -> str:
@@ -67,7 +74,7 @@ def tidy(message: str, checkout: Path) -> str:
 def results_of(file: str, project: str, tests: list[Record], keys: Keys, checkout: Path) -> Results:
     results = {}
     for test in tests:
-        test_id = f"{file}::{' > '.join(test['name'])}" + (f"[{project}]" if project else "")
+        test_id = _id(file, test["name"]) + (f"[{project}]" if project else "")
         message = tidy(test["message"], checkout).encode(errors="replace").decode()
         flaky, hung = test.get("flaky", False), test.get("hung", False)
         results[keys.next(test_id)] = Result(test_id, file, Status(test["status"]), message, flaky=flaky, hung=hung)

@@ -38,7 +38,7 @@ export default class {
   onInit(vitest) {
     // A snapshot that is missing must fail, not be written.
     vitest.config.snapshotOptions.updateSnapshot = "none";
-    // A checkout's packages are links, and Vite refuses files outside the project.
+    // A checkout's packages may be links to private copies, and Vite refuses files outside the project.
     const packages = JSON.parse(process.env.TASKGATE_PACKAGES || "[]");
     for (const project of vitest.projects) (project.vite ?? project.server).config.server.fs.allow.push(...packages);
   }

@@ -63,7 +63,7 @@ class Memory:
 
     def learn(self, side: Side, request: Request, heard: Heard) -> None:
         recording = Recording(side, heard)
-        heard.run.written = recording.written
+        heard.run.written, heard.run.read = recording.written, recording.inputs()
         self._ran.add(side)
         if recording.is_whole and not (heard.run.doubt or heard.run.timed_out):
             recording.add_to(self.of(side).state, request, self.ledger.conditions)

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import monotonic
 from typing import Any, NamedTuple
 
 from taskgate.errors import Doubt
@@ -13,10 +14,12 @@ from taskgate.process import Finished, Running
 from taskgate.runners.model import Request, Result, Run, Status
 from taskgate.runners.python.interpreter import Interpreter
 from taskgate.runners.python.launch import Launch
+from taskgate.runners.watchdog import Watchdog
 from taskgate.scratch import scratch_folder
 from taskgate.sides import Side
 
-_MAX_CRASHES = 20
+_MAX_CRASHES, _MAX_HANGS = 20, 3
+_EXIT_SECONDS = 10  # for pytest to end once it is done. A thread or a pool that a test left may keep it for ever
 _NO_TESTS = 5
 
 
@@ -46,18 +49,33 @@ class Heard:
     failed_in_import: set[str] = field(default_factory=set)
     failures: int = 0
     in_flight: dict[str, tuple[str, str]] = field(default_factory=dict)  # by process
+    timed: dict[str, str] = field(default_factory=dict)  # by process, the test whose own code is running
+    exiting: tuple[int, float] | None = None  # pytest's exit code, and when it said so
     others: list[tuple[str, Any]] = field(default_factory=list)  # records that are not about results
 
     def hear(self, process: str, record: Any) -> None:
         match record:
             case ("started" | "collecting" as kind, name):
                 self.in_flight[process] = (kind, name)
-            case ("result", key, status, message, flaky, seconds, values):
+                self.timed |= {process: name} if kind == "started" else {}
+            case ("restarted", key):
+                self.timed[process] = key
+            case ("clock", True) if process in self.in_flight:
+                self.timed[process] = self.in_flight[process][1]
+            case ("clock", _):
+                self.timed.pop(process, None)
+            case ("exiting", code):
+                self.exiting = (code, monotonic())
+            case ("result", key, status, message, flaky, seconds, values, subtests):
                 del self.in_flight[process]
+                self.timed.pop(process, None)
                 self.seconds[key] = seconds
                 self.failures += status == "failed"
-                self.run.results[key] = Result(*self.listed[key], Status(status), message, flaky=flaky, values=values)
+                self.run.results[key] = Result(
+                    *self.listed[key], Status(status), message, flaky=flaky, values=values, subtests=subtests
+                )
             case ("again", key, status, *_):
+                self.timed.pop(process, None)
                 if self.run.results[key].alone is not Status.PASSED:
                     self.run.results[key] = self.run.results[key]._replace(alone=Status(status))
             case ("collected", path):
@@ -89,12 +107,17 @@ class _Waiting(NamedTuple):
 
 
 class Pytest:
-    def __init__(self, root: str, python: Interpreter) -> None:
-        self.root, self.python = root, python
+    def __init__(self, root: str, python: Interpreter, recorded: Callable[[str], float | None]) -> None:
+        """`recorded` gives the seconds that a test took to pass."""
+        self.root, self.python, self.recorded = root, python, recorded
         self._waiting: dict[Side, _Waiting] = {}
 
     def warm_up(self, side: Side) -> None:
         """Python and pytest take a while to load, which need not wait until we know what to run."""
+        if not side.session.has_setup:  # it would run now, under another side's tests
+            self._start(side)
+
+    def _start(self, side: Side) -> None:
         if side not in self._waiting:
             resources = side.session.resources
             scratch = resources.enter_context(scratch_folder())
@@ -111,9 +134,12 @@ class Pytest:
     ) -> Heard:
         heard = Heard()
         for _ in range(_MAX_CRASHES):
-            self.warm_up(side)
-            finished = _run_once(side, self._waiting.pop(side), _plan(side, request, options, heard), heard, on_failure)
-            crashed = _blame_in_flight(heard, finished, side.config.review.timeout)
+            self._start(side)
+            plan, watchdog = _plan(side, request, options, heard), Watchdog(side.session, self.recorded)
+            finished = _run_once(side, self._waiting.pop(side), plan, heard, watchdog, on_failure)
+            crashed = _blame_in_flight(heard, finished, watchdog.hung, side.config.review.timeout)
+            if watchdog.hung and crashed and sum(test.hung for test in heard.run.results.values()) < _MAX_HANGS:
+                finished = finished._replace(timed_out=False)  # the other tests still get their turn
             if finished.timed_out or not crashed or (heard.chosen and heard.chosen <= heard.run.results.keys()):
                 break
         return _summed_up(heard, request, finished, crashed, self.python)
@@ -158,20 +184,23 @@ def _plan(side: Side, request: Request, options: Options, heard: Heard) -> dict[
 
 
 def _run_once(
-    side: Side, pytest: _Waiting, plan: dict[str, Any], heard: Heard, on_failure: Callable[[], None]
+    side: Side, pytest: _Waiting, plan: dict[str, Any], heard: Heard, watchdog: Watchdog, on_failure: Callable[[], None]
 ) -> Finished:
     stream = pytest.scratch / "stream"
     stream.mkdir()
     (pytest.scratch / "draft").write_bytes(marshal.dumps({**plan, "stream": str(stream)}, 4))
     (pytest.scratch / "draft").rename(pytest.scratch / "plan")
-    reader, heard.finished = Reader(stream), False
+    reader, heard.finished, heard.exiting, heard.timed = Reader(stream), False, None, {}
 
-    def listen() -> None:
+    def listen() -> bool:
         for process, record in reader.news():
             heard.hear(f"{pytest.scratch.name}/{process}", record)
         side.session.progress.count(len(heard.run.results), len(heard.chosen), heard.failures)
         if heard.failures or heard.run.load_errors:
             on_failure()
+        return watchdog.see(heard.timed.values()) or bool(
+            heard.exiting and monotonic() > heard.exiting[1] + _EXIT_SECONDS
+        )
 
     try:
         finished = side.session.wait(side, pytest.running, listen)
@@ -179,15 +208,16 @@ def _run_once(
         heard.run.unproven = heard.run.unproven or pytest.launch.unproven()
     finally:
         shutil.rmtree(pytest.scratch, ignore_errors=True)  # a large run's traces take room
-    return finished
+    return Finished(heard.exiting[0], finished.output, False) if heard.exiting and finished.timed_out else finished
 
 
-def _blame_in_flight(heard: Heard, finished: Finished, timeout: float) -> bool:
-    """Whatever was under way when a process ended, ended it."""
+def _blame_in_flight(heard: Heard, finished: Finished, hung: dict[str, float], timeout: float) -> bool:
+    """Whatever was under way when a process ended, ended it. After a hang, only the test that hung did."""
+    seconds = round(max(hung.values())) if hung else timeout
     message = (
-        f"still running after {timeout:g} s" if finished.timed_out else f"ended pytest with exit code {finished.code}"
+        f"still running after {seconds:g} s" if finished.timed_out else f"ended pytest with exit code {finished.code}"
     )
-    under_way = list(heard.in_flight.values())
+    under_way = [(kind, name) for kind, name in heard.in_flight.values() if name in hung or not hung]
     heard.in_flight.clear()
     for kind, name in under_way:
         if kind == "collecting":

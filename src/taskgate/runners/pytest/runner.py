@@ -80,7 +80,7 @@ class PytestRunner(Runner):
 
     @cached_property
     def pytest(self) -> Pytest:
-        return Pytest(self.root, self.python)
+        return Pytest(self.root, self.python, lambda key: self.memory.ledger.seconds_to_pass(key))
 
     @cached_property
     def memory(self) -> Memory:
@@ -225,7 +225,10 @@ class PytestRunner(Runner):
         return posixpath.basename(path) in config_paths("")
 
     def shared_inputs(self, change: Change) -> list[str]:
-        return locks.shared_inputs(change, self.root)
+        return locks.shared_inputs(change, self.root, self.python)
+
+    def uninstalled(self, change: Change) -> Doubt | None:
+        return locks.uninstalled(change, self.root, self.python)
 
     def installed(self) -> str:
         return self.python.fingerprint

@@ -46,6 +46,16 @@ class Interpreter:
         """The same for an environment rebuilt elsewhere from the same versions."""
         return digest(sys.platform, self.version, [path.name for path in self.installed if path.name != "__pycache__"])
 
+    @cached_property
+    def environment(self) -> Path | None:
+        """The folder of its virtual environment."""
+        folder = Path(self.executable).parent.parent
+        return folder if (folder / "pyvenv.cfg").exists() else None
+
+    def moved_to(self, copy: Path) -> "Interpreter":
+        paths = [path.replace(str(self.environment), str(copy), 1) for path in (self.executable, *self.site_folders)]
+        return Interpreter(paths[0], self.version, paths[1:], self.found_by)
+
     def has(self, module: str) -> bool:
         return any(path.name == module for path in self.installed) or module in self.distributions
 

@@ -13,6 +13,7 @@ from taskgate.errors import Doubt, some
 from taskgate.inject.taskgate_probe.stream import read_folder
 from taskgate.runners.python import bytecode
 from taskgate.runners.python.interpreter import Interpreter, canonical
+from taskgate.scratch import scratch_root
 from taskgate.sides import Side
 
 INJECT_FOLDER = os.path.dirname(inject.__file__)
@@ -28,38 +29,36 @@ class Launch:
         if python is None:
             return
         self.proof.mkdir()
+        is_main = side.in_place and repo.git_dir == repo.common_dir
         plan = {"root": str(side.root), "others": self.others, "packages": _packages(side, root, python)}
-        (scratch / "redirect").write_bytes(marshal.dumps({**plan, "proof": str(self.proof)}, 4))
+        settings = {"proof": str(self.proof), "in_place": side.in_place, "own_database": not is_main}
+        (scratch / "redirect").write_bytes(marshal.dumps({**plan, **settings, "scratch": str(scratch_root())}, 4))
         self.env["TASKGATE_REDIRECT"] = str(scratch / "redirect")
-        inherited = [self._own(entry) for entry in self.env.get("PYTHONPATH", "").split(os.pathsep) if entry]
-        self.env["PYTHONPATH"] = os.pathsep.join([INJECT_FOLDER, *inherited])
-        if python.found_by != "PATH":
-            self.env["PATH"] = os.pathsep.join([os.path.dirname(python.executable), self.env.get("PATH", "")])
+        self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [INJECT_FOLDER, self.env.get("PYTHONPATH")]))
+        if not side.in_place and python.environment:
+            self.python = python.moved_to(side.checkout.environment(python.environment))
+            self.env["VIRTUAL_ENV"] = str(self.python.environment)
+        if self.python and (python.found_by != "PATH" or self.python is not python):
+            self.env["PATH"] = os.pathsep.join([os.path.dirname(self.python.executable), self.env.get("PATH", "")])
         self.env.setdefault("PYTHONHASHSEED", "0")  # both sides, and a rerun, see sets in the same order
         self.env.pop("PYTHONPYCACHEPREFIX", None)
         prefix = None
         if side.in_place and not repo.is_ignored(posixpath.join(root, "__pycache__/x.pyc")):
             prefix = repo.state_dir / "bytecode"  # it would be litter
             self.env["PYTHONPYCACHEPREFIX"] = str(prefix)
+        elif not (side.in_place or python.environment):  # it would be written among the user's packages
+            self.env["PYTHONPYCACHEPREFIX"] = str(prefix := side.root.parent / ".bytecode")
         bytecode.remove_stale(side, prefix)
 
-    def _own(self, entry: str) -> str:
-        inside = Path(entry).is_relative_to(self.side.session.repo.root) and "site-packages" not in entry
-        return str(self.side.root / Path(entry).relative_to(self.side.session.repo.root)) if inside else entry
-
-    def unproven(self, command: str = "") -> Doubt | None:
-        """Why the run may have used code that is not this side's. `command` is the user's shell line, if any."""
+    def unproven(self, is_command: bool = False) -> Doubt | None:
+        """Why the run may have used code that is not this side's. A user's command may start any Python."""
         fix = "Import the project through the environment, not by an absolute path."
-        if not self.side.in_place and str(self.side.session.repo.root) + os.sep in f"{command} ".replace(" ", os.sep):
-            programs = [word for word in command.split() if str(self.side.session.repo.root) in word]
-            if not all("/bin/" in word for word in programs):
-                return Doubt("the test command names the working tree by its absolute path", "Use relative paths.")
         if self.python is None:
             return None
         reports = read_folder(self.proof)
         if foreign := sorted({name for report in reports if report[0] == "foreign" for name in report[1]}):
             return Doubt(f"the {self.side.name}'s tests loaded {some(foreign)} from another copy of the project", fix)
-        watched = any(report[0] == "own" for report in reports) or not command
+        watched = any(report[0] == "own" for report in reports) or not is_command
         escaped = any(report[0] == "escaped" for report in reports)
         if (escaped or not watched) and self._leads_elsewhere():
             return Doubt(
@@ -71,10 +70,9 @@ class Launch:
     def _leads_elsewhere(self) -> bool:
         """Whether the interpreter, left to itself, finds the project in another checkout or in an installed copy."""
         assert self.python is not None
+        checkouts = [self.side.root, *self.side.session.repo.worktrees]
         for source, editable in _installed_from(self.python):
-            owner = max(
-                (str(f) for f in self.side.session.repo.worktrees if source.is_relative_to(f)), key=len, default=""
-            )
+            owner = max((str(folder) for folder in checkouts if source.is_relative_to(folder)), key=len, default="")
             if owner and (owner in self.others or not editable):
                 return True
         links = (path for path in self.python.installed if path.suffix in (".pth", ".egg-link"))

@@ -57,7 +57,7 @@ class UnittestRunner(CommandRunner):
         if not with_status(head, Status.PASSED):
             return Coverage(frozenset(change.paths))
         loaded = set(self.session.store.get(self._loaded_key(change.head)) or ())
-        shared = [*locks.shared_inputs(change, self.root), *filter(locks.is_python_lock, change.paths)]
+        shared = [*self.shared_inputs(change), *filter(locks.names_packages, change.paths)]
 
         def is_reached(path: str) -> bool:
             if path.endswith(".py"):

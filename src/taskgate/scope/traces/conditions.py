@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 from taskgate.files import MEGABYTE
 from taskgate.inject.taskgate_probe.variables import is_incidental, steady_variables
@@ -46,7 +47,9 @@ class Conditions:
             if self._hashed(name) != value:
                 return f"the tests read the variable {name}, which differs from when they were recorded"
         for name, (stamp, checksum) in state.inputs.items():
-            if file_stamp(path := self._path(name)) != stamp and (checksum == -1 or _checksum(path) != checksum):
+            if file_stamp(path := self._path(name, self.repo.root)) != stamp and (
+                checksum == -1 or _checksum(path) != checksum
+            ):
                 return f"{os.path.basename(path)}, which git does not track, has changed since the tests were recorded"
         return None
 
@@ -57,7 +60,7 @@ class Conditions:
         state.variables |= {name: self._hashed(name) for name in variables if not is_incidental(name)}
         in_tree = {path for path, entry in side.files.items() if entry.mode != SYMLINK}  # a link's blob is its target
         for name in {*read, *(self._name(side, file) for file in loaded)} - in_tree:
-            path = self._path(name)
+            path = self._path(name, side.root)
             if name not in state.inputs and not os.path.isdir(path):
                 state.inputs[name] = (file_stamp(path), _checksum(path))
 
@@ -66,17 +69,18 @@ class Conditions:
 
     def _name(self, side: Side, file: str) -> str:
         """Without the checkout's or the environment's place, so that records can be used elsewhere."""
+        original = file if side.in_place else side.checkout.paths.to_original(file)
         for index, folder in enumerate(self.python.site_folders):
-            if file.startswith(folder + os.sep):
-                return f"{_INSTALLED}{index}:{file[len(folder) + 1 :]}"
+            if original.startswith(folder + os.sep):
+                return f"{_INSTALLED}{index}:{original[len(folder) + 1 :]}"
         inside = os.path.normpath(file).removeprefix(f"{side.root}{os.sep}")
         return inside if os.path.isabs(inside) else inside.replace(os.sep, "/")
 
-    def _path(self, name: str) -> str:
+    def _path(self, name: str, root: Path) -> str:
         if name.startswith(_INSTALLED):
             _, index, inside = name.split(":", 2)
             return os.path.join(self.python.site_folders[int(index) % len(self.python.site_folders)], inside)
-        return os.path.join(self.repo.root, name)  # a checkout's ignored files came from here
+        return os.path.join(root, name)
 
 
 def _checksum(path: str) -> int:

@@ -85,6 +85,12 @@ class Ledger:
         states = (self._load(*entry) for entry in self._index if entry[0] == side.tree.id)
         return {key: test for state in states if state for key, test in state.results("passed").items()}
 
+    def seconds_to_pass(self, key: str) -> float | None:
+        """By the newest record in which the test passed."""
+        states = (self._load(*entry) for entry in self._index)
+        rows = (state.tests.get(key.partition("::")[0], {}).get(key) for state in states if state)
+        return next((row[2] for row in rows if row and row[1] == "passed"), None)
+
     def carry_to(self, side: Side, likely: str | None = None, also: State | None = None) -> Carried:
         """`likely` is a tree that is worth trying, and `also` a state that has not been stored."""
         tree = side.tree.id

@@ -48,6 +48,13 @@ class Recording:
                     ours.update(theirs)
         self.is_whole = not unfinished and bool(self.ids)  # a process that crashed has not told all that it used
 
+    def inputs(self) -> set[str] | None:
+        """The files that the run read or loaded, and the folders that it listed. None if it may have read more."""
+        if not self.is_whole or marks.STARTED in self.marks or marks.UNSEEN in self.marks:
+            return None
+        read = {mark[1:] for mark in self.marks if mark.startswith((marks.READ, marks.LISTED))}
+        return read | self.importers.keys() | self.lines.keys() | self.heard.collected
+
     def _id(self, process: str, number: int) -> int:
         return self.ids.setdefault((process, number), (self.number << RECORDING_SHIFT) + len(self.ids))
 
