@@ -13,7 +13,7 @@ from statistics import median
 
 from benchmarks.common import ROOT, Timed, checked, git, init_repository, markdown_table, progress
 from benchmarks.hooks_at_scale import TASKGATE, log_of, write, write_task
-from taskgate.events import EventLog
+from taskgate.events.log import EventLog
 
 TASKS, CLIENT_TASKS, IN_SPEC, RUNS = 10_000, 600, 50, 5
 BACKLOG = ROOT / ".tools/backlog/node_modules/.bin/backlog"

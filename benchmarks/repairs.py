@@ -19,7 +19,7 @@ from pathlib import Path
 from tree_sitter import Node
 
 from benchmarks.common import DEFAULT_WORK, checked, markdown_table, progress, timed, user_environment
-from taskgate import process
+from taskgate.core import process
 from taskgate.repair.chain import run_chain
 from taskgate.repair.go import go_chain
 from taskgate.repair.go.imports import Import, imports_of, remove_imports

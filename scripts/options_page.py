@@ -5,10 +5,10 @@ import json
 from pathlib import Path
 from typing import get_args, get_origin
 
-from taskgate import yamltext
-from taskgate.files import DOCUMENT_LIMIT, MEGABYTE
-from taskgate.options import Config
-from taskgate.process import OUTPUT_LIMIT
+from taskgate.config.options import Config
+from taskgate.core import yamltext
+from taskgate.core.files import DOCUMENT_LIMIT, MEGABYTE
+from taskgate.core.process import OUTPUT_LIMIT
 from taskgate.runners.junit import REPORT_LIMIT
 
 PAGE = Path(__file__).parents[1] / "docs/configuration.md"

@@ -48,7 +48,7 @@ def test_the_policy_table(shop, outcome):
         ran = to_review(shop, "--json", code=1 if reaction == "refuse" else 0)
         evidence = ran.json["policy_metadata"]["pre_review_gate"]
         assert (evidence["outcome"], evidence["blocked"]) == (outcome, reaction == "refuse")
-        assert ("could not engage" in ran.err) == (reaction == "loud")
+        assert ("could not be enforced" in ran.err) == (reaction == "loud")
         assert ran.json["kind"] == ("refused" if reaction == "refuse" else "move")
         assert ("for_review" in shop.read("tasks/T1.md")) == (reaction != "refuse")
         assert shop.events()[-1] == ran.json

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from taskgate import globs
+from taskgate.core import globs
 from tests.support import RATE, SHARED, TOTAL, failures
 
 COMMAND = "python -m pytest --junitxml={output_file}"

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+REFUSED, USAGE, BUG, INTERRUPTED = 1, 2, 3, 130  # exit codes
+
 
 class TaskgateError(Exception):
     """A usage, configuration or board error: one message, exit 2, nothing changed."""
@@ -24,6 +26,15 @@ class CannotTell(Exception):
         self.doubt = Doubt(cause, fix, detail)
 
 
+def log_traceback() -> str:
+    import tempfile
+    import traceback
+
+    with tempfile.NamedTemporaryFile("w", prefix="taskgate-bug-", suffix=".log", delete=False) as log:
+        traceback.print_exc(file=log)
+    return log.name
+
+
 def nearest(word: str, choices: Iterable[str]) -> str:
     from difflib import get_close_matches
 
@@ -35,3 +46,7 @@ def some(names: Iterable[str], limit: int = 3) -> str:
     """`a, b, c and 4 more`."""
     listed = list(names)
     return ", ".join(listed[:limit]) + (f" and {len(listed) - limit} more" if len(listed) > limit else "")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

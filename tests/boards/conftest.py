@@ -7,8 +7,8 @@ from click.testing import CliRunner
 
 from taskgate.cli import USAGE, taskgate
 from taskgate.errors import TaskgateError
-from taskgate.events import new_event
-from taskgate.project import Project
+from taskgate.events.log import new_event
+from taskgate.project.project import Project
 from tests.support import Ran, Repo, require
 from tests.toolchains import TOOLS
 

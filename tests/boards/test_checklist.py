@@ -3,7 +3,7 @@
 import pytest
 
 from taskgate.errors import TaskgateError
-from taskgate.project import Project
+from taskgate.project.project import Project
 
 TASK = """\
 ---

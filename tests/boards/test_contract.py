@@ -2,7 +2,7 @@
 
 import pytest
 
-from taskgate.project import Project
+from taskgate.project.project import Project
 from tests.boards.samples import CODE, SAMPLES, saved
 from tests.support import BLOCK, TOTAL
 

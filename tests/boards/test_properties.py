@@ -8,13 +8,13 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from taskgate import yamltext
 from taskgate.boards import flatyaml
 from taskgate.boards.frontmatter import Frontmatter
 from taskgate.boards.kitty.rules import NEXT
 from taskgate.boards.markdown import outermost, outline
-from taskgate.events import EventLog, new_event
-from taskgate.project import Project
+from taskgate.core import yamltext
+from taskgate.events.log import EventLog, new_event
+from taskgate.project.project import Project
 from tests.boards.samples import SAMPLES, saved
 
 PIECES = [*"ab1 é_-:#,'\"[]{}*&!|>%@\\\t\u2028\xa0", "null", ": ", " #", "''", ", ", "word", "two words"]

@@ -6,9 +6,9 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
-from taskgate.project import Project
+from taskgate.core.store import Store
+from taskgate.project.project import Project
 from taskgate.report.text import one_line
-from taskgate.store import Store
 from tests.support import BLOCK, TOTAL
 
 LOG = ".taskgate/events/T1.jsonl"

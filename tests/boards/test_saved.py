@@ -2,7 +2,7 @@
 
 import pytest
 
-from taskgate.project import Project
+from taskgate.project.project import Project
 from tests.boards.samples import SAMPLES
 from tests.support import Repo
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from taskgate.project import Project
+from taskgate.project.project import Project
 from tests.boards.samples import CODE, SAMPLES
 from tests.support import BLOCK, RATE, STRICT
 

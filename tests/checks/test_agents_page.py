@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from taskgate.agents_page import PAGE
+from taskgate.workflow.agents_page import PAGE
 
 
 def test_init_adds_the_page_once_and_keeps_what_is_there(plain):
@@ -25,7 +25,7 @@ def test_only_the_flag_makes_the_file(plain):
 def test_a_lone_marker_is_an_error_and_nothing_is_lost(plain):
     text = "<!-- taskgate:begin -->\nOur own words.\n"
     plain.write({"AGENTS.md": text})
-    assert "Mend it by hand" in plain.run("init", "--agents", code=2).text
+    assert "Fix it by hand" in plain.run("init", "--agents", code=2).text
     assert plain.read("AGENTS.md") == text
 
 

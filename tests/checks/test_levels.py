@@ -77,7 +77,7 @@ def test_what_cannot_be_checked_is_loud(plain):
     plain.write(task("owned_files: lib/", "base_branch: gone") | levels(breadth="block"))
     ran = plain.run("check", "T1", "--json")
     assert said(ran.json, "breadth") == ("unverified", ["there is no branch gone"])
-    assert "this check blocks, but could not engage" in ran.err
+    assert "this check blocks, but could not be enforced" in ran.err
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from taskgate.files import STAGED_SUFFIX
+from taskgate.core.files import STAGED_SUFFIX
 
 FULL = bool(os.environ.get("ALL_FAULTS"))  # benchmarks/faults.py sets this
 

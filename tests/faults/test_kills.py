@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from taskgate.slots import free_slot
+from taskgate.core.slots import free_slot
 from tests.boards.samples import MISSION, SAMPLES
 from tests.faults.promises import FULL, checkouts, event_ids, files, git_state, keep_work_aside, litter, processes
 from tests.repair.support import GO_MOD, go, use_go_repairs
@@ -18,10 +18,10 @@ from tests.support import BLOCK
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
 HALF_WRITTEN = """
-import os, pathlib, sys, taskgate.project
+import os, pathlib, sys, taskgate.project.project
 
 paths = list(map(pathlib.Path, sys.argv[1:]))
-with taskgate.project.Project().journal.together(dict.fromkeys(paths, b"new")):
+with taskgate.project.project.Project().journal.together(dict.fromkeys(paths, b"new")):
     paths[0].write_text("new")
     os._exit(9)
 """
@@ -220,7 +220,7 @@ def test_checkouts_that_nobody_can_use_again_are_removed(shop, tmp_path, monkeyp
         with free_slot("checkout", root) as slot:
             return slot
 
-    monkeypatch.setattr("taskgate.slots.scratch_root", lambda: tmp_path / "home")
+    monkeypatch.setattr("taskgate.core.slots.scratch_root", lambda: tmp_path / "home")
     gone, half_removed = (shutil.copytree(shop.root, tmp_path / name) for name in ("gone", "half"))
     slots = [check_out(gone), check_out(half_removed)]
     shutil.rmtree(gone)

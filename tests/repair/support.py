@@ -4,7 +4,7 @@ import os
 import textwrap
 from importlib.util import find_spec
 
-from taskgate import process
+from taskgate.core import process
 from taskgate.repair.chain import run_chain
 from taskgate.repair.workspace import Workspace
 from tests.support import Repo, require

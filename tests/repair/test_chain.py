@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from taskgate.repair.chain import Chain, run_chain
-from taskgate.repair.model import Edit, Proposal, Repair
+from taskgate.repair.model import Proposal, Repair, TextEdit
 from taskgate.repair.workspace import Workspace
 
 
@@ -13,7 +13,7 @@ def replacing(old, new):
     def find(compiled):
         for start in range(len(compiled.text)):
             if compiled.text.startswith(old, start):
-                yield Proposal("f", 0, "", (Edit("f", start, start + len(old), new),))
+                yield Proposal("f", 0, "", (TextEdit("f", start, start + len(old), new),))
 
     return Repair(old.decode(), find)
 

@@ -79,12 +79,12 @@ def proposals(repair, build):
 
 @pytest.mark.parametrize(("repair", "name"), EVERY_CASE)
 def test_repairs_its_fault_and_leaves_none_for_another(module, repair, name):
-    broken, mended = CASES[repair][name]
+    broken, fixed = CASES[repair][name]
     folder = module(packages([broken]))
     result = folder.repair()
     assert (result.errors, result.refused) == ((), [])
-    assert folder.read("p0/f.go") == mended
-    # Had a repair produced what another exists to mend, that one would have fired after it.
+    assert folder.read("p0/f.go") == fixed
+    # Had a repair produced what another exists to fix, that one would have fired after it.
     assert {step.repair for step in result.applied} == {repair}
 
 
@@ -121,7 +121,7 @@ def test_code_that_compiles_is_never_touched(module):
         function("println(pair(s.Count()))\nreturn nil") + "\nfunc pair(int, error) int { return 0 }",
         'import _ "io"\n\ntype Task int\n\nvar t Task',
     ]
-    sound = [mended for cases in CASES.values() for _, mended in cases.values()] + list(map(package, look_alikes))
+    sound = [fixed for cases in CASES.values() for _, fixed in cases.values()] + list(map(package, look_alikes))
     folder = module(packages(sound))
     result = folder.repair()
     assert (result.applied, result.refused, result.errors) == ([], [], ())
@@ -138,7 +138,7 @@ def test_an_import_above_an_arity_fault_does_not_misaim_it(module, saved):
     broken = package(function("err := s.Create(Item{Limit})\nreturn errors.Join(err, s.Delete(size(s.List())))"))
     folder = module(packages([saved(broken)]))
     assert [step.repair for step in folder.repair().applied] == ["arity", "qualify", "missing-import", "hoist"]
-    mended = """
+    fixed = """
         import (
             "errors"
 
@@ -154,7 +154,7 @@ def test_an_import_above_an_arity_fault_does_not_misaim_it(module, saved):
             return errors.Join(err, s.Delete(size(list)))
         }
         """
-    assert folder.read("p0/f.go") == saved(package(mended))
+    assert folder.read("p0/f.go") == saved(package(fixed))
 
 
 @pytest.mark.parametrize("saved", [lambda text: text, lambda text: text.replace("\n", "\r\n")])

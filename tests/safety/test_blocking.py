@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from taskgate.process import without_noise
+from taskgate.core.process import without_noise
+from taskgate.project.sides import Progress
 from taskgate.runners import watchdog
-from taskgate.sides import Progress
 from tests.support import BLOCK, RATE, SHOP, TOTAL, Repo, failures
 
 JUNIT = 'test_command = "python -m pytest --junitxml={output_file}"\n'

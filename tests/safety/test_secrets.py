@@ -2,8 +2,8 @@
 
 import pytest
 
+from taskgate.events.secrets import Secrets
 from taskgate.repo.git import Repo
-from taskgate.secrets import Secrets
 from tests.support import BLOCK
 
 KEY = "k3y" + "abcdefgh" * 3 + "wxyz"

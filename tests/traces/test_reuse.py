@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from taskgate.store import Store
+from taskgate.core.store import Store
 from tests.support import TOTAL, Repo, failures
 from tests.traces.pythons import environment
 

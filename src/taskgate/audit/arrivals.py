@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from taskgate.boards.model import DONE, FOR_REVIEW, Board, Task
 from taskgate.errors import TaskgateError
-from taskgate.events import FOLDER, Event, evidence_of, file_name, in_order, parse_event, parse_log
+from taskgate.events.log import FOLDER, Event, evidence_of, file_name, in_order, parse_event, parse_log
 from taskgate.repo.board_history import Versions
 
 LOGS = f"{FOLDER}/events/"
@@ -22,7 +22,7 @@ class Arrival(NamedTuple):
     ungated: bool = False  # the board's own record says that it did not pass the gate
 
 
-class Review:
+class ReviewLanes:
     """The lanes that lie behind the gate, and what it takes to be in them."""
 
     def __init__(self, board: Board) -> None:
@@ -49,10 +49,10 @@ class Review:
         return None if needs_gate and not self.gate_event(arrival, moves) else moves[-1]
 
 
-class Step:
+class BoardChange:
     """What one commit, or the index, or a whole branch, does to the board and the log."""
 
-    def __init__(self, review: Review, files: Iterable[Versions]) -> None:
+    def __init__(self, review: ReviewLanes, files: Iterable[Versions]) -> None:
         self.review = review
         self.logs: dict[str, Versions] = {}
         self.problems: list[str] = []  # files that cannot be read, and so may hide an arrival

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from taskgate.audit.arrivals import LOGS
 from taskgate.audit.hand_edits import hand_edits
 from taskgate.audit.noted import noted_events
-from taskgate.events import Event, EventLog, Log, evidence_of, in_order, listed, parse_log
+from taskgate.events.log import Event, EventLog, Log, evidence_of, in_order, listed, parse_log
 from taskgate.gate.verdict import Outcome
-from taskgate.project import Project
+from taskgate.project.project import Project
 
 _FORCED = {"move": "forced_move", "tick": "forced_tick", "push": "forced_push", "stop": "guard_gave_up"}
 _LISTS = {"config_differences": "config_difference", "retired_nodeids": "retired_tests"}

@@ -4,14 +4,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from taskgate.audit.arrivals import LOGS, Arrival, Review, Step, moves_in
+from taskgate.audit.arrivals import LOGS, Arrival, BoardChange, ReviewLanes, moves_in
 from taskgate.boards.model import FOR_REVIEW
-from taskgate.events import SCHEMA, Event
-from taskgate.project import Project
+from taskgate.core.store import Record, Store, digest
+from taskgate.events.log import SCHEMA, Event
+from taskgate.project.project import Project
 from taskgate.repo.board_history import Commit, changes_since, commits, contents
-from taskgate.store import Store, digest
+from taskgate.repo.queries import ancestors
+
+_LANDINGS = Record[tuple[list[str], list[tuple[Any, ...]]]](
+    "landings"
+)  # the commits that were read, and what they showed
 
 
 class Landing(NamedTuple):
@@ -31,23 +36,23 @@ def watched(project: Project) -> list[str]:
     return [*project.board.globs, LOGS + "*"]
 
 
-def step_since(project: Project, parents: list[str], staged: bool = False) -> Step:
-    return Step(Review(project.board), changes_since(project.repo, watched(project), parents, staged))
+def step_since(project: Project, parents: list[str], staged: bool = False) -> BoardChange:
+    return BoardChange(ReviewLanes(project.board), changes_since(project.repo, watched(project), parents, staged))
 
 
 def landings(project: Project, history: Sequence[Commit]) -> Iterator[Landing]:
     history = [commit for commit in history if not all(file.path.startswith(LOGS) for file in commit.files)]
     versions = contents(project.repo, [file for commit in history for file in commit.files])
-    review = Review(project.board)
+    review = ReviewLanes(project.board)
     for commit in history:
-        step = Step(review, islice(versions, len(commit.files)))
+        step = BoardChange(review, islice(versions, len(commit.files)))
         for arrival in step.arrivals:
             yield Landing(arrival, *commit[:6], step.own_event(arrival))
 
 
 def unaccounted(project: Project, found: Iterable[Landing]) -> Iterator[Landing]:
     """An event may be committed before or after its status. But it accounts for one arrival only."""
-    found, review = list(found), Review(project.board)
+    found, review = list(found), ReviewLanes(project.board)
     spent = {landing.event_id for landing in found}
     for landing in (landing for landing in found if landing.event_id is None):
         moves = [e for e in moves_in(project.log.read(landing.arrival.task_id).events) if _precedes(e, landing)]
@@ -59,7 +64,7 @@ def unaccounted(project: Project, found: Iterable[Landing]) -> Iterator[Landing]
             yield landing
 
 
-def _is_renewal(event: Event, landing: Landing, review: Review) -> bool:
+def _is_renewal(event: Event, landing: Landing, review: ReviewLanes) -> bool:
     """The gate run again on a task that was in review already. No arrival is owed for that."""
     arrival = landing.arrival
     if arrival.ungated or arrival.lane != FOR_REVIEW or event.get("commit") in landing.parents:
@@ -76,7 +81,7 @@ def _precedes(event: Event, landing: Landing) -> bool:
     return event.get("commit") != landing.commit and bool(event["at"] < _stamp(landing.made + 1))
 
 
-def uncommitted(project: Project, step: Step) -> Iterator[Landing]:
+def uncommitted(project: Project, step: BoardChange) -> Iterator[Landing]:
     for arrival in step.arrivals:
         path = project.repo.root / arrival.path
         saved = path.stat().st_mtime if path.exists() else 0
@@ -100,7 +105,7 @@ def hand_edits(project: Project) -> tuple[list[Event], list[str]]:
 def _committed(project: Project) -> list[Landing]:
     """Each commit is read once: what it showed is cached."""
     repo, head = project.repo, str(project.repo.head)
-    key = f"landings:{digest(project.board.kind, project.board.globs, project.board.lanes.labels, repo.is_shallow)}"
+    key = _LANDINGS.at(digest(project.board.kind, project.board.globs, project.board.lanes.labels, repo.is_shallow))
     with closing(Store(repo.cache_dir)) as store:
         tips, rows = store.get(key) or ([], [])
         known = {(row[1], row[0][0]): Landing(Arrival(*row[0]), *row[1:]) for row in rows}
@@ -110,7 +115,7 @@ def _committed(project: Project) -> list[Landing]:
             store.put(key, ([head, *tips[:50]], [(tuple(landing[0]), *landing[1:]) for landing in known.values()]))
         if not repo.is_shallow:
             store.save()
-    ours = set(repo.git("rev-list", head).split()) if known and tips not in ([], [head]) else None
+    ours = ancestors(repo, head) if known and tips not in ([], [head]) else None
     return [landing for landing in known.values() if ours is None or landing.commit in ours]
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from taskgate.events import Event, Log, in_order, listed, new_event, parse_log
+from taskgate.events.log import Event, Log, in_order, listed, new_event, parse_log
 from taskgate.repo.git import Repo
 from taskgate.repo.notes import REF, add_note, read_notes
 

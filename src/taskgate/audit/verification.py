@@ -8,13 +8,13 @@ from typing import NamedTuple
 from taskgate.audit.arrivals import LOGS, Arrival, has_evidence, log_name, moves_in, moves_of
 from taskgate.audit.hand_edits import step_since
 from taskgate.boards.model import FOR_REVIEW
+from taskgate.core.shell import shell_words
 from taskgate.errors import Doubt, TaskgateError, some
-from taskgate.events import Event, evidence_of, judged_tree, lines_of, parse_log
-from taskgate.gate.footing import find_footing
-from taskgate.project import Project
+from taskgate.events.log import Event, evidence_of, judged_tree, lines_of, parse_log
+from taskgate.gate.base_context import find_base_context
+from taskgate.project.project import Project
 from taskgate.repo.base import Base, given_base
 from taskgate.repo.board_history import Versions, changes_since, commits, contents
-from taskgate.shell import shell_words
 
 
 class Note(NamedTuple):
@@ -34,7 +34,7 @@ def verification_base(project: Project, revision: str | None) -> Base:
         given = given_base(repo, revision)
         # What the other branch has gained since is not something that this one removed.
         return given._replace(commit=repo.merge_base(head, given.commit) or given.commit)
-    base = find_footing(project, None, head, project.config, None).base
+    base = find_base_context(project, None, head, project.config, None).base
     if isinstance(base, Doubt):
         raise TaskgateError(f"{base.cause}. {base.fix}")
     if base.commit != head:
@@ -56,9 +56,9 @@ class Verification:
     def notes(self) -> list[Note]:
         unreadable = [Note("unreadable", problem.partition(":")[0], problem) for problem in self.step.problems]
         entered = [arrival for arrival in self.step.arrivals if self.review.is_entered_by(arrival)]
-        unproven = self._never_gated({arrival.task_id for arrival in entered}) if self.base.may_hold_work else ()
+        wrong_checkout = self._never_gated({arrival.task_id for arrival in entered}) if self.base.may_hold_work else ()
         judged = [self._note(arrival, self._evidence_for(arrival)) for arrival in entered]
-        return [*unreadable, *self._rewritten(), *judged, *unproven, *self._only_in_the_log(entered)]
+        return [*unreadable, *self._rewritten(), *judged, *wrong_checkout, *self._only_in_the_log(entered)]
 
     @cached_property
     def tree(self) -> str:

@@ -1,11 +1,9 @@
 """Task boards, behind the Board protocol of `model`."""
 
-from importlib import import_module
-
 from taskgate.boards.model import Board
+from taskgate.config.options import Config
+from taskgate.core.plugins import load, load_plugins
 from taskgate.errors import TaskgateError, nearest
-from taskgate.options import Config
-from taskgate.plugins import load_plugins
 from taskgate.repo.git import Repo
 
 # Each board's class, and the paths of which one must exist before it is worth importing. The first detected wins.
@@ -45,8 +43,7 @@ def _named(kind: str, plugins: dict[str, type[Board]]) -> type[Board]:
 
 
 def _load(kind: str) -> type[Board]:
-    module, _, name = BOARDS[kind][0].partition(":")
-    board: type[Board] = getattr(import_module(f"{__name__}.{module}"), name)
+    board: type[Board] = load(f"{__name__}.{BOARDS[kind][0]}")
     return board
 
 

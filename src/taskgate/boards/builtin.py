@@ -10,10 +10,10 @@ from taskgate.boards.folder import markdown_names, read_tasks
 from taskgate.boards.frontmatter import Frontmatter, has_frontmatter, quoted
 from taskgate.boards.markdown import outline
 from taskgate.boards.model import LANES, PLANNED, Board, Edit, Item, Lanes, Listing, Task
+from taskgate.config.options import BoardOptions
+from taskgate.core.files import decode, locked, read_bytes, write_atomic
 from taskgate.errors import TaskgateError, nearest
-from taskgate.events import Event, EventLog
-from taskgate.files import decode, locked, read_bytes, write_atomic
-from taskgate.options import BoardOptions
+from taskgate.events.log import Event, EventLog
 from taskgate.repo.git import Repo
 
 _FOLDER = "tasks"

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from taskgate.boards.model import Board, Listing
+from taskgate.core.files import read_bytes
 from taskgate.errors import TaskgateError
-from taskgate.files import read_bytes
 
 
 def markdown_names(folder: Path) -> list[str]:

@@ -9,12 +9,12 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from taskgate.boards import flatyaml
-from taskgate.config import validated
+from taskgate.config.options import TaskSettings
+from taskgate.config.read import validated
 from taskgate.errors import TaskgateError
-from taskgate.options import TaskSettings
 
 if TYPE_CHECKING:
-    from taskgate.yamltext import Document
+    from taskgate.core.yamltext import Document
 
 # A BOM, blank lines or a title may stand above the opening fence.
 _OPENING = re.compile(r"\ufeff?\s*+(?:[^\s-][^\n]*\n(?:\s*\n)?)??[ \t]*---[ \t]*\r?\n")
@@ -62,7 +62,7 @@ class Frontmatter:
             raise TaskgateError(f"{name}: the frontmatter has `{key}` twice")
 
     def _document(self) -> "Document":
-        from taskgate import yamltext
+        from taskgate.core import yamltext
 
         document = yamltext.load(self.text[self.start : self.end], self.name, self.text.count("\n", 0, self.start) + 1)
         if not isinstance(document.value, dict):

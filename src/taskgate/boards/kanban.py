@@ -10,8 +10,8 @@ from taskgate.boards.folder import markdown_names
 from taskgate.boards.frontmatter import body_start
 from taskgate.boards.markdown import Heading, outline
 from taskgate.boards.onefile import OneFileBoard
-from taskgate.files import for_sniffing
-from taskgate.options import BoardOptions
+from taskgate.config.options import BoardOptions
+from taskgate.core.files import for_sniffing
 from taskgate.repo.git import Repo
 
 _MARK = re.compile(rb"(?s)\A\W*---\s(?:(?!\n---).)*?^kanban-plugin:", re.MULTILINE)

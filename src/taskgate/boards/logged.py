@@ -6,7 +6,7 @@ from pathlib import Path
 
 from taskgate.boards.lanes import CANCELED, DONE, FOR_REVIEW, LANES, Lanes, known_lane
 from taskgate.boards.model import Task
-from taskgate.events import EventLog
+from taskgate.events.log import EventLog
 
 _MOVE = b'"move"'
 

@@ -9,9 +9,9 @@ from typing import NamedTuple, Protocol
 
 from taskgate.boards import ids
 from taskgate.boards.lanes import DONE, FOR_REVIEW, IN_PROGRESS, LANES, PLANNED, Lanes
+from taskgate.config.options import BoardOptions, TaskSettings
 from taskgate.errors import TaskgateError
-from taskgate.events import Event
-from taskgate.options import BoardOptions, TaskSettings
+from taskgate.events.log import Event
 from taskgate.repo.base import Base
 from taskgate.repo.git import Repo
 

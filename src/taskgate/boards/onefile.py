@@ -12,15 +12,15 @@ from taskgate.boards.lanes import CANCELED, known_lane
 from taskgate.boards.logged import all_lanes, with_logged_lanes
 from taskgate.boards.markdown import Bullet, with_box
 from taskgate.boards.model import DONE, FOR_REVIEW, IN_PROGRESS, PLANNED, Board, Edit, Item, Lanes, Listing, Task
+from taskgate.config.options import BoardOptions
+from taskgate.core.files import decode, read_text, write_atomic
+from taskgate.core.globs import clean_path
 from taskgate.errors import TaskgateError
-from taskgate.events import Event
-from taskgate.files import decode, read_text, write_atomic
-from taskgate.globs import clean_path
-from taskgate.options import BoardOptions
+from taskgate.events.log import Event
 from taskgate.repo.git import Repo
 
 
-class Card(NamedTuple):
+class ListedCard(NamedTuple):
     task: Task
     bullet: Bullet
     column: Column
@@ -32,7 +32,7 @@ class Sheet(NamedTuple):
     text: str
     lanes: Lanes
     columns: dict[str, Column]  # by lane
-    cards: list[Card]
+    cards: list[ListedCard]
 
     def column_for(self, *lanes: str) -> Column | None:
         """The column of the first of these lanes that has one, else any column for open work."""
@@ -125,10 +125,10 @@ class OneFileBoard(Board):
             if_ticked = lane if known_lane(lane) in (FOR_REVIEW, CANCELED) else finished
             for bullet in (bullet for bullet in column.cards if bullet.title):
                 task = Task(*name_of(text, bullet), if_ticked if bullet.ticked else lane, self.path)
-                sheet.cards.append(Card(task, bullet, column))
+                sheet.cards.append(ListedCard(task, bullet, column))
         return sheet
 
-    def _card(self, sheet: Sheet, typed: str) -> Card:
+    def _card(self, sheet: Sheet, typed: str) -> ListedCard:
         """By id, else by title. A title that recurs means the card that is still open."""
         fits, title, exact = ids.fitting(typed), slug(typed), typed.strip().casefold()
         found = (

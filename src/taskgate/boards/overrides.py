@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 
 from taskgate.boards import ids
 from taskgate.boards.model import Listing, Task
+from taskgate.config.options import TaskSettings
 from taskgate.errors import TaskgateError, some
-from taskgate.options import TaskSettings
 
 
 def with_overrides(task: Task, tables: Mapping[str, TaskSettings], board: Callable[[], Listing]) -> Task:
@@ -27,5 +27,9 @@ def with_overrides(task: Task, tables: Mapping[str, TaskSettings], board: Callab
 
 def unused(tables: Iterable[str], tasks: list[Task]) -> list[str]:
     exact = {task.id.casefold() for task in tasks}
-    loose = [key for key in tables if key.casefold() not in exact]
-    return [f'[tasks."{key}"] names no task on the board' for key in loose if not any(map(ids.fitting(key), exact))]
+    dynamically_loaded = [key for key in tables if key.casefold() not in exact]
+    return [
+        f'[tasks."{key}"] names no task on the board'
+        for key in dynamically_loaded
+        if not any(map(ids.fitting(key), exact))
+    ]

@@ -13,10 +13,10 @@ from taskgate.boards.checklist import Checklist
 from taskgate.boards.logged import all_lanes, with_logged_lanes
 from taskgate.boards.markdown import Bullet, outermost, outline, with_box, with_lines
 from taskgate.boards.model import DONE, PLANNED, Board, Edit, Item, Lanes, Listing, Task
+from taskgate.config.options import BoardOptions, TaskSettings
+from taskgate.core.files import decode, for_sniffing, read_bytes, read_text, write_atomic
 from taskgate.errors import TaskgateError
-from taskgate.events import Event
-from taskgate.files import decode, for_sniffing, read_bytes, read_text, write_atomic
-from taskgate.options import BoardOptions, TaskSettings
+from taskgate.events.log import Event
 from taskgate.repo.git import Repo
 
 _LINE = re.compile(r"[*_`\[]*([Tt]\d+[a-z]?)\b[*_`\]:.]*\s*(?:\[(?:P|US\d+)\]\s*)*(.*)")

@@ -8,8 +8,8 @@ from taskgate.boards.frontmatter import body_start
 from taskgate.boards.lanes import known_lane
 from taskgate.boards.markdown import outline
 from taskgate.boards.onefile import OneFileBoard
-from taskgate.files import for_sniffing
-from taskgate.options import BoardOptions
+from taskgate.config.options import BoardOptions
+from taskgate.core.files import for_sniffing
 from taskgate.repo.git import Repo
 
 

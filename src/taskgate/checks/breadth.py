@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from taskgate import globs
-from taskgate.checks.deliverables import split_deliverable
 from taskgate.checks.model import Work
 from taskgate.checks.result import Report
-from taskgate.options import TaskSettings
+from taskgate.config.options import TaskSettings, split_deliverable
+from taskgate.core import globs
+from taskgate.core.paths import is_lock_file, is_test_path
 from taskgate.repo.sizes import churn
-from taskgate.runners.conventions import is_lock_file, looks_like_test
 
 
 def breadth(work: Work) -> Report | None:
@@ -18,7 +17,7 @@ def breadth(work: Work) -> Report | None:
         return None
 
     def counts(path: str) -> bool:
-        is_test = looks_like_test(path) or any(trial.suite.head.is_test_file(path) for trial in work.trials)
+        is_test = is_test_path(path) or any(suite.runner.is_test_file(path) for suite in work.result.suites)
         return not (is_test or is_lock_file(path))
 
     faults = list(_past_limits(work, counts)) if is_limited else []
@@ -35,7 +34,7 @@ def _owns(terms: TaskSettings, path: str) -> bool:
 
 
 def _past_limits(work: Work, counts: Callable[[str], bool]) -> Iterator[str]:
-    files = [f for f in churn(work.project.repo, work.change().base.tree.id, work.facts.head.id) if counts(f.path)]
+    files = [f for f in churn(work.project.repo, work.change().base.tree.id, work.result.head.id) if counts(f.path)]
     for unit, size, limit in (
         ("files", len(files), work.options.max_changed_files),
         ("lines", sum(file.lines for file in files), work.options.max_changed_lines),

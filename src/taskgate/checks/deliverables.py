@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from taskgate import globs
 from taskgate.checks.model import Work
 from taskgate.checks.result import Report
+from taskgate.config.options import split_deliverable
+from taskgate.core import globs
 from taskgate.errors import CannotTell
-from taskgate.sides import Change
+from taskgate.project.sides import Change
 
 _FIX = "Finish what is named, or delete a file that is not needed."
 _KEYWORDS = "type|class|struct|interface|enum|trait|record|def|func|function|fn|const|let|var"
@@ -30,12 +31,6 @@ def deliverables(work: Work) -> Report | None:
 
         faults += _hollow_lines(hollow_files(work.head, added, promised=False))
     return Report.of([*dict.fromkeys(faults), *unticked], _FIX) if promised or items or added else None
-
-
-def split_deliverable(entry: str) -> tuple[str, str | None]:
-    """`store/user.go:User` is a path, and a name that the file must declare."""
-    named = re.fullmatch(r"(.+?)::?([^\W\d]\w*)", entry)
-    return (globs.clean_path(named[1]), named[2]) if named else (globs.clean_path(entry), None)
 
 
 def _added(change: Change) -> dict[str, str]:
@@ -69,7 +64,7 @@ def _undelivered(work: Work, entry: str) -> Iterator[str]:
 
 def _absent(work: Work, path: str) -> Iterator[str]:
     repo = work.project.repo
-    if repo.ask("cat-file", "-e", f"{work.head.tree.whole}:{path}") is not None:
+    if repo.has_object(f"{work.head.tree.whole}:{path}"):
         return  # one of the board's own files
     is_ignored = repo.is_ignored(path) and (repo.root / path).exists()
     yield f"{path} is ignored by git, so it is no part of the change" if is_ignored else f"{path} does not exist"

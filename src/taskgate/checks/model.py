@@ -1,29 +1,27 @@
 """What every check offers the gate, and what it is given."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from taskgate.boards.model import Task
 from taskgate.checks.result import Report
-from taskgate.options import Checks, TaskSettings
-from taskgate.project import Project
-from taskgate.sides import Change, Side
-
-if TYPE_CHECKING:
-    from taskgate.gate.result import Facts
-    from taskgate.gate.trial import Trial
+from taskgate.config.options import CheckOptions, TaskSettings
+from taskgate.gate.result import GateResult
+from taskgate.project.project import Project
+from taskgate.project.sides import Change, Side
 
 
 class Work(NamedTuple):
+    """Read-only: a check cannot change the gate's result."""
+
     project: Project
     task: Task | None
     terms: list[TaskSettings]  # the task's settings at the head, and at the base where they differ. All must be met.
-    options: Checks  # the stricter of the two sides'
+    options: CheckOptions  # the stricter of the two sides'
     head: Side
     change: Callable[[], Change]  # raises CannotTell if there is no base
-    trials: "list[Trial]"  # one for each suite that was run
-    facts: "Facts"
-    is_shard: bool  # the trials hold only a part of the scope
+    result: GateResult
+    is_shard: bool  # the result covers only a part of the scope
 
 
 class Check(Protocol):

@@ -10,15 +10,15 @@ from time import monotonic
 
 from taskgate.checks.model import Work
 from taskgate.checks.result import CheckStatus, Report
+from taskgate.core.paths import is_test_module, is_test_path
+from taskgate.core.store import Record
 from taskgate.errors import CannotTell, Doubt, some
-from taskgate.gate.removed import code_of, tests_on_code
-from taskgate.gate.trial import Trial
+from taskgate.gate.result import SuiteResult
+from taskgate.gate.rules.removed import code_of, tests_on_code
 from taskgate.gate.verdict import Kind, load_error_for
-from taskgate.runners.conventions import is_test_module, looks_like_test
+from taskgate.project.sides import Change, Side
 from taskgate.runners.model import Request, Result, Results, Run, Status, short_name, with_status
 from taskgate.runners.watchdog import patience
-from taskgate.sides import Change, Side
-from taskgate.store import digest
 
 _FIX = "Add a test that fails without the fix, and passes with it."
 _CONFIRMED = 5  # one is enough, so only so many are run again and named
@@ -28,12 +28,16 @@ _MISSING_NAME = re.compile(
     r"|export named|Cannot find module) ['\"]([^'\"]+)['\"]|(\w+)\)? is not a (?:function|constructor)|undefined: (\S+)"
 )
 
+_PROVEN = Record[list[str]]("reproduced")
+
 
 def reproduction(work: Work) -> Report | None:
+    if not any(terms.is_bug for terms in work.terms):
+        return None
     change = work.change()
     if change.files and not change.relevant:
         return None  # a fault in the documents has no test
-    attempts = [_Attempt(trial, change, work) for trial in work.trials]
+    attempts = [_Attempt(suite, change, work) for suite in work.result.suites]
     for attempt in attempts:
         if proven := attempt.prove():
             return Report(CheckStatus.PASSED, [f"{test} fails at the base and passes at head" for test in proven])
@@ -43,11 +47,11 @@ def reproduction(work: Work) -> Report | None:
     for attempt in attempts:
         if attempt.doubt:
             raise CannotTell(*attempt.doubt)
-    has_tests = any(attempt.test_files for attempt in attempts) or any(map(looks_like_test, change.paths))
-    facts = work.facts
+    has_tests = any(attempt.test_files for attempt in attempts) or any(map(is_test_path, change.paths))
+    result = work.result
     if change.files and not (attempts or work.is_shard):
         raise CannotTell("no test was run, so none could be tried on the base's code")
-    if has_tests and (facts.doubts or facts.left_out or facts.stopped_early):
+    if has_tests and (result.doubts or result.scope.left_out or result.scope.stopped_early):
         raise CannotTell("the change's tests were not all run at head", "Run them: `taskgate check ID --full`.")
     idle = [f"{test} passes at the base too, so it proves nothing" for attempt in attempts for test in attempt.idle]
     if has_tests and work.is_shard:  # another shard may hold the proof
@@ -59,10 +63,15 @@ def reproduction(work: Work) -> Report | None:
 class _Attempt:
     """The search in one suite."""
 
-    def __init__(self, trial: Trial, change: Change, work: Work) -> None:
-        self.trial, self.change, self.runner, self.session = trial, change, trial.suite.head, change.head.session
-        self.passing = with_status(trial.seen.head, Status.PASSED)
-        self.fixed = {finding.key for finding in work.facts.of_kind(Kind.FIXED)}
+    def __init__(self, suite: SuiteResult, change: Change, work: Work) -> None:
+        self.suite, self.change, self.runner, self.session = (
+            suite,
+            change,
+            suite.runner,
+            change.head.session,
+        )
+        self.passing = with_status(suite.results, Status.PASSED)
+        self.fixed = {finding.key for finding in work.result.of_kind(Kind.FIXED)}
         self.weak: list[str] = []
         self.idle: list[str] = []
         self.doubt: Doubt | None = None
@@ -70,7 +79,7 @@ class _Attempt:
     def prove(self) -> list[str]:
         """The tests that reproduce the bug. If there are none, `weak`, `doubt` and `idle` say why."""
         own, nearby = self._candidates()
-        key = f"reproduced:{digest(self.change.base.tree.id, self.change.head.tree.id)}"
+        key = _PROVEN.at(self.change.base.tree.id, self.change.head.tree.id)
         known = [] if self.session.fresh else self.session.store.get(key) or []
         proven = [test for test in known if test in self.passing] or self._try(own, True) or self._try(nearby, not own)
         if proven and proven != known:
@@ -98,7 +107,7 @@ class _Attempt:
             return bool(new) and code_of(new, short_name(test)) != code_of(old, short_name(test))
 
         own = {key: test for key, test in self.passing.items() if key in self.fixed or is_edited(test)}
-        holders = {test.file for test in self.trial.seen.head.values()}
+        holders = {test.file for test in self.suite.results.values()}
         has_shared = any(new for path, (_, new) in changed.items() if path not in holders and not is_test_module(path))
         near = {*changed, ""} if changed else ()  # a runner may not say which file holds a test
         return own, {k: t for k, t in self.passing.items() if k not in own and (has_shared or t.file in near)}
@@ -138,8 +147,8 @@ class _Attempt:
     def _explain(self, run: Run, tests: Results, flaky: Results, is_named: bool) -> None:
         if flaky:
             self.doubt = Doubt(f"{some(test.id for test in flaky.values())} fails at the base only now and then", _FIX)
-        elif run.unproven:
-            self.doubt = run.unproven
+        elif run.wrong_checkout:
+            self.doubt = run.wrong_checkout
         broke_down = run.doubt is not None and self._lacks_new_name(run.doubt.detail)
         for key, test in tests.items() if is_named else ():
             status = run.results[key].status if key in run.results else None
@@ -177,7 +186,7 @@ class _Attempt:
 
     def _run(self, side: Side, tests: Results, doing: str) -> Run:
         self.session.progress.stage(doing)
-        return self.runner.run(side, Request(tests=tests, explicit=self.trial.suite.explicit, is_rerun=True))
+        return self.runner.run(side, Request(tests=tests, explicit=self.suite.explicit, is_rerun=True))
 
     def _lacks_new_name(self, error: str) -> bool:
         missing = (found[found.lastindex or 0] for found in _MISSING_NAME.finditer(error))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple, get_args
 
-from taskgate.options import Checks, Level
+from taskgate.config.options import CheckOptions, Level
 
 
 class CheckStatus(StrEnum):
@@ -31,14 +31,14 @@ class Checked(NamedTuple):
     report: Report
 
 
-def strictest_checks(sides: Sequence[Checks]) -> Checks:
+def strictest_checks(sides: Sequence[CheckOptions]) -> CheckOptions:
     def level(check: str) -> Level:
         return max((side.level(check) for side in sides), key=get_args(Level).index)
 
     def limit(name: str) -> int | None:
         return min((value for side in sides if (value := getattr(side, name)) is not None), default=None)
 
-    return Checks(
+    return CheckOptions(
         level("reproduction"),
         level("deliverables"),
         level("breadth"),

@@ -1,18 +1,15 @@
 """What a task asks of its change: `owned_files`, `deliverables` and `type`. The change cannot ease them unseen."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from taskgate.boards.model import Task
-from taskgate.config import validated
-from taskgate.errors import TaskgateError
-from taskgate.events import evidence_of
-from taskgate.options import TaskSettings
-from taskgate.project import Project
-from taskgate.repo.trees import diff, is_board_path
-
-if TYPE_CHECKING:
-    from taskgate.gate.pipeline import Gate
+from taskgate.config.options import TaskSettings
+from taskgate.config.read import validated
+from taskgate.errors import Doubt, TaskgateError
+from taskgate.events.log import evidence_of
+from taskgate.gate.base_context import BaseContext
+from taskgate.project.project import Project
+from taskgate.repo.trees import Tree, diff, is_board_path
 
 
 def terms_of(settings: TaskSettings) -> dict[str, str | tuple[str, ...]]:
@@ -20,20 +17,18 @@ def terms_of(settings: TaskSettings) -> dict[str, str | tuple[str, ...]]:
     return {name: value for name in ("owned_files", "deliverables", "type") if (value := getattr(settings, name))}
 
 
-def settle_terms(gate: "Gate") -> list[TaskSettings]:
-    """The versions of the task's settings that bind. Any easing is added to the gate's differences."""
-    task = gate.question.task
-    if task is None:
-        return []
-    at_base = _at_base(gate, task)
-    versions = [task.settings]
+def binding_terms(
+    project: Project, task: Task, context: BaseContext, head: Tree
+) -> tuple[list[TaskSettings], list[str]]:
+    """The versions of the task's settings that must be met, and a line for each way in which they were eased."""
+    at_base = _at_base(project, task, context, head)
     if at_base and (eased := list(_eased(at_base, task.settings))):
-        gate.facts.differences += [f"{task.id}: {how} by this change, so the base's still counts" for how in eased]
-        versions.append(at_base)
-    else:  # terms that never reached the base bind no one, but an earlier gate may have seen them
-        eased = [how for earlier in _in_evidence(gate.project, task) for how in _eased(earlier, task.settings)]
-        gate.facts.differences += [f"{task.id}: {how} since an earlier gate" for how in dict.fromkeys(eased)]
-    return versions
+        return [task.settings, at_base], [
+            f"{task.id}: {how} by this change, so the base's still counts" for how in eased
+        ]
+    # Terms that never reached the base bind no one, but an earlier gate may have seen them.
+    eased = [how for earlier in _in_evidence(project, task) for how in _eased(earlier, task.settings)]
+    return [task.settings], [f"{task.id}: {how} since an earlier gate" for how in dict.fromkeys(eased)]
 
 
 def _eased(before: TaskSettings, now: TaskSettings) -> Iterator[str]:
@@ -46,20 +41,19 @@ def _eased(before: TaskSettings, now: TaskSettings) -> Iterator[str]:
         yield "type was changed from bug"
 
 
-def _at_base(gate: "Gate", task: Task) -> TaskSettings | None:
-    project, footing = gate.project, gate.footing
-    if footing.base_settings != TaskSettings():
-        return footing.base_settings
-    base = footing.usual_base or gate.facts.base
-    if base is None:
+def _at_base(project: Project, task: Task, base_context: BaseContext, head: Tree) -> TaskSettings | None:
+    if base_context.base_settings != TaskSettings():
+        return base_context.base_settings
+    base = base_context.usual_base or base_context.base
+    if isinstance(base, Doubt):
         return None
     revision = base.tree or base.commit
-    if footing.config.tasks:
+    if base_context.config.tasks:
         return project.settings_at(revision, task)
     # Its file can have lost a setting only if it was edited, or renamed.
     earlier = [
         project.board.root / file.path
-        for file in diff(project.repo, revision, gate.head.tree.whole)
+        for file in diff(project.repo, revision, head.whole)
         if file.old and (file.new is None or task.path.as_posix().endswith(file.path))
         if is_board_path(file.path, project.board.globs)
     ]

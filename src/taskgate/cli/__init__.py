@@ -8,9 +8,8 @@ from importlib import import_module
 
 import click
 
-from taskgate.errors import CannotTell, TaskgateError
+from taskgate.errors import BUG, INTERRUPTED, USAGE, CannotTell, TaskgateError, log_traceback
 
-REFUSED, USAGE, BUG, INTERRUPTED = 1, 2, 3, 130
 COMMANDS = {
     "init": "Detect the board, runner and trunk, and write taskgate.toml.",
     "new": "Add a task to the board.",
@@ -79,15 +78,6 @@ def main() -> None:
         _fail(f"this is a bug in taskgate: {error!r}. The traceback is in {log_traceback()}", BUG)
     finally:
         gc.freeze()  # Python would search everything for cycles on its way out
-
-
-def log_traceback() -> str:
-    import tempfile
-    import traceback
-
-    with tempfile.NamedTemporaryFile("w", prefix="taskgate-bug-", suffix=".log", delete=False) as log:
-        traceback.print_exc(file=log)
-    return log.name
 
 
 def _fail(message: str, code: int) -> None:

@@ -7,10 +7,10 @@ import click
 
 from taskgate.audit.bypasses import bypasses
 from taskgate.cli import common
-from taskgate.errors import TaskgateError, some
-from taskgate.events import Event, evidence_of, listed
-from taskgate.project import Project
-from taskgate.report.text import count, one_line, print_json, say, warn
+from taskgate.errors import TaskgateError, count, some
+from taskgate.events.log import Event, evidence_of, listed
+from taskgate.project.project import Project
+from taskgate.report.text import one_line, print_json, say, warn
 
 
 class Moment(click.ParamType):  # type: ignore[type-arg]
@@ -73,7 +73,7 @@ def _sync(project: Project, remote: str | None) -> None:
     from taskgate.repo.notes import sync_notes
     from taskgate.repo.pushes import usual_remote
 
-    if remote is None and not project.repo.git("remote"):
+    if remote is None and not project.repo.history.remotes:
         raise TaskgateError("this repository has no remote to sync with. Add one, or pass --remote URL.")
     remote = remote or usual_remote(project.repo)
     received, sent = sync_notes(project.repo, remote)

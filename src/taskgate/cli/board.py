@@ -1,8 +1,8 @@
 import click
 
 from taskgate.cli.common import json_option, task_json
-from taskgate.project import Project
-from taskgate.report.standing import Standings
+from taskgate.project.project import Project
+from taskgate.report.task_status import TaskStatus
 from taskgate.report.text import print_json, say, warn
 
 
@@ -14,17 +14,17 @@ def command(limit: int, as_json: bool) -> None:
     tasks, problems = project.listing()
     for problem in problems:
         warn(problem)
-    standings = Standings(project)
+    statuses = TaskStatus(project)
     if as_json:
         print_json(
             [
                 {**task_json(project, c.task), "outcome": c.outcome, "forced": c.forced, "outdated": c.outdated}
-                for c in map(standings.card, tasks)
+                for c in map(statuses.card, tasks)
             ]
         )
     elif tasks:
         from taskgate.report.columns import show_columns
 
-        show_columns(standings.lanes(tasks, limit))
+        show_columns(statuses.lanes(tasks, limit))
     else:
         say("No tasks yet. Add one with `taskgate new TITLE`.")

@@ -2,12 +2,13 @@ import re
 
 import click
 
-from taskgate.cli import REFUSED, common
-from taskgate.gate.evidence import evidence
-from taskgate.gate.pipeline import run_gate
-from taskgate.gate.result import Question
-from taskgate.report.terminal import show_answer
+from taskgate.cli import common
+from taskgate.errors import REFUSED
+from taskgate.gate.result import GateRequest
+from taskgate.report.terminal import show_review
 from taskgate.report.text import print_json, say
+from taskgate.workflow.evidence import evidence
+from taskgate.workflow.review import run_review
 
 
 def _shard(context: click.Context, parameter: click.Parameter, typed: str | None) -> tuple[int, int] | None:
@@ -40,13 +41,13 @@ def command(
 ) -> int:
     project, task = common.open_task(task_id)
     given = common.find_base(project, base)
-    question = Question(
+    request = GateRequest(
         task, given, block=block, block_inconclusive=block, full=full, fail_fast=fail_fast, jobs=jobs, shard=shard
     )
-    answer = run_gate(project, question, common.terminal_progress())
-    show_answer(answer, err=as_json)
-    if answer.facts.new_failures:
-        say("Next: mend the failures, then check again.", err=as_json)
+    review = run_review(project, request, common.terminal_progress())
+    show_review(review, err=as_json)
+    if review.result.new_failures:
+        say("Next: fix the failures, then check again.", err=as_json)
     if as_json:
-        print_json(evidence(answer, project.repo.root))
-    return REFUSED if answer.decision.refused else 0
+        print_json(evidence(review, project.repo.root))
+    return REFUSED if review.decision.refused else 0

@@ -1,9 +1,10 @@
 import click
 
-from taskgate.cleanup import clean
 from taskgate.cli.common import json_option
-from taskgate.project import Project
-from taskgate.report.text import count, print_json, say
+from taskgate.errors import count
+from taskgate.project.project import Project
+from taskgate.report.text import print_json, say
+from taskgate.workflow.clean import clean
 
 
 @click.command()

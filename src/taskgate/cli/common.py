@@ -8,12 +8,12 @@ import click
 from taskgate.boards.lanes import LANES
 from taskgate.boards.model import Task
 from taskgate.errors import TaskgateError
-from taskgate.project import Project
+from taskgate.project.project import Project
 from taskgate.repo.base import Base, given_base
 from taskgate.report.text import one_line, say, warn
 
 if TYPE_CHECKING:
-    from taskgate.sides import Progress
+    from taskgate.project.sides import Progress
 
 
 def _task_ids(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:

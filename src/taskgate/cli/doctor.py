@@ -1,9 +1,10 @@
 import click
 
 from taskgate.cli import common
-from taskgate.diagnosis import diagnose
-from taskgate.gate.result import Question
-from taskgate.report.text import count, print_json, say
+from taskgate.errors import count
+from taskgate.gate.result import GateRequest
+from taskgate.report.text import print_json, say
+from taskgate.workflow.doctor import diagnose
 
 
 @click.command()
@@ -11,7 +12,7 @@ from taskgate.report.text import count, print_json, say
 @common.json_option
 def command(task_id: str | None, as_json: bool) -> None:
     project, task = common.open_task(task_id)
-    items = list(diagnose(project, Question(task)))
+    items = list(diagnose(project, GateRequest(task)))
     if as_json:
         print_json([item._asdict() for item in items])
         return

@@ -3,10 +3,11 @@ import sys
 
 import click
 
-from taskgate.cli import REFUSED, common
-from taskgate.repair.fix import FixOutcome, run_fix
-from taskgate.repair.report import fix_json, fix_lines
+from taskgate.cli import common
+from taskgate.errors import REFUSED
+from taskgate.report.fix import fix_json, fix_lines
 from taskgate.report.text import print_json, say
+from taskgate.workflow.fix import FixOutcome, run_fix
 
 
 @click.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from taskgate.cli import REFUSED
+from taskgate.errors import REFUSED
 
 
 @click.group()

@@ -7,8 +7,8 @@ from taskgate.errors import TaskgateError
 from taskgate.hooks import managers
 from taskgate.hooks.agent_settings import AgentSettings
 from taskgate.hooks.agents import AGENTS
-from taskgate.hooks.git_hooks import GitHooks, State
-from taskgate.project import Project
+from taskgate.hooks.git_hooks import GitHooks, HookState
+from taskgate.project.project import Project
 from taskgate.report.text import print_json, say, warn
 
 
@@ -35,7 +35,7 @@ def command(action: str, agents: tuple[str, ...], as_json: bool) -> None:
         say(f"{state.hook + ':':<12}{'installed' if state.installed else 'not installed'}{detail}")
 
 
-def _git_hooks(project: Project, action: str, err: bool) -> list[State]:
+def _git_hooks(project: Project, action: str, err: bool) -> list[HookState]:
     hooks = GitHooks(project.repo)
     if action == "install":
         hooks.install()
@@ -51,7 +51,7 @@ def _git_hooks(project: Project, action: str, err: bool) -> list[State]:
     return states
 
 
-def _backlog(project: Project, action: str) -> list[State]:
+def _backlog(project: Project, action: str) -> list[HookState]:
     if not isinstance(project.board, BacklogBoard):
         return []
     settings = project.board.settings
@@ -62,18 +62,18 @@ def _backlog(project: Project, action: str) -> list[State]:
     elif action == "uninstall":
         callback.uninstall(settings)
     is_installed = callback.is_installed(settings)
-    return [State("backlog", is_installed, f"onStatusChange in {settings.path.name}" if is_installed else "")]
+    return [HookState("backlog", is_installed, f"onStatusChange in {settings.path.name}" if is_installed else "")]
 
 
-def _guard(project: Project, action: str, name: str) -> State:
+def _guard(project: Project, action: str, name: str) -> HookState:
     try:
         settings = AgentSettings(project.repo.root, AGENTS[name])
     except TaskgateError as error:
         if action != "status":
             raise
-        return State(name, False, str(error))
+        return HookState(name, False, str(error))
     if action == "install":
         settings.install(project.config.guard.timeout)
     elif action == "uninstall":
         settings.uninstall()
-    return State(name, settings.is_installed, settings.agent.settings if settings.is_installed else "")
+    return HookState(name, settings.is_installed, settings.agent.settings if settings.is_installed else "")

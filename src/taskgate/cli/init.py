@@ -3,17 +3,17 @@ from contextlib import ExitStack, closing
 
 import click
 
-from taskgate.agents_page import add_page
 from taskgate.boards.backlog.board import REVIEW_STATUS, BacklogBoard
 from taskgate.cli.common import json_option
-from taskgate.config_writer import update_config
+from taskgate.config.write import update_config
+from taskgate.core.store import Store
 from taskgate.errors import CannotTell
-from taskgate.project import Project
+from taskgate.project.project import Project
+from taskgate.project.sides import Session, Side
 from taskgate.repo.base import Branches
 from taskgate.report.text import print_json, say, warn
-from taskgate.runners import runners_for
-from taskgate.sides import Session, Side
-from taskgate.store import Store
+from taskgate.runners.registry import runners_for
+from taskgate.workflow.agents_page import add_page
 
 
 @click.command()

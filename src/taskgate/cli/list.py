@@ -1,7 +1,7 @@
 import click
 
 from taskgate.cli.common import json_option, task_json
-from taskgate.project import Project
+from taskgate.project.project import Project
 from taskgate.report.text import one_line, print_json, say, warn
 
 

@@ -3,8 +3,8 @@ import json
 import click
 
 from taskgate.cli.common import json_option, optional_task
-from taskgate.events import Event
-from taskgate.project import Project
+from taskgate.events.log import Event
+from taskgate.project.project import Project
 from taskgate.report.history import event_line, show_lines, warn_of_damage
 
 _BATCH = 1000

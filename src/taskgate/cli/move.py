@@ -1,11 +1,12 @@
 import click
 
 from taskgate.boards.model import FOR_REVIEW
-from taskgate.cli import REFUSED, common
-from taskgate.moves import move_task
-from taskgate.project import Project
+from taskgate.cli import common
+from taskgate.errors import REFUSED
+from taskgate.project.project import Project
 from taskgate.report.move import show_move
 from taskgate.report.text import print_json
+from taskgate.workflow.move import move_task
 
 
 @click.command()

@@ -1,7 +1,7 @@
 import click
 
 from taskgate.cli.common import commit_option, json_option, task_json
-from taskgate.project import Project
+from taskgate.project.project import Project
 from taskgate.report.text import print_json, say
 
 

@@ -1,9 +1,9 @@
 import click
 
 from taskgate.cli import common
-from taskgate.project import Project
+from taskgate.core.shell import shell_words
+from taskgate.project.project import Project
 from taskgate.report.text import print_json, say
-from taskgate.shell import shell_words
 
 
 @click.command()

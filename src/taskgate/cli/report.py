@@ -5,13 +5,13 @@ import click
 
 from taskgate.boards.model import FOR_REVIEW, Task
 from taskgate.cli.common import find_task, optional_task
-from taskgate.files import write_atomic
-from taskgate.project import Project
+from taskgate.core.files import write_atomic
+from taskgate.core.store import Store
+from taskgate.project.project import Project
 from taskgate.report import markdown
-from taskgate.report.dossier import dossier
-from taskgate.report.standing import Standings
+from taskgate.report.task_report import task_report
+from taskgate.report.task_status import TaskStatus
 from taskgate.report.text import say, warn
-from taskgate.store import Store
 
 _CARDS = 100  # in each lane
 _DOSSIERS = 200
@@ -43,22 +43,24 @@ def command(task_id: str | None, form: str | None, output: Path | None) -> None:
 
 
 def _markdown(project: Project, store: Store, task: Task | None) -> str:
-    standings = Standings(project)
+    statuses = TaskStatus(project)
     if task:
-        return markdown.task_report(dossier(project, store, standings.card(task)))
+        return markdown.task_report(task_report(project, store, statuses.card(task)))
     tasks, problems = project.listing()
     for problem in problems:
         warn(problem)
-    return markdown.board_report(standings.lanes(tasks, _CARDS))
+    return markdown.board_report(statuses.lanes(tasks, _CARDS))
 
 
 def _html(project: Project, store: Store, focus: Task | None) -> str:
     from taskgate.report.html import page
 
-    standings, (tasks, problems) = Standings(project), project.listing()
+    statuses, (tasks, problems) = TaskStatus(project), project.listing()
     times = project.log.last_times()
     others = [task for task in tasks if task.id in times and not (focus and task.id == focus.id)]
     others.sort(key=lambda task: (task.lane == FOR_REVIEW, times[task.id]), reverse=True)
     chosen = ([focus] if focus else []) + others
-    dossiers = [dossier(project, store, standings.card(task)) for task in chosen[:_DOSSIERS]]
-    return page(project.home.root.name, standings.lanes(tasks, _CARDS), dossiers, len(chosen) - len(dossiers), problems)
+    task_reports = [task_report(project, store, statuses.card(task)) for task in chosen[:_DOSSIERS]]
+    return page(
+        project.home.root.name, statuses.lanes(tasks, _CARDS), task_reports, len(chosen) - len(task_reports), problems
+    )

@@ -3,7 +3,7 @@ import dataclasses
 import click
 
 from taskgate.cli.common import json_option, required_task, task_json
-from taskgate.project import Project
+from taskgate.project.project import Project
 from taskgate.report.history import show_events, warn_of_damage
 from taskgate.report.text import one_line, print_json, say
 

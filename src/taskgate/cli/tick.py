@@ -1,12 +1,13 @@
 import click
 
 from taskgate.boards.model import Task
-from taskgate.cli import REFUSED, common
-from taskgate.project import Project
-from taskgate.report.terminal import show_answer
-from taskgate.report.text import count, one_line, print_json, say
-from taskgate.shell import shell_words
-from taskgate.ticks import Ticked, tick_item
+from taskgate.cli import common
+from taskgate.core.shell import shell_words
+from taskgate.errors import REFUSED, count
+from taskgate.project.project import Project
+from taskgate.report.terminal import show_review
+from taskgate.report.text import one_line, print_json, say
+from taskgate.workflow.tick import Ticked, tick_item
 
 
 @click.command()
@@ -35,8 +36,8 @@ def command(
     given = common.find_base(project, base)
     reason = common.force_reason(force, reason)
     ticked = tick_item(project, task, number, common.terminal_progress(), force, reason, given, jobs)
-    refused = ticked.answer.decision.refused
-    show_answer(ticked.answer, err=as_json)
+    refused = ticked.review.decision.refused
+    show_review(ticked.review, err=as_json)
     if refused:
         _show_refusal(task, ticked, as_json)
     else:
@@ -51,8 +52,8 @@ def command(
 def _show_refusal(task: Task, ticked: Ticked, err: bool) -> None:
     again = shell_words(["taskgate", "tick", task.id, str(ticked.item.number)])
     say(f"Refused: item {ticked.item.number} of {task.id} is not ticked off.", "red", bold=True, err=err)
-    if ticked.answer.facts.new_failures:
-        say(f"Next: mend the failures before any other item, then run `{again}` again.", err=err)
+    if ticked.review.result.new_failures:
+        say(f"Next: fix the failures before any other item, then run `{again}` again.", err=err)
     say(f'To override, on the record: {again} --force --reason "why"', err=err)
 
 

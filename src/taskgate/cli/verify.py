@@ -3,9 +3,10 @@ from itertools import groupby
 import click
 
 from taskgate.audit.verification import Verification, verification_base
-from taskgate.cli import REFUSED, common
-from taskgate.project import Project
-from taskgate.report.text import count, one_line, print_json, say
+from taskgate.cli import common
+from taskgate.errors import REFUSED, count
+from taskgate.project.project import Project
+from taskgate.report.text import one_line, print_json, say
 
 
 @click.command()

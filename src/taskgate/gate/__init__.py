@@ -1,1 +1,1 @@
-"""The gate: change, scope, results, verdict, decision. Every caller goes through `pipeline.run_gate`."""
+"""The gate: change, scope, results, verdict, decision. Every caller goes through `pipeline.run_review`."""

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from taskgate.core.store import Key, Record
+from taskgate.project.sides import Change, Side
 from taskgate.runners.model import Run, Runner, Status, with_status
-from taskgate.sides import Change, Side
 
 
 class History(NamedTuple):
@@ -17,22 +18,22 @@ class History(NamedTuple):
 
 
 def history_of(runner: Runner, side: Side) -> History:
-    return History(*side.session.store.get(_key(runner, side)) or ())
+    return side.session.store.get(_key(runner, side)) or History()
 
 
 def note(runner: Runner, side: Side, red: Iterable[str] = (), passed: Iterable[str] = ()) -> None:
     old, passed = history_of(runner, side), frozenset(passed)
     new = old._replace(baseline_red=old.baseline_red - passed, red=old.red.union(red), passed=old.passed | passed)
     if new != old:
-        side.session.store.put(_key(runner, side), tuple(new))
+        side.session.store.put(_key(runner, side), new)
 
 
 def renew(runner: Runner, change: Change, side: Side, run: Run) -> None:
-    is_sound = not (run.unproven or side.missing)
+    is_sound = not (run.wrong_checkout or side.missing)
     red = frozenset({*with_status(run.results, Status.FAILED), *run.load_errors} if is_sound else ())
     installed = None if runner.shared_inputs(change) else runner.installed()
-    side.session.store.put(_key(runner, side), tuple(History(red, installed)))
+    side.session.store.put(_key(runner, side), History(red, installed))
 
 
-def _key(runner: Runner, side: Side) -> str:
-    return f"history:{runner.name}:{runner.root}:{side.tree.id}"
+def _key(runner: Runner, side: Side) -> Key[History]:
+    return Record("history", History._make).at(runner.name, runner.root, side.tree.id)

@@ -5,14 +5,18 @@ import posixpath
 import stat
 import sys
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
-from taskgate.project import Project
+from taskgate.core.paths import SOURCE_SUFFIXES
+from taskgate.errors import CannotTell, some
+from taskgate.project.project import Project
+from taskgate.project.sides import Change, Side
+from taskgate.repo.queries import tracked_files
 from taskgate.repo.trees import diff
-from taskgate.repo.working import known_outputs
-from taskgate.sides import SOURCE_SUFFIXES, Change, Side
+from taskgate.repo.working import known_outputs, remember_outputs
 
 
 class Aftermath(NamedTuple):
@@ -32,9 +36,9 @@ def inspect_working_tree(
         with suppress(OSError):
             if started_ns < os.lstat(f"{repo.root}/{path}").st_mtime_ns <= now_ns:
                 touched.add(path)
-    found = Aftermath([], [], [])
+    found, read = Aftermath([], [], []), None if head.session.has_setup else read
     known = known_outputs(repo).keys() if touched else set[str]()
-    tracked = set(repo.fields("ls-files", "-z")) if touched else set()
+    tracked = tracked_files(repo) if touched else set()
     output_folders = {folder for folder in map(posixpath.dirname, known) if not head.has(folder)}
 
     for path in sorted(touched):
@@ -54,19 +58,35 @@ def inspect_working_tree(
             found.disturbed.append(path)
         elif not change.is_ignored(path) or change.mentioned([path]):
             found.unclear.append(path)
+    remember_outputs(repo, found.outputs)
     return found
 
 
-def written_in_checkout(side: Side, paths: Iterable[str], since_ns: int) -> list[str]:
-    """Those of the working tree's files that the tests also wrote in a checkout, where nobody else writes."""
+@contextmanager
+def learning_outputs(copy: Side, unclear: list[str]) -> Iterator[list[str]]:
+    """Run the tests again in `copy` within this block. Afterwards the list names what a person changed."""
+    session, warnings = copy.session, list[str]()
+    session.store.discard()
+    session.progress.stage(f"starting again in a checkout, since {some(unclear)} changed during the run")
+    try:
+        root, since_ns = copy.root, time.time_ns()
+    except CannotTell:  # it is said when the tests are run
+        yield warnings
+        return
+    yield warnings
+    outputs = [path for path in unclear if _is_written(copy, root, path, since_ns)]
+    rewritten = [path for path in outputs if path.endswith(SOURCE_SUFFIXES) and path in copy.files]
+    remember_outputs(session.repo, [path for path in outputs if path not in rewritten], rewritten)
+    if saved := [path for path in unclear if path not in outputs]:
+        warnings.append(f"{some(saved)} changed during the run. The verdict is for the tree before that")
 
-    def is_written(path: str) -> bool:
-        file, folder = side.root / path, posixpath.dirname(path)
-        if not file.exists():
-            return path in side.files or (not side.has(folder) and any((side.root / folder).glob("*")))
-        return path not in side.files or file.stat().st_mtime_ns > since_ns
 
-    return list(filter(is_written, paths))
+def _is_written(side: Side, root: Path, path: str, since_ns: int) -> bool:
+    """By the tests, since nobody else writes in a checkout. In a folder of their own, the names may differ."""
+    file, folder = root / path, posixpath.dirname(path)
+    if not file.exists():
+        return path in side.files or (not side.has(folder) and any((root / folder).glob("*")))
+    return path not in side.files or file.stat().st_mtime_ns > since_ns
 
 
 def _folders(path: str, side: Side) -> list[str]:

@@ -1,37 +1,31 @@
-"""The one gate path: base, change, scope, trials, verdict, decision."""
+"""The one gate path: base, change, scope, comparisons, verdict."""
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 
-from taskgate import shards
-from taskgate.checks.run import run_checks
-from taskgate.config import config_at
+from taskgate.config.read import config_at
+from taskgate.core.store import Store
 from taskgate.errors import CannotTell, Doubt, some
-from taskgate.gate import history
-from taskgate.gate.footing import Footing, find_footing
-from taskgate.gate.inputs import Aftermath, inspect_working_tree, written_in_checkout
-from taskgate.gate.policy import decide
+from taskgate.gate import history, narrowing, shards
+from taskgate.gate.base_context import find_base_context
+from taskgate.gate.comparison import SuiteComparison
+from taskgate.gate.inputs import Aftermath, inspect_working_tree, learning_outputs
 from taskgate.gate.preparation import Preparation
-from taskgate.gate.removed import excuse_removed
-from taskgate.gate.renumbered import with_renumbered_failures
-from taskgate.gate.result import Answer, Facts, Question
-from taskgate.gate.tally import note_coverage, note_scope
-from taskgate.gate.trial import Trial
-from taskgate.gate.trunk import doubt_own_work, excuse_pulled
-from taskgate.gate.unreported import removed_unreported
-from taskgate.gate.verdict import Finding, Kind, Outcome, Verdict, classify, conclude
-from taskgate.project import Project
+from taskgate.gate.result import GateRequest, GateResult, SuiteResult
+from taskgate.gate.rules import findings_of
+from taskgate.gate.rules.context import RuleContext
+from taskgate.gate.tally import summarise_coverage, summarise_scope
+from taskgate.gate.verdict import Finding, Outcome, Verdict, conclude
+from taskgate.project.project import Project
+from taskgate.project.sides import Change, Progress, Session, Side
 from taskgate.repo.base import Base
 from taskgate.repo.trees import Tree, diff, graft
-from taskgate.repo.working import remember_outputs
 from taskgate.runners.detect import passed_over
-from taskgate.runners.model import WHOLE_COMMAND, Coverage, Status, joined_reads, with_status, within
-from taskgate.scope.plan import Plan, Suite, affected_by, derive, left_out, make_plan
-from taskgate.secrets import MASK
-from taskgate.sides import SOURCE_SUFFIXES, Change, Progress, Session, Side
-from taskgate.store import Store
+from taskgate.runners.model import Coverage, Status, joined_reads, with_status
+from taskgate.scope.plan import Plan, Suite, make_plan
 
 _STOPPED = Doubt(
     "the tests stopped at a failure that is not the change's, and the rest did not run",
@@ -39,43 +33,45 @@ _STOPPED = Doubt(
 )
 
 
-def run_gate(project: Project, question: Question, progress: Progress) -> Answer:
-    with open_gate(project, question, progress) as gate:
-        return gate.answer()
-
-
 @contextmanager
-def open_gate(project: Project, question: Question, progress: Progress) -> "Iterator[Gate]":
-    """For callers that want the change or the plan too. Checkouts and the store are held until the block ends."""
+def open_gate(project: Project, request: GateRequest, progress: Progress) -> "Iterator[Gate]":
+    """Checkouts and the store are held until the block ends."""
     with ExitStack() as resources:
         folder = project.repo.cache_dir
-        store = shards.ShardStore(folder, question.shard) if question.shard else Store(folder)
+        store = shards.ShardStore(folder, request.shard) if request.shard else Store(folder)
         resources.callback(store.close)
         resources.callback(progress.close)
-        session = Session(project.repo, store, resources, progress, question.full, question.jobs, question.shard)
-        yield Gate(project, question, session)
+        session = Session(project.repo, store, resources, progress, request.full, request.jobs, request.shard)
+        yield Gate(project, request, session)
         store.save()
 
 
+@dataclass
+class _Runs:
+    """What the suites have shown so far."""
+
+    comparisons: list[SuiteComparison] = field(default_factory=list)
+    coverages: list[Coverage] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    doubts: list[tuple[Outcome, Doubt]] = field(default_factory=list)
+
+
 class Gate:
-    def __init__(self, project: Project, question: Question, session: Session) -> None:
-        self.project, self.question, self.session = project, question, session
+    def __init__(self, project: Project, request: GateRequest, session: Session) -> None:
+        self.project, self.request, self.session = project, request, session
         self.started, self.started_ns = time.monotonic(), time.time_ns()
-        self.head, commit, is_dirty = self._find_head()
-        self.footing: Footing = find_footing(project, question.task, commit, self.head.config, question.base)
-        self.facts = Facts(commit, self.head.tree, is_dirty)
-        self.facts.differences, self.facts.warnings = self.footing.differences, self.footing.warnings
-        self.facts.base = self.footing.base if isinstance(self.footing.base, Base) else None
-        self.trials: list[Trial] = []
-        self.judged: Change | None = None  # the change, less what the tests themselves wrote
-        self._doubts: list[tuple[Outcome, Doubt]] = []
+        self.head, self.commit = self._find_head()
+        self.base_context = context = find_base_context(
+            project, request.task, self.commit, self.head.config, request.base
+        )
+        self.base = context.base if isinstance(context.base, Base) else None
         if session.before_run is None:  # several gates may share one session
-            reviews = (self.head.config.review, self.footing.config.review)
+            reviews = (self.head.config.review, context.config.review)
             session.has_setup = any(review.setup_command for review in reviews)
             session.before_run = Preparation(session, self.head, all(review.parallel_gates for review in reviews))
 
-    def _find_head(self) -> tuple[Side, str, bool]:
-        project, repo, revision = self.project, self.project.repo, self.question.head
+    def _find_head(self) -> tuple[Side, str]:
+        project, repo, revision = self.project, self.project.repo, self.request.head
         if revision is None:
             commit, tree, config = repo.require_settled(), project.working_tree(), project.config
             in_place = True
@@ -83,229 +79,163 @@ class Gate:
             commit, tree = repo.commit(revision) or repo.require_settled(), project.tree(revision)
             config = config_at(repo, revision)
             in_place = commit == repo.head and tree.id == project.working_tree().id
-        return Side(self.session, "head", tree, commit, config, in_place), commit, tree.id != project.tree(commit).id
+        return Side(self.session, "head", tree, commit, config, in_place), commit
 
     def change(self) -> Change:
-        if isinstance(self.footing.base, Doubt):
-            raise CannotTell(*self.footing.base)
-        return Change.between(self.side_of(self.footing.base), self.head)
+        if isinstance(self.base_context.base, Doubt):
+            raise CannotTell(*self.base_context.base)
+        return Change.between(self._side_of(self.base_context.base), self.head)
 
-    def side_of(self, base: Base) -> Side:
-        return Side(self.session, "base", self.project.tree(base.tree or base.commit), base.commit, self.footing.config)
+    def _side_of(self, base: Base) -> Side:
+        tree = self.project.tree(base.tree or base.commit)
+        return Side(self.session, "base", tree, base.commit, self.base_context.config)
 
     def plan(self, change: Change) -> Plan:
-        task = self.question.task
+        task = self.request.task
         plan = make_plan(change, task.settings.pre_review_test_scope if task else ())
-        return shards.narrowed(plan, change, self.question.shard) if self.question.shard else plan
+        return shards.narrowed(plan, change, self.request.shard) if self.request.shard else plan
 
-    def answer(self) -> Answer:
-        question = self.question
-        verdict = Verdict(Outcome.SKIPPED) if question.no_run else self._judge()
-        self.facts.checks = run_checks(self) if question.with_checks else []
-        policy = replace(
-            self.footing.policy,
-            on_regression=self.footing.policy.on_regression or question.block,
-            on_inconclusive=self.footing.policy.on_inconclusive or question.block_inconclusive,
-        )
-        verdict = self._masked(verdict)
-        if self.session.store.trouble:
-            self.facts.warnings.append(self.session.store.trouble)
-        errors = {f.test.id: f.test.message for f in self.facts.new_failures[:200]}
-        if errors:  # events hold no test output, so reports look here
-            self.session.store.put(f"errors:{self.facts.head.id}", errors)
-        key, doubt = f"doubt:{self.facts.head.id}", None if verdict.is_calm else verdict.doubt
-        if self.session.will_run and (doubt or self.session.store.get(key)):  # for `doctor`
-            self.session.store.put(key, tuple(doubt or ()))
-        decision = decide(verdict, policy, question.force, self.facts.checks)
-        return Answer(question, self.facts, verdict, policy, decision, time.monotonic() - self.started)
-
-    def _masked(self, verdict: Verdict) -> Verdict:
-        facts, mask = self.facts, self.project.secrets.mask
-        facts.left_out, facts.doubts = list(map(mask, facts.left_out)), [Doubt(*map(mask, d)) for d in facts.doubts]
-        facts.checks = [
-            c._replace(report=c.report._replace(findings=list(map(mask, c.report.findings)))) for c in facts.checks
-        ]
-        return replace(verdict, doubt=verdict.doubt and Doubt(*map(mask, verdict.doubt)))
-
-    def _masked_finding(self, finding: Finding) -> Finding:
-        test, mask = finding.test, self.project.secrets.mask
-        file = test.file if test.id.startswith(test.file) else ""
-        test = test._replace(id=file + mask(test.id.removeprefix(file)), message=mask(test.message))
-        return replace(finding, test=test, excuse=finding.excuse and mask(finding.excuse))
-
-    def _judge(self) -> Verdict:
-        if isinstance(self.footing.base, Doubt):
-            return Verdict(Outcome.UNVERIFIED_BASELINE, self.footing.base)
+    def run(self) -> GateResult:
+        if self.request.no_run:
+            return self._result(Verdict(Outcome.SKIPPED))
+        if isinstance(self.base_context.base, Doubt):
+            return self._result(Verdict(Outcome.UNVERIFIED_BASELINE, self.base_context.base))
         change = self.change()
-        self.facts.changed = change.paths
-        if not change.files and not self.question.full:
-            return Verdict(Outcome.NO_COVERAGE, self._nothing_changed(self.footing.base))
-        self.session.will_run = True
-        return self._judge_change(change)
+        if change.files or self.request.full:
+            self.session.will_run = True
+            return self._judge(change, self.base_context.base)
+        if self.request.may_be_empty:
+            return self._result(
+                Verdict(Outcome.NO_COVERAGE, Doubt("no code has changed"), nothing_to_test=True), change
+            )
+        cause = f"nothing has changed since the base ({self.base_context.base.chosen_by})"
+        fix = "If the work is already committed there, pass --base with the commit before it."
+        return self._result(Verdict(Outcome.NO_COVERAGE, Doubt(cause, fix)), change)
 
-    def _judge_change(self, change: Change) -> Verdict:
+    def _result(self, verdict: Verdict, change: Change | None = None, tree: Tree | None = None) -> GateResult:
+        tree, context, has_base = tree or self.head.tree, self.base_context, not self.request.is_first_push
+        return GateResult(
+            verdict,
+            self.commit,
+            tree,
+            is_dirty=tree.id != self.project.tree(self.commit).id,
+            base=self.base if has_base else None,
+            change=change,
+            differences=tuple(context.differences) if has_base else (),
+            warnings=tuple(context.warnings),
+        )
+
+    def _judge(self, change: Change, base: Base) -> GateResult:
         try:
             plan = self.plan(change)
         except CannotTell as error:
-            return Verdict(Outcome.NO_COVERAGE, error.doubt)
-        self._doubts += [(Outcome.RUN_FAILED, doubt) for doubt in plan.doubts]
-        coverages = [self._try_suite(suite, change) for suite in plan.suites]
-        aftermath = self._aftermath(change)
-        if aftermath.unclear and not aftermath.disturbed:
-            return self._judge_in_checkout(change, aftermath.unclear)
-        change = self.judged = self._after_runs(change, aftermath)
-        is_reached = note_coverage(self.facts, plan, change, self.trials, coverages)
-        note_scope(self.facts, plan, self.trials)
-        if not self.question.full:
-            self._doubts += [(Outcome.NO_COVERAGE, doubt) for doubt in self._self_made_gaps(plan, change)]
-        if not is_reached and (folder := passed_over(change.head, self.facts.uncovered)):
-            cause = f"the tests in {folder} are passed over as a sample's, and no other test reaches the change"
-            self._doubts.append((Outcome.NO_COVERAGE, Doubt(cause, "To run them, list each suite as a [[suite]].")))
-        self.facts.doubts = list(dict.fromkeys(doubt for _, doubt in self._doubts))
-        if plan.has_other_shards:
-            self.facts.uncovered, self.facts.uncovered_lines = [], {}  # their tests may reach these
-            if not (is_reached or self._doubts or self.facts.new_failures):
-                return shards.NOTHING_HERE
-        return conclude(self.facts.findings, self._doubts, is_reached, bool(change.files) and not change.relevant)
+            return self._result(Verdict(Outcome.NO_COVERAGE, error.doubt), change)
+        runs = _Runs(doubts=[(Outcome.RUN_FAILED, doubt) for doubt in plan.doubts])
+        for suite in plan.suites:
+            self._compare(suite, change, base, runs)
+        aftermath = self._aftermath(change, runs)
+        if aftermath.disturbed:
+            self.session.store.discard()
+            doubt = Doubt(f"{some(aftermath.disturbed)} changed during the run", "Run it again.")
+            runs.findings, runs.doubts = [], [(Outcome.RUN_FAILED, doubt)]
+        elif aftermath.unclear:  # nothing can change under a run of the snapshot
+            with learning_outputs(copy := change.head.elsewhere(), aftermath.unclear) as warnings:
+                result = self._judge(Change(change.base, copy, change.files), base)
+            return replace(result, warnings=(*result.warnings, *warnings))
+        else:
+            _keep_records(change, runs.comparisons)
+        return self._conclude(plan, *self._without(aftermath.outputs, change), runs)
 
-    @staticmethod
-    def _nothing_changed(base: Base) -> Doubt:
-        fix = "If the work is already committed there, pass --base with the commit before it."
-        return Doubt(f"nothing has changed since the base ({base.chosen_by})", fix)
-
-    def _try_suite(self, suite: Suite, change: Change) -> Coverage:
-        nothing = Coverage(frozenset(change.paths))
-        self.session.shard = self.question.shard if suite.splits_by_file else None
-        if self.question.fail_fast and self.facts.new_failures:
-            return nothing
+    def _compare(self, suite: Suite, change: Change, base: Base, runs: _Runs) -> None:
+        fail_fast = self.request.fail_fast
+        self.session.shard = self.request.shard if suite.splits_by_file else None
+        if fail_fast and _has_new_failure(runs.findings):
+            return
         try:
-            trial, findings = self._conduct(suite, change, self.question.fail_fast)
-            if self.question.fail_fast and trial.is_partial and not any(f.is_new_failure for f in findings):
-                trial, findings = self._conduct(suite, change, fail_fast=False)  # it stopped at a false alarm
+            for stop_early in dict.fromkeys((fail_fast, False)):  # again in full, if it stopped at a false alarm
+                comparison = SuiteComparison(suite, change)
+                comparison.run_all(stop_early)
+                findings = findings_of(RuleContext(self.project, self.request, base, comparison))
+                if not comparison.is_partial or _has_new_failure(findings):
+                    break
         except CannotTell as error:
-            self._doubts.append((Outcome.RUN_FAILED, error.doubt))
-            return nothing
-        self.trials.append(trial)
-        self._doubts += trial.doubts
-        if trial.is_partial and not (trial.doubts or any(finding.is_new_failure for finding in findings)):
-            self._doubts.append((Outcome.RUN_FAILED, _STOPPED))
-        self.facts.findings += [replace(f, rerun=self._rerun_command(suite, f)) for f in findings]
-        # A test that the change broke has certainly reached it.
-        broken = {
-            f.key: f.test._replace(status=Status.PASSED) for f in findings if f.is_new_failure and f.key in trial.ran
-        }
-        coverage = suite.head.coverage(change, trial.seen.head | broken) if suite.selection.covers else nothing
-        if self.facts.base and self.facts.base.may_hold_work and (doubt := doubt_own_work(findings, coverage)):
-            self._doubts.append((Outcome.UNVERIFIED_BASELINE, doubt))
-        return coverage
+            runs.doubts.append((Outcome.RUN_FAILED, error.doubt))
+            return
+        runs.comparisons.append(comparison)
+        runs.findings += findings
+        runs.doubts += comparison.doubts
+        if comparison.is_partial and not (comparison.doubts or _has_new_failure(findings)):
+            runs.doubts.append((Outcome.RUN_FAILED, _STOPPED))
+        if suite.selection.covers:  # a test that the change broke has certainly reached it
+            broken = (finding for finding in findings if finding.is_new_failure and finding.key in comparison.ran)
+            as_passes = {finding.key: finding.test._replace(status=Status.PASSED) for finding in broken}
+            runs.coverages.append(suite.head.coverage(change, comparison.seen.head | as_passes))
 
-    def _conduct(self, suite: Suite, change: Change, fail_fast: bool) -> tuple[Trial, list[Finding]]:
-        trial = Trial(suite, change)
-        trial.conduct(fail_fast)
-        findings = with_renumbered_failures(classify(trial.seen), trial)
-        findings = shards.own_findings(findings, change) if self.session.shard else findings
-        if any(finding.kind is Kind.REMOVED for finding in findings):
-            findings = excuse_removed(findings, trial, self._retired(change), self.project.secrets.mask)
-        if WHOLE_COMMAND in trial.base_keys and WHOLE_COMMAND in with_status(trial.seen.head, Status.PASSED):
-            findings += removed_unreported(trial, self._retired(change))
-        findings = [
-            replace(f, excuse=self.question.excuse(self._masked_finding(f))) if f.is_new_failure else f
-            for f in findings
-        ]
-        if self.facts.base and self.facts.base.may_predate_pulls:
-            findings, doubt = excuse_pulled(self.project, findings, trial, self.facts.base.pulled)
-            trial.doubts += [(Outcome.UNVERIFIED_BASELINE, doubt)] if doubt else []
-        return trial, list(map(self._masked_finding, findings))
-
-    def _rerun_command(self, suite: Suite, finding: Finding) -> str:
-        """A masked id would match no test."""
-        test = finding.test
-        return self.project.secrets.mask(
-            suite.head.rerun_command(test._replace(id=test.file) if MASK in test.id else test)
-        )
-
-    def _retired(self, change: Change) -> list[str]:
-        task = self.question.task
-        tasks = [task] if task else self.project.tasks_touched(change.base.tree, change.head.tree)
-        return [entry for task in tasks for entry in task.settings.retires_tests]
-
-    def _aftermath(self, change: Change) -> Aftermath:
+    def _aftermath(self, change: Change, runs: _Runs) -> Aftermath:
         if not (change.head.in_place and self.session.processes):
             return Aftermath([], [], [])
-        written = {path for trial in self.trials for path in trial.written}
-        read = None if self.session.has_setup else joined_reads(trial.read for trial in self.trials)
-        aftermath = inspect_working_tree(self.project, change, self.started_ns, written, read)
-        remember_outputs(self.project.repo, aftermath.outputs)
-        return aftermath
+        written = {path for comparison in runs.comparisons for path in comparison.written}
+        read = joined_reads(comparison.read for comparison in runs.comparisons)
+        return inspect_working_tree(self.project, change, self.started_ns, written, read)
 
-    def _judge_in_checkout(self, change: Change, unclear: list[str]) -> Verdict:
-        """Files changed under a runner that cannot say why. Nothing can change under a run of the snapshot."""
-        self.facts.findings, self.trials, self._doubts = [], [], []
-        with self.learning_outputs(head := change.head.elsewhere(), unclear):
-            return self._judge_change(Change(change.base, head, change.files))
+    def _without(self, outputs: list[str], change: Change) -> tuple[Change, Tree]:
+        """The change and the head's tree, less what an earlier run of the tests had left in them."""
+        if not (stale := [path for path in outputs if path in change.paths]):
+            return change, change.head.tree
+        repo, pairs = self.project.repo, zip(change.head.tree, self.project.tree(self.commit), strict=True)
+        tree = Tree(*(graft(repo, ours, committed, stale) for ours, committed in pairs))
+        return Change(change.base, change.head, diff(repo, change.base.tree.id, tree.id)), tree
 
-    @contextmanager
-    def learning_outputs(self, copy: Side, unclear: list[str]) -> Iterator[None]:
-        self.session.store.discard()
-        self.session.progress.stage(f"starting again in a checkout, since {some(unclear)} changed during the run")
-        with suppress(CannotTell):  # it is said when the tests are run
-            _ = copy.root
-        since_ns = time.time_ns()
-        yield
-        outputs = written_in_checkout(copy, unclear, since_ns) if "checkout" in vars(copy) else []
-        rewritten = [path for path in outputs if path.endswith(SOURCE_SUFFIXES) and path in copy.files]
-        remember_outputs(self.project.repo, [path for path in outputs if path not in rewritten], rewritten)
-        if saved := [path for path in unclear if path not in outputs]:
-            self.facts.warnings.append(f"{some(saved)} changed during the run. The verdict is for the tree before that")
+    def _conclude(self, plan: Plan, change: Change, tree: Tree, runs: _Runs) -> GateResult:
+        mask, comparisons = self.project.secrets.mask, runs.comparisons
+        coverage = summarise_coverage(plan, change, comparisons, runs.coverages, runs.findings)
+        scope = summarise_scope(plan, comparisons)
+        hidden, gaps = ([], []) if self.request.full else self._narrowing(plan, change, runs, scope.left_out)
+        if not coverage.is_reached and (folder := passed_over(change.head, list(coverage.uncovered))):
+            cause = f"the tests in {folder} are passed over as a sample's, and no other test reaches the change"
+            gaps.append(Doubt(cause, "To run them, list each suite as a [[suite]]."))
+        doubts = [*runs.doubts, *((Outcome.NO_COVERAGE, gap) for gap in gaps if gap)]
+        doubts = [(outcome, Doubt(*map(mask, doubt))) for outcome, doubt in doubts]
+        verdict = conclude(runs.findings, doubts, coverage.is_reached, bool(change.files) and not change.relevant)
+        if plan.has_other_shards:  # their tests may reach what ours do not
+            is_idle = not (coverage.is_reached or doubts or _has_new_failure(runs.findings))
+            verdict, coverage = shards.NOTHING_HERE if is_idle else verdict, coverage._replace(uncovered=(), lines=None)
+        return replace(
+            self._result(verdict, change, tree),
+            scope=scope._replace(left_out=tuple(map(mask, (*scope.left_out, *hidden)))),
+            suites=tuple(
+                SuiteResult(c.suite.head, MappingProxyType(c.seen.head), c.suite.explicit) for c in comparisons
+            ),
+            findings=tuple(runs.findings),
+            uncovered=coverage.uncovered,
+            uncovered_lines=MappingProxyType(coverage.lines or {}),
+            doubts=tuple(dict.fromkeys(doubt for _, doubt in doubts)),
+        )
 
-    def _after_runs(self, change: Change, aftermath: Aftermath) -> Change:
-        """Keep what the runs showed, unless the working tree changed under them."""
-        if aftermath.disturbed:
-            doubt = Doubt(f"{some(aftermath.disturbed)} changed during the run", "Run it again.")
-            self.facts.findings, self._doubts = [], [(Outcome.RUN_FAILED, doubt)]
-            self.session.store.discard()
-            return change
-        repo, tree = self.project.repo, change.head.tree
-        if stale := [path for path in aftermath.outputs if path in change.paths]:  # left by an earlier run
-            tree = Tree(
-                *(
-                    graft(repo, ours, theirs, stale)
-                    for ours, theirs in zip(tree, self.project.tree(self.facts.head_commit), strict=True)
-                )
-            )
-            self.facts.head, self.facts.is_dirty = tree, tree.id != self.project.tree(self.facts.head_commit).id
-            change = Change(change.base, change.head, diff(repo, change.base.tree.id, tree.id))
-            self.facts.changed = change.paths
-        for trial in self.trials:
-            if trial.is_base_reusable:
-                trial.suite.base.keep(change.base)
-            if trial.is_reusable:
-                trial.suite.head.keep(change.head)
-            if trial.is_reusable and not change.head.missing:
-                red = [*with_status(trial.seen.head, Status.FAILED), *trial.seen.head_errors]
-                history.note(trial.suite.head, change.head, red)
-        return change
+    def _narrowing(
+        self, plan: Plan, change: Change, runs: _Runs, unrun: tuple[str, ...]
+    ) -> tuple[list[str], list[Doubt | None]]:
+        context = self.base_context
+        doubts = [narrowing.by_new_override(change, self.request.task, context, unrun)]
+        if not (context.usual_base and plan.suites) or _has_new_failure(runs.findings):
+            return [], doubts
+        whole = Change.between(self._side_of(context.usual_base), self.head)
+        hidden = replace(whole, files=[file for file in whole.files if file not in change.files])
+        ran = [test for comparison in runs.comparisons for test in comparison.seen.head.values()]
+        tests, doubt = narrowing.by_new_base(hidden, ran, runs.findings)
+        return tests, [*doubts, doubt]
 
-    def _self_made_gaps(self, plan: Plan, change: Change) -> Iterator[Doubt]:
-        """Affected tests that go unjudged because of a setting which the change itself brings in."""
-        task, footing = self.question.task, self.footing
-        if task and task.settings.pre_review_test_scope:
-            scopes = {settings.pre_review_test_scope for settings in (task.settings, footing.base_settings)}
-            setting, is_new = "scope", len(scopes) > 1
-        else:
-            commands = {side.config.review.pre_review_test_command for side in (change.base, change.head)}
-            setting, is_new = "command", len(commands) > 1
-        if is_new and self.facts.left_out:
-            cause = f"the pre_review_test_{setting} that this change sets leaves out {some(self.facts.left_out)}"
-            yield Doubt(cause, "Widen it, or drop it.")
-        if footing.usual_base and not self.facts.new_failures:
-            hidden = Change.between(self.side_of(footing.usual_base), self.head)
-            hidden = replace(hidden, files=[file for file in hidden.files if file not in change.files])
-            affected = affected_by(derive(hidden)) if hidden.relevant and plan.suites else ()
-            excused = [
-                f.test.id for f in self.facts.of_kind(Kind.PRE_EXISTING) if within(f.test.id, f.test.file, affected)
-            ]
-            if gaps := left_out(affected, [t for trial in self.trials for t in trial.seen.head.values()]) + excused:
-                self.facts.left_out += gaps
-                cause = f"the base_branch that this change sets hides {some(hidden.relevant)} from {some(gaps)}"
-                yield Doubt(cause, "Pass --base, or land the task file with its base_branch first.")
+
+def _has_new_failure(findings: list[Finding]) -> bool:
+    return any(finding.is_new_failure for finding in findings)
+
+
+def _keep_records(change: Change, comparisons: list[SuiteComparison]) -> None:
+    for comparison in comparisons:
+        suite, seen = comparison.suite, comparison.seen
+        if comparison.is_base_reusable:
+            suite.base.keep(change.base)
+        if comparison.is_reusable:
+            suite.head.keep(change.head)
+        if comparison.is_reusable and not change.head.missing:
+            history.note(suite.head, change.head, [*with_status(seen.head, Status.FAILED), *seen.head_errors])

@@ -10,14 +10,14 @@ from collections.abc import Callable, Container
 from dataclasses import replace
 from functools import cached_property
 
-from taskgate.checkout.data import is_dotenv
+from taskgate.core.paths import SOURCE_SUFFIXES, is_dotenv
+from taskgate.core.scratch import scratch_root
 from taskgate.errors import CannotTell, Doubt, some
 from taskgate.gate import history
+from taskgate.gate.base_results import BaseResults
 from taskgate.gate.verdict import load_error_for
-from taskgate.gate.witness import BaseWitness
+from taskgate.project.sides import Side
 from taskgate.runners.model import WHOLE_COMMAND, Coverage, Request, Results, Runner, Status, restricted, with_status
-from taskgate.scratch import scratch_root
-from taskgate.sides import SOURCE_SUFFIXES, Side
 
 _LACKS_A_FILE = re.compile(r"[Nn]o such file|FileNotFound|ENOENT|not a git repo")
 _FROM_INSTALLING = ("version.py", ".so", ".pyd")  # a change to their sources counts as one to the packages
@@ -28,10 +28,10 @@ Errors = dict[str, str | None]  # by key or path. Empty for a pass, and None whe
 
 
 class PreExisting:
-    def __init__(self, witness: BaseWitness, written: set[str], in_order: Callable[[Results], Request]) -> None:
+    def __init__(self, base_results: BaseResults, written: set[str], in_order: Callable[[Results], Request]) -> None:
         """`written` is what the head's tests were seen to write."""
-        self.witness, self.written, self.in_order = witness, written, in_order
-        self.suite, self.change, self.seen = witness.suite, witness.change, witness.seen
+        self.base_results, self.written, self.in_order = base_results, written, in_order
+        self.suite, self.change, self.seen = base_results.suite, base_results.change, base_results.seen
         self.base, self.failing = self.change.base, with_status(self.seen.head, Status.FAILED)
 
     def review(self) -> None:
@@ -41,13 +41,13 @@ class PreExisting:
         self._doubt_incomplete_passes()
         was_red = history.history_of(self.suite.base, self.base).baseline_red
         history.note(self.suite.base, self.base, passed=was_red & with_status(seen.base, Status.PASSED).keys())
-        both = [key for key in at_base if key in at_head and key not in seen.untold]
+        both = [key for key in at_base if key in at_head and key not in seen.unknown_at_base]
         gone = [key for key in with_status(seen.base, Status.FAILED) if key not in seen.head]
         if gone and self.base.missing:  # they may have passed, and been removed
-            self.witness.distrust(gone, self._incomplete())
+            self.base_results.distrust(gone, self._incomplete())
         if WHOLE_COMMAND in both:
             fix = "Add {output_file} to the command, so that its tests can be compared one by one."
-            self.witness.distrust(both, Doubt("the test command fails on both sides, and writes no report", fix))
+            self.base_results.distrust(both, Doubt("the test command fails on both sides, and writes no report", fix))
         elif both and (shared := self.suite.head.shared_inputs(self.change)):
             self._after_upgrade(both, shared)
         elif both:
@@ -56,7 +56,7 @@ class PreExisting:
             if self.base.missing or not lacking:
                 self._weigh(both)
             else:
-                self.witness.distrust(lacking, Doubt(cause, "Commit that file, or have git ignore it."))
+                self.base_results.distrust(lacking, Doubt(cause, "Commit that file, or have git ignore it."))
                 self._weigh([key for key in both if key not in lacking])
 
     def _after_upgrade(self, both: list[str], shared: list[str]) -> None:
@@ -71,11 +71,11 @@ class PreExisting:
         if unknown := [key for key in both if key not in broken and key not in red and not restricted(broken, (key,))]:
             cause = f"{some(shared)} changed, so the base ran with the head's dependencies or builds"
             fix = "Stash the change, install or build as the base does, and run `taskgate baseline`. Then go back."
-            self.witness.distrust(unknown, Doubt(cause, fix))
+            self.base_results.distrust(unknown, Doubt(cause, fix))
 
     def _weigh(self, both: list[str]) -> None:
         runner, past = self.suite.base, history.history_of(self.suite.base, self.base)
-        earlier = runner.passed_earlier(self.base) | with_status(self.witness.recalled.results, Status.PASSED)
+        earlier = runner.passed_earlier(self.base) | with_status(self.base_results.recalled.results, Status.PASSED)
         passed = {*earlier, *past.passed, *(path for path in self.seen.base_errors if restricted(earlier, (path,)))}
         both = [key for key in both if key not in past.baseline_red]
         contradicted = [key for key in both if key in passed]
@@ -94,20 +94,22 @@ class PreExisting:
         if contradicted := [key for key in contradicted if key not in broken]:
             cause = f"{some(contradicted)} passed at the base before, and fails there now"
             fix = "Look for a database, a server or a generated file that the change has altered. "
-            self.witness.distrust(contradicted, Doubt(cause, fix + "If it is not the change, run `taskgate baseline`."))
+            self.base_results.distrust(
+                contradicted, Doubt(cause, fix + "If it is not the change, run `taskgate baseline`.")
+            )
         keys = [key for key in unrecorded if key not in broken]
         if keys and self.base.missing:
-            self.witness.distrust(keys, self._incomplete())
+            self.base_results.distrust(keys, self._incomplete())
             return
         unlike = [key for key in keys if suspects and (not clean[key] or clean[key] != usual[key])]
         needing = [key for key in unlike if clean[key] == ""]
         needing += self._may_carry_change([key for key in unlike if key not in needing], suspects, usual)
         if needing:
             cause = f"{some(needing)} fails on both sides, but only with ignored files that the change may have shaped"
-            self.witness.distrust(needing, Doubt(f"{cause} ({some(suspects)})", _RECORD_IT))
+            self.base_results.distrust(needing, Doubt(f"{cause} ({some(suspects)})", _RECORD_IT))
         if reaching := outside and [key for key in keys if key not in needing and not self._is_apart(key)]:
             cause = f"{some(reaching)} fails on both sides, which share {some(outside)}"
-            self.witness.distrust(reaching, Doubt(cause, _RECORD_IT))
+            self.base_results.distrust(reaching, Doubt(cause, _RECORD_IT))
         history.note(self.suite.base, self.base, red=[] if outside else [key for key in keys if key not in unlike])
 
     def _suspect_files(self) -> list[str]:
@@ -168,7 +170,7 @@ class PreExisting:
         if blamed and self.base.missing and self.change.head.in_place:
             errors = self._errors(self.change.head.elsewhere(), blamed, self.suite.head)
             if unsure := [key for key in blamed if not errors[key]]:
-                self.witness.distrust(unsure, self._incomplete())
+                self.base_results.distrust(unsure, self._incomplete())
 
     def _incomplete(self) -> Doubt:
         cause = (
@@ -180,7 +182,7 @@ class PreExisting:
         tests = {key: self.failing[key] for key in keys if key in self.failing}
         files = tuple(key for key in keys if key not in tests)
         request = Request(files, tests=tests, explicit=self.suite.explicit)
-        if any(test.alone is Status.PASSED for test in tests.values()) and not files:
+        if any(test.isolated_status is Status.PASSED for test in tests.values()) and not files:
             request = self.in_order(tests)
         side.session.progress.stage(f"seeing what {len(keys)} that fail depend on, at the {side.name}")
         try:
@@ -190,7 +192,7 @@ class PreExisting:
 
         def error(key: str) -> str | None:
             test, file = run.results.get(key), tests[key].file if key in tests else key
-            if run.doubt or run.unproven or (test and test.status is Status.SKIPPED):
+            if run.doubt or run.wrong_checkout or (test and test.status is Status.SKIPPED):
                 return None
             if test:
                 return "" if test.status is Status.PASSED else _steady(test.message, side) or "failed"

@@ -2,9 +2,9 @@
 
 from contextlib import ExitStack, suppress
 
+from taskgate.core.scratch import scratch_folder
 from taskgate.errors import CannotTell, Doubt
-from taskgate.scratch import scratch_folder
-from taskgate.sides import Session, Side
+from taskgate.project.sides import Session, Side
 
 
 class SetupFailed(CannotTell):

@@ -1,20 +1,20 @@
 """What a caller asks of the gate, and what it gets back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from taskgate.boards.model import Task
-from taskgate.checks.result import Checked
 from taskgate.errors import Doubt
-from taskgate.gate.policy import Decision, Policy
 from taskgate.gate.verdict import Finding, Kind, Verdict
+from taskgate.project.sides import Change, Shard
 from taskgate.repo.base import Base
 from taskgate.repo.trees import Tree
-from taskgate.runners.model import Targets
+from taskgate.runners.model import Result, Runner, Targets
 
 
 @dataclass(frozen=True)
-class Question:
+class GateRequest:
     task: Task | None = None
     base: Base | Doubt | None = None  # None: choose one. A Doubt: the caller found none
     head: str | None = None  # a commit or tree to judge in a checkout. None: the working tree
@@ -25,35 +25,52 @@ class Question:
     full: bool = False  # every test, whatever the overrides, and nothing reused
     fail_fast: bool = False
     jobs: int | None = None
-    shard: tuple[int, int] | None = None  # judge only this part of the scope
+    shard: Shard | None = None  # judge only this part of the scope
     with_checks: bool = True  # they judge finished work, so a single step goes without
+    may_be_empty: bool = False  # a change of nothing needs no test, as in a step that wrote no code
+    is_first_push: bool = False  # the base is an empty tree, so it cannot say whether a failure is old
     excuse: Callable[[Finding], str | None] = lambda finding: None  # the caller's reasons to let a failure pass
 
 
-@dataclass
-class Facts:
-    """Filled in as the gate goes. What it did not get to stays empty."""
+class ScopeSummary(NamedTuple):
+    source: str | None = None
+    targets: Targets = ()
+    shard_groups: tuple[str, ...] = ()
+    composite_folders: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()  # affected tests that an override did not run
+    tests_run: int = 0
+    tests_reused: int = 0
+    stopped_early: bool = False
 
+
+class SuiteResult(NamedTuple):
+    runner: Runner
+    results: Mapping[str, Result]  # at head
+    explicit: bool  # a person named its targets
+
+
+@dataclass(frozen=True)
+class GateResult:
+    """What the gate did not get to stays empty."""
+
+    verdict: Verdict
     head_commit: str
     head: Tree
     is_dirty: bool
     base: Base | None = None
-    changed: list[str] = field(default_factory=list)
-    scope_source: str | None = None
-    targets: Targets = ()
-    shard_groups: list[str] = field(default_factory=list)
-    composite_folders: list[str] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)  # affected tests that an override did not run
-    tests_run: int = 0
-    tests_reused: int = 0
-    stopped_early: bool = False
-    findings: list[Finding] = field(default_factory=list)
-    uncovered: list[str] = field(default_factory=list)
-    uncovered_lines: dict[str, list[int]] = field(default_factory=dict)
-    doubts: list[Doubt] = field(default_factory=list)  # all of them; the verdict has the one that decided
-    differences: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    checks: list[Checked] = field(default_factory=list)
+    change: Change | None = None  # less what the tests themselves wrote
+    scope: ScopeSummary = ScopeSummary()
+    suites: tuple[SuiteResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    uncovered: tuple[str, ...] = ()
+    uncovered_lines: Mapping[str, list[int]] = field(default_factory=dict)
+    doubts: tuple[Doubt, ...] = ()  # all of them; the verdict has the one that decided
+    differences: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def changed(self) -> list[str]:
+        return self.change.paths if self.change else []
 
     @property
     def new_failures(self) -> list[Finding]:
@@ -61,13 +78,3 @@ class Facts:
 
     def of_kind(self, kind: Kind) -> list[Finding]:
         return [finding for finding in self.findings if finding.kind is kind]
-
-
-@dataclass(frozen=True)
-class Answer:
-    question: Question
-    facts: Facts
-    verdict: Verdict
-    policy: Policy
-    decision: Decision
-    seconds: float

@@ -1,63 +1,74 @@
-"""Adding up the trials of all suites: what ran, and which changed code nothing reached."""
+"""Adding up all suites: what ran, and which changed code nothing reached."""
 
-from taskgate.gate.removed import RETIRED
-from taskgate.gate.result import Facts
-from taskgate.gate.trial import Trial
-from taskgate.gate.verdict import Kind
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from taskgate.gate.comparison import SuiteComparison
+from taskgate.gate.result import ScopeSummary
+from taskgate.gate.verdict import RETIRED, Finding, Kind
+from taskgate.project.sides import Change
 from taskgate.runners.model import Coverage, Status, restricted, with_status
 from taskgate.scope.plan import Plan, left_out
-from taskgate.sides import Change
 
 _WIDEST_FIRST = ("frontmatter", "config", "full", "groups", "imports", "traces")
 
 
-def note_scope(facts: Facts, plan: Plan, trials: list[Trial]) -> None:
+class CoverageSummary(NamedTuple):
+    is_reached: bool  # a passing test reaches the change
+    uncovered: tuple[str, ...] = ()
+    lines: dict[str, list[int]] | None = None
+
+
+def summarise_scope(plan: Plan, comparisons: Sequence[SuiteComparison] = ()) -> ScopeSummary:
     selections = [suite.selection for suite in plan.suites]
     sources = {selection.source for selection in selections if selection.covers} or {s.source for s in selections}
-    facts.scope_source = next((source for source in _WIDEST_FIRST if source in sources), None)
-    facts.targets = tuple(
-        target or suite.head.root or "." for suite in plan.suites for target in suite.selection.targets
+    stopped_early = any(each.is_partial for each in comparisons)
+    judged = [test for each in comparisons for test in (*each.seen.head.values(), *each.seen.base.values())]
+    return ScopeSummary(
+        next((source for source in _WIDEST_FIRST if source in sources), None),
+        tuple(target or suite.head.root or "." for suite in plan.suites for target in suite.selection.targets),
+        tuple(sorted(plan.routing.shards)) if plan.routing else (),
+        tuple(sorted(plan.routing.composite_folders)) if plan.routing else (),
+        () if stopped_early else tuple(left_out(plan.affected, judged)),
+        sum(len(each.ran) for each in comparisons),
+        sum(len(with_status(each.suite.selection.reused, Status.PASSED).keys() - each.ran) for each in comparisons),
+        stopped_early,
     )
-    for trial in trials:
-        facts.tests_run += len(trial.ran)
-        facts.tests_reused += len(with_status(trial.suite.selection.reused, Status.PASSED).keys() - trial.ran)
-        facts.stopped_early |= trial.is_partial
-    if plan.routing:
-        facts.shard_groups = sorted(plan.routing.shards)
-        facts.composite_folders = sorted(plan.routing.composite_folders)
-    if not facts.stopped_early:
-        judged = [test for trial in trials for test in (*trial.seen.head.values(), *trial.seen.base.values())]
-        facts.left_out = left_out(plan.affected, judged)
 
 
-def note_coverage(facts: Facts, plan: Plan, change: Change, trials: list[Trial], coverages: list[Coverage]) -> bool:
-    """Whether a passing test reaches the change."""
-    uncovered = set(change.paths).intersection(*(coverage.uncovered for coverage in coverages))
-    passing = {key: test for trial in trials for key, test in with_status(trial.seen.head, Status.PASSED).items()}
-    uncovered -= {p for trial in trials if with_status(trial.seen.head, Status.PASSED) for p in trial.suite.declared}
-    if plan.routing:
-        has_files = all(test.file for test in passing.values())
-        routed = {
-            p for p, to in plan.routing.targets.items() if to and (not has_files or restricted(passing, tuple(to)))
-        }
-        if any(suite.selection.source == "groups" for suite in plan.suites):
-            uncovered = set(change.paths)
-        uncovered -= routed
-    if not (facts.stopped_early or facts.of_kind(Kind.MISSING)):  # else tests that did not run may reach it
-        facts.uncovered = [path for path in change.relevant if path in uncovered]
-        for path in sorted({path for coverage in coverages for path in coverage.lines}):
-            if lines := set.intersection(*(set(c.lines[path]) for c in coverages if path in c.lines)):
-                facts.uncovered_lines[path] = sorted(lines)
+def summarise_coverage(
+    plan: Plan, change: Change, comparisons: list[SuiteComparison], coverages: list[Coverage], findings: list[Finding]
+) -> CoverageSummary:
+    unreached = _unreached(plan, change, comparisons, coverages)
     # A test that was removed for a good reason leaves nothing more to check of its file.
-    removed = [f for f in facts.of_kind(Kind.REMOVED) if f.excuse and f.test.status is Status.PASSED]
+    removed = [f for f in findings if f.kind is Kind.REMOVED and f.excuse and f.test.status is Status.PASSED]
     excused = {finding.test.file for finding in removed}
-    facts.uncovered = [path for path in facts.uncovered if path not in excused]
-    reached = set(change.relevant or change.paths) - uncovered
-    # Neither a retired test nor a deleted file was seen to work, so they cannot speak for the rest of the change.
     retired = {finding.test.file for finding in removed if finding.excuse == RETIRED}
     deleted = {file.path for file in change.files if file.new is None}
-    if reached - deleted - retired:
-        facts.uncovered = [path for path in facts.uncovered if path not in deleted]
-    if facts.uncovered:
-        reached -= retired | deleted
-    return bool((excused - retired) & set(change.paths)) or bool(passing and (reached or not change.files))
+    reached = set(change.relevant or change.paths) - unreached
+    is_tested = bool(reached - deleted - retired)
+    # Tests that did not run may reach any of it.
+    is_complete = not any(each.is_partial for each in comparisons) and all(f.kind is not Kind.MISSING for f in findings)
+    named = unreached - excused - (deleted if is_tested else set()) if is_complete else set()
+    uncovered = tuple(path for path in change.relevant if path in named)
+    measured = sorted({path for coverage in coverages for path in coverage.lines}) if is_complete else []
+    unrun = {path: set.intersection(*(set(c.lines[path]) for c in coverages if path in c.lines)) for path in measured}
+    # Neither a retired test nor a deleted file was seen to work, so they cannot speak for the rest of the change.
+    counts = is_tested or not change.files or bool(reached and not uncovered)
+    has_passes = any(with_status(each.seen.head, Status.PASSED) for each in comparisons)
+    has_moved_tests = not (excused - retired).isdisjoint(change.paths)
+    lines = {path: sorted(lines) for path, lines in unrun.items() if lines}
+    return CoverageSummary(has_moved_tests or (has_passes and counts), uncovered, lines)
+
+
+def _unreached(plan: Plan, change: Change, comparisons: list[SuiteComparison], coverages: list[Coverage]) -> set[str]:
+    passes = [(each.suite, with_status(each.seen.head, Status.PASSED)) for each in comparisons]
+    unreached = set(change.paths).intersection(*(coverage.uncovered for coverage in coverages))
+    unreached -= {path for suite, passed in passes if passed for path in suite.declared}
+    if plan.routing is None:
+        return unreached
+    passing = {key: test for _, passed in passes for key, test in passed.items()}
+    has_files = all(test.file for test in passing.values())
+    routed = {p for p, to in plan.routing.targets.items() if to and (not has_files or restricted(passing, tuple(to)))}
+    is_by_groups = any(suite.selection.source == "groups" for suite in plan.suites)
+    return (set(change.paths) if is_by_groups else unreached) - routed

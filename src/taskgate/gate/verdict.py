@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from taskgate.core.files import is_under
 from taskgate.errors import Doubt
-from taskgate.files import is_under
 from taskgate.runners.model import Result, Results, Status
 
+RETIRED = "named by retires_tests"
 UNREACHED = Doubt("no passing test reaches the change", "Add one. Files that need none go in scope.ignore.")
 
 
@@ -45,7 +46,7 @@ class Finding:
 
 
 @dataclass
-class Seen:
+class Observed:
     """One suite at both sides. A failure in `base` was seen in this call."""
 
     head: Results = field(default_factory=dict)
@@ -53,22 +54,22 @@ class Seen:
     head_errors: dict[str, str] = field(default_factory=dict)
     base_errors: dict[str, str] = field(default_factory=dict)
     flaky: set[str] = field(default_factory=set)
-    once_red: frozenset[str] = frozenset()  # recorded as failing at the base
-    untold: set[str] = field(default_factory=set)  # keys or paths whose state at the base could not be told
+    recorded_failures: frozenset[str] = frozenset()  # recorded as failing at the base
+    unknown_at_base: set[str] = field(default_factory=set)  # keys or paths whose state at the base could not be told
 
 
 @dataclass(frozen=True)
 class Verdict:
     outcome: Outcome
     doubt: Doubt | None = None  # the cause and the fix, where the outcome is not a real verdict
-    is_calm: bool = False  # only ignored files changed
+    nothing_to_test: bool = False  # only ignored files changed
 
 
 def load_error_for(file: str, errors: Mapping[str, str]) -> str | None:
     return errors.get(file) or next((error for path, error in errors.items() if is_under(file, path)), None)
 
 
-def classify(seen: Seen) -> list[Finding]:
+def classify(seen: Observed) -> list[Finding]:
     """The verdict table. A test that passes on both sides is no finding."""
     findings = [found for key, test in seen.head.items() if (found := _at_head(key, test, seen))]
     for key in (finding.key for finding in findings[:] if finding.kind is Kind.PRE_EXISTING):
@@ -83,7 +84,7 @@ def classify(seen: Seen) -> list[Finding]:
         if test.status is Status.PASSED:
             gone = "skipped or marked xfail" if key in seen.head else "deleted or deselected"
             findings.append(Finding(Kind.MISSING if error else Kind.REMOVED, key, test._replace(message=error or gone)))
-        elif test.status is Status.FAILED and key in seen.untold:
+        elif test.status is Status.FAILED and key in seen.unknown_at_base:
             findings.append(Finding(Kind.UNVERIFIED, key, test))
         elif test.status is Status.FAILED:
             findings.append(Finding(Kind.PRE_EXISTING if error else Kind.REMOVED, key, test, "failed at the base"))
@@ -91,7 +92,7 @@ def classify(seen: Seen) -> list[Finding]:
     for path, error in seen.head_errors.items():
         if path not in held and not any(is_under(file, path) for file in held):
             was_broken = load_error_for(path, seen.base_errors) is not None
-            kind = Kind.UNVERIFIED if path in seen.untold else Kind.PRE_EXISTING if was_broken else Kind.ADDED
+            kind = Kind.UNVERIFIED if path in seen.unknown_at_base else Kind.PRE_EXISTING if was_broken else Kind.ADDED
             findings.append(Finding(kind, path, Result(path or "the test run", path, Status.FAILED, error)))
     return findings
 
@@ -110,16 +111,16 @@ def newly_red(before: Result, now: Result) -> list[tuple[str, str, Kind]]:
     ]
 
 
-def _at_head(key: str, test: Result, seen: Seen) -> Finding | None:
+def _at_head(key: str, test: Result, seen: Observed) -> Finding | None:
     before = seen.base[key].status if key in seen.base else None
     if key in seen.flaky or (test.flaky and test.status is Status.PASSED):
         return Finding(Kind.FLAKY, key, test)
     if test.status is Status.PASSED:
-        was_red = before is Status.FAILED or (before is None and key in seen.once_red)
+        was_red = before is Status.FAILED or (before is None and key in seen.recorded_failures)
         return Finding(Kind.FIXED, key, test) if was_red else None
     if test.status is Status.SKIPPED:
         return None
-    if key in seen.untold:
+    if key in seen.unknown_at_base:
         return Finding(Kind.UNVERIFIED, key, test)
     kinds = {Status.PASSED: Kind.BROKEN, Status.FAILED: Kind.PRE_EXISTING}
     return Finding(kinds.get(before or Status.SKIPPED, Kind.ADDED), key, test)
@@ -138,5 +139,5 @@ def conclude(
     if is_reached:
         return Verdict(Outcome.NO_NEW_FAILURES)
     if only_ignored:
-        return Verdict(Outcome.NO_COVERAGE, Doubt("only files that need no test changed"), is_calm=True)
+        return Verdict(Outcome.NO_COVERAGE, Doubt("only files that need no test changed"), nothing_to_test=True)
     return Verdict(Outcome.NO_COVERAGE, UNREACHED)

@@ -32,7 +32,7 @@ def answer_agent(words: Sequence[str], is_stop: bool) -> None:
     except (TaskgateError, CannotTell, OSError) as error:
         notice = [_unchecked(str(error))]
     except Exception as error:
-        from taskgate.cli import log_traceback
+        from taskgate.errors import log_traceback
 
         notice = [_unchecked(f"this is a bug in taskgate: {error!r}. The traceback is in {log_traceback()}")]
     agent = agent or AGENTS["claude"]

@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from taskgate.core.files import read_text, write_atomic
+from taskgate.core.shell import shell_words
 from taskgate.errors import TaskgateError
-from taskgate.files import read_text, write_atomic
 from taskgate.hooks.agents import Agent
-from taskgate.shell import shell_words
 
 _OURS = re.compile(r"taskgate\S* hook agent-(start|stop)\b")
 _GRACE_SECONDS = 30  # so that the guard's own limit ends it first, and it can say so

@@ -11,16 +11,15 @@ from taskgate.boards.backlog.board import BacklogBoard
 from taskgate.boards.backlog.callback import NOTABLE
 from taskgate.boards.model import FOR_REVIEW
 from taskgate.checks.result import CheckStatus
-from taskgate.cli import REFUSED
-from taskgate.errors import TaskgateError
-from taskgate.files import write_atomic
+from taskgate.config.options import BoardOptions
+from taskgate.core.files import write_atomic
+from taskgate.errors import REFUSED, TaskgateError
 from taskgate.gate.verdict import Outcome
-from taskgate.moves import Moved, move_task
-from taskgate.options import BoardOptions
-from taskgate.project import Project
+from taskgate.project.project import Project
+from taskgate.project.sides import Progress
 from taskgate.repo.git import Repo
 from taskgate.report.move import show_move
-from taskgate.sides import Progress
+from taskgate.workflow.move import Moved, move_task
 
 
 def gate_status_change() -> int:
@@ -46,8 +45,8 @@ def _put_back(task_id: str, old: str | None, new: str) -> bool:
 
 
 def _is_notable(project: Project, moved: Moved) -> bool:
-    if moved.answer is None:
+    if moved.review is None:
         return bool(moved.warnings) and FOR_REVIEW in project.board.lanes.labels
-    verdict = moved.answer.verdict
-    falls_short = any(check.report.status is not CheckStatus.PASSED for check in moved.answer.facts.checks)
-    return falls_short or not (verdict.is_calm or verdict.outcome is Outcome.NO_NEW_FAILURES)
+    verdict = moved.review.verdict
+    falls_short = any(check.report.status is not CheckStatus.PASSED for check in moved.review.checks)
+    return falls_short or not (verdict.nothing_to_test or verdict.outcome is Outcome.NO_NEW_FAILURES)

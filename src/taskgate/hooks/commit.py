@@ -2,16 +2,16 @@
 
 from glob import escape
 
-from taskgate.audit.arrivals import Arrival, Step, log_name, moves_in
+from taskgate.audit.arrivals import Arrival, BoardChange, log_name, moves_in
 from taskgate.audit.hand_edits import landings, parents_of_next_commit, step_since, unaccounted, uncommitted
 from taskgate.boards.model import FOR_REVIEW
-from taskgate.config import config_at
-from taskgate.errors import TaskgateError
-from taskgate.events import parse_log
-from taskgate.project import Project
+from taskgate.config.read import config_at
+from taskgate.core.shell import shell_words
+from taskgate.errors import TaskgateError, count
+from taskgate.events.log import parse_log
+from taskgate.project.project import Project
 from taskgate.repo.board_history import commits
-from taskgate.report.text import count, one_line, say, warn
-from taskgate.shell import shell_words
+from taskgate.report.text import one_line, say, warn
 
 _SHOWN = 20
 
@@ -38,7 +38,7 @@ def is_commit_allowed() -> bool:
     return True
 
 
-def _fault(project: Project, step: Step, arrival: Arrival) -> str | None:
+def _fault(project: Project, step: BoardChange, arrival: Arrival) -> str | None:
     task, log = arrival.task_id, log_name(arrival.task_id)
     went = f"{task} went to {project.label(arrival.lane)}"
     if event := step.review.matching_event(arrival, moves_in(project.log.read(task).events)):

@@ -1,4 +1,4 @@
-"""An agent's attempt to finish on an edited tree: the gate's answer, and how long to hold out."""
+"""An agent's attempt to finish on an edited tree: the gate's review, and how long to hold out."""
 
 import _thread
 import signal
@@ -8,18 +8,19 @@ from contextlib import contextmanager
 from typing import Any
 
 from taskgate.audit.noted import loosenings, note_event, noted_events
-from taskgate.errors import TaskgateError, some
-from taskgate.events import evidence_of, judged_tree, listed
-from taskgate.gate.evidence import evidence
+from taskgate.errors import TaskgateError, count, some
+from taskgate.events.log import evidence_of, judged_tree, listed
 from taskgate.gate.pipeline import open_gate
-from taskgate.gate.result import Answer, Question
+from taskgate.gate.result import GateRequest
 from taskgate.gate.verdict import Finding, Kind, Outcome
 from taskgate.hooks.guard import Guard, Watch
-from taskgate.project import Project
-from taskgate.repair.hint import fix_hints
+from taskgate.project.project import Project
+from taskgate.project.sides import Progress
+from taskgate.report.hints import fix_hints
 from taskgate.report.terminal import failure_lines
-from taskgate.report.text import count, one_line
-from taskgate.sides import Progress
+from taskgate.report.text import one_line
+from taskgate.workflow.evidence import evidence
+from taskgate.workflow.review import Review, review_of
 
 
 def judge_finish(guard: Guard, watch: Watch, tree: str) -> tuple[bool, list[str]]:
@@ -51,27 +52,27 @@ def _judge(project: Project, guard: Guard, watch: Watch, tree: str) -> tuple[boo
     if project.tree(str(base.tree)).id == project.tree(tree).id:
         watch.refusals, watch.passed = 0, tree
         return False, []
-    question = Question(base=base, block=True, excuse=_excuse_added, with_checks=False)
-    with open_gate(project, question, Progress()) as gate:
-        answer = gate.answer()
-        patience = max(project.config.guard.max_refusals, gate.footing.config.guard.max_refusals)
-    failures = answer.facts.new_failures
+    request = GateRequest(base=base, block=True, excuse=_excuse_added, with_checks=False)
+    with open_gate(project, request, Progress()) as gate:
+        review = review_of(gate)
+        patience = max(project.config.guard.max_refusals, gate.base_context.config.guard.max_refusals)
+    failures = review.result.new_failures
     if failures and watch.refusals < patience:
         watch.refusals += 1
-        return True, [*_refusal(failures, is_last=watch.refusals == patience), *fix_hints(answer)]
+        return True, [*_refusal(failures, is_last=watch.refusals == patience), *fix_hints(review)]
     refusals, watch.refusals = watch.refusals, 0
     reason = f"the finish guard gave up after {count(refusals, 'refusal')}" if failures else None
-    _record(guard, watch, answer, reason)
+    _record(guard, watch, review, reason)
     if failures:
         names = some((one_line(finding.test.id) for finding in failures), 20)
         told = f"taskgate: {reason}, and recorded that. Still failing: {names}"
         watch.given_up = (tree, told)
         return False, [told]
     watch.given_up = None
-    if answer.verdict.outcome in (Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE):  # the others may pass with time
+    if review.verdict.outcome in (Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE):  # the others may pass with time
         watch.passed = tree
-    if (doubt := answer.verdict.doubt) and not answer.verdict.is_calm:
-        return False, [f"taskgate: this work is NOT verified ({answer.verdict.outcome}): {doubt.cause}. {doubt.fix}"]
+    if (doubt := review.verdict.doubt) and not review.verdict.nothing_to_test:
+        return False, [f"taskgate: this work is NOT verified ({review.verdict.outcome}): {doubt.cause}. {doubt.fix}"]
     return False, []
 
 
@@ -83,13 +84,13 @@ def _refusal(failures: list[Finding], is_last: bool) -> list[str]:
     return [
         f"taskgate: {count(len(failures), 'test')} passed when you started, and no longer.",
         *(line.text for line in failure_lines(failures)),
-        "Mend the code before you finish. Do not delete, skip or weaken these tests to get past this check.",
-        *(["If you cannot mend it, tell the user plainly which tests now fail."] if is_last else []),
+        "Fix the code before you finish. Do not delete, skip or weaken these tests to get past this check.",
+        *(["If you cannot fix it, tell the user plainly which tests now fail."] if is_last else []),
     ]
 
 
-def _record(guard: Guard, watch: Watch, answer: Answer, reason: str | None) -> None:
-    proof = evidence(answer, guard.repo.root) | {"blocked": False, "force_bypassed": bool(reason)}
+def _record(guard: Guard, watch: Watch, review: Review, reason: str | None) -> None:
+    proof = evidence(review, guard.repo.root) | {"blocked": False, "force_bypassed": bool(reason)}
     if not reason and set(loosenings(proof)) <= set(watch.recorded):
         return
     watch.recorded = loosenings(proof)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from taskgate.core.files import stage, staging_path
 from taskgate.errors import TaskgateError
-from taskgate.files import stage, staging_path
 from taskgate.hooks import managers
 from taskgate.repo.git import Repo
 
@@ -17,7 +17,7 @@ _MARK = b"Written by `taskgate hooks install`"
 _PYTHON = "taskgate.python"  # in git's settings, so that the script holds no path and can be committed
 
 
-class State(NamedTuple):
+class HookState(NamedTuple):
     hook: str
     installed: bool
     detail: str
@@ -30,11 +30,10 @@ def is_ours(path: Path) -> bool:
 class GitHooks:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        # Our own calls to git switch hooks off, so they cannot be asked where hooks are.
-        self.folder: Path = repo.root / repo.history.git.rev_parse("--git-path", "hooks")
+        self.folder, self.is_moved = repo.hooks_folder()
         self.manager = managers.owning_manager(repo.root, self.folder)
 
-    def status(self) -> list[State]:
+    def status(self) -> list[HookState]:
         return [self._state(hook) for hook in HOOKS]
 
     def install(self) -> None:
@@ -58,12 +57,11 @@ class GitHooks:
             if self._receipt(hook).exists():
                 managers.run_pre_commit(self.repo.root, "uninstall", hook)
                 self._receipt(hook).unlink()
-        self.repo.ask("config", "--local", "--unset-all", _PYTHON)
+        self.repo.change_setting(_PYTHON, None)
 
     def _goes_through_pre_commit(self, hook: str) -> bool:
         """pre-commit will not install under core.hooksPath."""
-        is_usual = not self.repo.history.git.config("core.hooksPath", with_exceptions=False)
-        can_run = managers.is_pre_commit_script(self.folder / hook) or is_usual
+        can_run = managers.is_pre_commit_script(self.folder / hook) or not self.is_moved
         return can_run and managers.pre_commit_lists(self.repo.root, hook)
 
     def _slot(self, hook: str) -> Path:
@@ -92,7 +90,7 @@ class GitHooks:
         staged = stage(target.with_name("script"), script.encode())
         staged.chmod(0o755)
         os.replace(staged, target)
-        self.repo.git("config", "--local", _PYTHON, Path(sys.executable).as_posix())
+        self.repo.change_setting(_PYTHON, Path(sys.executable).as_posix())
 
     def _remove_script(self, hook: str) -> None:
         if is_ours(slot := self._slot(hook)):
@@ -100,24 +98,24 @@ class GitHooks:
             with suppress(FileNotFoundError):
                 os.replace(self._kept(hook), slot)
 
-    def _state(self, hook: str) -> State:
+    def _state(self, hook: str) -> HookState:
         slot, path = self._slot(hook), self.folder / hook
         if is_ours(slot):
             if not os.access(slot, os.X_OK):
-                return State(hook, False, f"{self._shown(slot)} is not executable")
+                return HookState(hook, False, f"{self._shown(slot)} is not executable")
             after = f", after {self._kept(hook).name}" if os.access(self._kept(hook), os.X_OK) else ""
-            return State(hook, True, f"{self._shown(slot)}{', run by pre-commit' if slot != path else ''}{after}")
+            return HookState(hook, True, f"{self._shown(slot)}{', run by pre-commit' if slot != path else ''}{after}")
         if managers.is_pre_commit_script(path) and managers.pre_commit_lists(self.repo.root, hook):
-            return State(hook, True, "through pre-commit")
+            return HookState(hook, True, "through pre-commit")
         if self.manager:
             if not managers.calls_us(self.repo.root, self.manager, hook):
-                return State(hook, False, f"{self.manager} manages the hooks here")
-            return State(
+                return HookState(hook, False, f"{self.manager} manages the hooks here")
+            return HookState(
                 hook, path.exists(), f"through {self.manager}{'' if path.exists() else ', which is not set up'}"
             )
         if path.is_file() and f"taskgate hook {hook}".encode() in path.read_bytes():
-            return State(hook, os.access(path, os.X_OK), f"called by your own {self._shown(path)}")
-        return State(hook, False, "")
+            return HookState(hook, os.access(path, os.X_OK), f"called by your own {self._shown(path)}")
+        return HookState(hook, False, "")
 
     def _shown(self, path: Path) -> str:
         return path.as_posix().removeprefix(self.repo.root.as_posix() + "/")

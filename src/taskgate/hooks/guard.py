@@ -7,14 +7,15 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from taskgate.core.files import write_atomic
+from taskgate.core.store import digest
 from taskgate.errors import TaskgateError
-from taskgate.files import write_atomic
 from taskgate.repo.base import Base
 from taskgate.repo.git import Repo
 from taskgate.repo.private_objects import pin
 from taskgate.repo.pulls import after_pulls, reflog
+from taskgate.repo.queries import is_complete
 from taskgate.repo.working import snapshot
-from taskgate.store import digest
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
@@ -71,7 +72,7 @@ class Guard:
 
     def base(self, watch: Watch) -> Base:
         commit = watch.commit or self.repo.require_settled()
-        if self.repo.ask("rev-list", "--objects", "--quiet", "--no-walk", watch.tree, commit) is None:
+        if not is_complete(self.repo, watch.tree, commit):
             self.path.unlink(missing_ok=True)
             self.start()
             raise TaskgateError("`git gc` has removed the tree from the session's start. It is watching from here on.")
@@ -86,7 +87,7 @@ class Guard:
         others = filter(None, map(self._load, self.folder.glob(f"{self.agent}-{self.session}-*.json")))
         if (log := reflog(self.repo)) and any(other.time <= log[0][0] for other in others):
             made, commit, _ = log[0]
-            return Watch(self.repo.git("rev-parse", f"{commit}^{{tree}}"), commit, self.repo.branch, made, 1)
+            return Watch(str(self.repo.resolve(commit, "tree")), commit, self.repo.branch, made, 1)
         return None
 
     @staticmethod

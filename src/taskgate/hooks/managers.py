@@ -60,7 +60,7 @@ def is_pre_commit_script(path: Path) -> bool:
 
 def pre_commit_lists(root: Path, hook: str) -> bool:
     """Whether the repository's configuration has our hook, by its id or as a local one."""
-    from taskgate import yamltext
+    from taskgate.core import yamltext
 
     text = _text(root / PRE_COMMIT_CONFIG)
     if "taskgate" not in text:

@@ -2,9 +2,9 @@
 
 from taskgate.audit.arrivals import LOGS
 from taskgate.audit.noted import noted_events
-from taskgate.events import Event, evidence_of, judged_tree, listed, parse_log
+from taskgate.events.log import Event, evidence_of, judged_tree, listed, parse_log
 from taskgate.gate.verdict import Finding, Outcome
-from taskgate.project import Project
+from taskgate.project.project import Project
 from taskgate.repo.board_history import Blobs, Versions, changes_since, contents
 from taskgate.repo.pushes import authorships, has_equivalent
 from taskgate.repo.trees import diff

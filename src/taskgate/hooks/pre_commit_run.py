@@ -9,6 +9,7 @@ import psutil
 
 from taskgate.repo.git import Repo
 from taskgate.repo.pushes import Remote, Update
+from taskgate.repo.queries import full_ref
 
 _CHANGED = ("VIRTUAL_ENV", "PYTHONHOME", "PIP_DISABLE_PIP_VERSION_CHECK")
 _MARKERS = (".install_state_v1", ".install_state_v2", ".prek-hook.json")
@@ -64,9 +65,9 @@ def _refspecs(repo: Repo, remote: Remote, arguments: list[str]) -> list[tuple[st
     specs += ["refs/heads/*"] if {"--all", "--branches", "--mirror"} & set(plain) else []
     specs += ["refs/tags/*"] if {"--tags", "--mirror"} & set(plain) else []
     if not specs:
-        specs = (repo.ask("config", "--get-all", f"remote.{remote.name}.push") or "").split()
-        specs = specs or ([":"] if repo.ask("config", "push.default") == "matching" else [])
-    local = repo.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/tags").split() if specs else []
+        specs = repo.setting(f"remote.{remote.name}.push")
+        specs = specs or ([":"] if repo.setting("push.default")[-1:] == ["matching"] else [])
+    local = repo.refs("refs/heads", "refs/tags") if specs else []
     return [pair for spec in specs for pair in _expand(repo, remote, spec.removeprefix("+"), local)]
 
 
@@ -80,6 +81,6 @@ def _expand(repo: Repo, remote: Remote, spec: str, local: list[str]) -> list[tup
         return [((target or source).replace("*", ref.removeprefix(start).removesuffix(end)), ref) for ref in matched]
     if not source or not repo.commit(source):
         return []
-    full = repo.ask("rev-parse", "--symbolic-full-name", source) or ""
+    full = full_ref(repo, source)
     kind = "refs/tags/" if full.startswith("refs/tags/") else "refs/heads/"
     return [(target if target.startswith("refs/") else kind + target if target else full, source)]

@@ -6,23 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from taskgate.audit.noted import loosenings, note_event
-from taskgate.config import config_at
-from taskgate.errors import Doubt, TaskgateError, some
-from taskgate.events import evidence_of
-from taskgate.gate.evidence import LIST_LIMIT, evidence
-from taskgate.gate.footing import find_trunk
-from taskgate.gate.pipeline import run_gate
-from taskgate.gate.policy import decide
-from taskgate.gate.result import Answer, Question
-from taskgate.gate.verdict import Kind, Outcome, Verdict
+from taskgate.config.read import config_at
+from taskgate.errors import TaskgateError, some
+from taskgate.events.log import evidence_of
+from taskgate.gate.base_context import find_trunk
+from taskgate.gate.result import GateRequest
+from taskgate.gate.verdict import Outcome
 from taskgate.hooks.overrides import Overrides, described
-from taskgate.project import Project
+from taskgate.project.project import Project
 from taskgate.repo.base import Base, Branches
 from taskgate.repo.git import Repo
 from taskgate.repo.pushes import Remote, Update, short_ref
 from taskgate.report.progress import TerminalProgress
-from taskgate.report.terminal import show_answer
+from taskgate.report.terminal import show_review
 from taskgate.report.text import one_line, say
+from taskgate.workflow.evidence import LIST_LIMIT, evidence
+from taskgate.workflow.review import run_review
 
 FORCE = "TASKGATE_FORCE"
 
@@ -74,32 +73,21 @@ class Push:
             )
             return True
         _say(f"taskgate: checking {name} at {commit[:10]}")
-        question = Question(base=base, head=commit, force=bool(self.reason), excuse=overrides.excuse)
-        answer = run_gate(project, question, TerminalProgress()) if base else _judge_first(project, question, commit)
-        show_answer(answer, err=True)
-        proof = evidence(answer, self.repo.root)
+        request = GateRequest(base=base, head=commit, force=bool(self.reason), excuse=overrides.excuse)
+        if base is None:
+            nothing = Base(commit, "nothing: this is the first push", tree=project.repo.empty_tree)
+            request = replace(request, base=nothing, with_checks=False, is_first_push=True)
+        review = run_review(project, request, TerminalProgress())
+        show_review(review, err=True)
+        proof = evidence(review, self.repo.root)
         is_on_record = any(loosenings(evidence_of(push)) == loosenings(proof) for push in overrides.pushes)
         if self.reason or (loosenings(proof) and not is_on_record):
             stamps = list(overrides.stamps.values())[:LIST_LIMIT]
             self.records.append((commit, proof, {"ref": update.ref, "authorships": stamps}))
-        if answer.decision.refused and not answer.facts.new_failures and (event := overrides.any_of_this_tree()):
+        if review.decision.refused and not review.result.new_failures and (event := overrides.any_of_this_tree()):
             _say(f"This very code was let through by {one_line(described(event))}", "yellow")
             return True
-        return not answer.decision.refused
-
-
-def _judge_first(project: Project, question: Question, commit: str) -> Answer:
-    """With no history on the remote, passing tests speak for themselves, and failing ones may be old."""
-    nothing = Base(commit, "nothing: this is the first push", tree=project.repo.empty_tree)
-    answer = run_gate(project, replace(question, base=nothing, with_checks=False), TerminalProgress())
-    facts = answer.facts
-    facts.base, facts.differences = None, []
-    if not facts.new_failures:
-        return answer
-    facts.findings = [replace(f, kind=Kind.UNVERIFIED) if f.is_new_failure else f for f in facts.findings]
-    doubt = Doubt("this is the first push, so nothing says whether the failing tests ever passed", "Mend them.")
-    verdict = Verdict(Outcome.UNVERIFIED_BASELINE, doubt)
-    return replace(answer, verdict=verdict, decision=decide(verdict, answer.policy, question.force))
+        return not review.decision.refused
 
 
 def _say(text: str, colour: str | None = None, bold: bool = False) -> None:

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from taskgate import globs
 from taskgate.boards.model import Task
-from taskgate.checks.deliverables import split_deliverable
+from taskgate.config.options import split_deliverable
+from taskgate.core import globs
+from taskgate.core.process import Finished
 from taskgate.errors import CannotTell
 from taskgate.gate.pipeline import Gate
-from taskgate.process import Finished
+from taskgate.project.sides import Side
 from taskgate.repair.chain import Chain, ChainResult, Step, run_chain
 from taskgate.repair.commands import FixCommand
 from taskgate.repair.model import CompileError, Repair
 from taskgate.repair.workspace import Contents, Workspace, differing
 from taskgate.repo.trees import with_files
-from taskgate.sides import Side
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
 
-from taskgate.process import Finished
-from taskgate.repair.model import Compiled, Edit, Proposal, Refusal
+from taskgate.core.process import Finished
+from taskgate.core.scratch import scratch_folder
+from taskgate.core.shell import shell_words
+from taskgate.project.sides import Side
+from taskgate.repair.model import Compiled, Proposal, Refusal, TextEdit
 from taskgate.repair.workspace import Contents, Workspace, differing
 from taskgate.runners.command import tool_environment
-from taskgate.scratch import scratch_folder
-from taskgate.shell import shell_words
-from taskgate.sides import Side
 
 # Our quoting replaces any that the user put around the placeholder.
 _FILES = re.compile(r"""(["']?)\{files(?::([^{}]+))?\}\1""")
@@ -46,7 +46,7 @@ class FixCommand:
             ending = "did not finish in time" if finished.timed_out else f"exited with {finished.code}"
             self._refusal = Refusal("", 0, f"`{self.template}` {ending}\n{finished.tail()}".strip())
         elif changed:
-            edits = tuple(Edit(path, 0, len(before.get(path, b"")), content) for path, content in changed.items())
+            edits = tuple(TextEdit(path, 0, len(before.get(path, b"")), content) for path, content in changed.items())
             yield Proposal("", 0, f"ran `{self.template}`", edits)
 
 

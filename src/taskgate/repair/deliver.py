@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from taskgate.files import stage, write_atomic
+from taskgate.core.files import stage, write_atomic
 from taskgate.repair.workspace import Contents, Workspace
 
 

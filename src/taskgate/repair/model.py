@@ -17,7 +17,7 @@ class CompileError:
 
 
 @dataclass(frozen=True, order=True)
-class Edit:
+class TextEdit:
     """Replace the bytes from `start` up to `end`."""
 
     path: str
@@ -31,7 +31,7 @@ class Proposal:
     path: str
     line: int
     summary: str
-    edits: tuple[Edit, ...]
+    edits: tuple[TextEdit, ...]
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def place(path: str, line: int = 0, column: int = 0) -> str:
     return ":".join(str(part) for part in (path, line, column) if part)
 
 
-def apply_edits(content: bytes, edits: Iterable[Edit]) -> bytes:
+def apply_edits(content: bytes, edits: Iterable[TextEdit]) -> bytes:
     for edit in sorted(edits, reverse=True):
         content = content[: edit.start] + edit.text + content[edit.end :]
     return content

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from taskgate.repair.model import Edit, apply_edits
+from taskgate.repair.model import TextEdit, apply_edits
 
 # The editable files that exist, by path.
 Contents = Mapping[str, bytes]
@@ -31,7 +31,7 @@ class Workspace:
             if self.read(path) != contents[path]:
                 (self.root / path).write_bytes(contents[path])
 
-    def apply(self, edits: Iterable[Edit]) -> None:
+    def apply(self, edits: Iterable[TextEdit]) -> None:
         edits = list(edits)
         for path in {edit.path for edit in edits}:
             self.fill({path: apply_edits(self.read(path) or b"", (edit for edit in edits if edit.path == path))})

@@ -126,9 +126,3 @@ def pulled_since(repo: Repo, base: str, head: str, known: frozenset[str] | None 
                     (stretch if parent in theirs else ours).append(parent)
         stretches.append(Pulled(tip, stretch, ours))
     return stretches
-
-
-def commit_times(repo: Repo, base: str, head: str) -> tuple[float, list[float]]:
-    """When the base was committed, and when each commit since was written."""
-    written = repo.git("log", "--no-show-signature", "--format=%at", f"{base}..{head}", "--").split()
-    return int(repo.git("log", "--no-show-signature", "--format=%ct", "-1", base, "--")), list(map(float, written))

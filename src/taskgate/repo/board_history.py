@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from taskgate.files import MEGABYTE
+from taskgate.core.files import MEGABYTE
 from taskgate.repo.git import Repo
 from taskgate.repo.trees import is_board_path
 

@@ -9,8 +9,8 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from taskgate.core.files import locked, write_atomic
 from taskgate.errors import TaskgateError
-from taskgate.files import locked, write_atomic
 from taskgate.repo.objects import Objects
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ class Repo:
         self._local_variables = lines[3:]
         self.own_dir, self.shared_dir = self.git_dir, self.common_dir  # for our files: this worktree's, and everyone's
         if not os.access(self.common_dir, os.W_OK):
-            from taskgate.slots import stand_in_for
+            from taskgate.core.slots import stand_in_for
 
             self.shared_dir = stand_in_for(self.common_dir)
             self.own_dir = self.shared_dir / "worktrees" / self.git_dir.name
@@ -190,6 +190,13 @@ class Repo:
 
         return History(self.root)
 
+    def hooks_folder(self) -> tuple[Path, bool]:
+        """Where git looks for hooks, and whether core.hooksPath says so. Our own calls override that setting."""
+        git = self.history.git
+        return self.root / git.rev_parse("--git-path", "hooks"), bool(
+            git.config("core.hooksPath", with_exceptions=False)
+        )
+
     def require_settled(self) -> str:
         """HEAD, unless the repository is in no state to be judged."""
         if self.head is None:
@@ -211,6 +218,22 @@ class Repo:
         tree = self.objects.get(f"{revision}^{{tree}}")
         names = re.findall(rb"(?s)\d+ ([^\0]*)\0.{%d}" % (len(tree.id) // 2), tree.data) if tree else []
         return list(map(os.fsdecode, names))
+
+    def has_object(self, name: str) -> bool:
+        return self.ask("cat-file", "-e", name) is not None
+
+    def setting(self, name: str) -> list[str]:
+        """Every value of one of git's settings."""
+        return (self.ask("config", "--get-all", name) or "").splitlines()
+
+    def change_setting(self, name: str, value: str | None) -> None:
+        if value:
+            self.git("config", "--local", name, value)
+        else:
+            self.ask("config", "--local", "--unset-all", name)
+
+    def refs(self, *prefixes: str) -> list[str]:
+        return self.git("for-each-ref", "--format=%(refname)", *prefixes).splitlines()
 
     def is_ignored(self, path: str) -> bool:
         return self.ask("check-ignore", "--quiet", "--", path) is not None

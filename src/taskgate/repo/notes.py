@@ -1,7 +1,7 @@
 """Records that no task owns, as lines in git notes. A hook may not change tracked files."""
 
+from taskgate.core.files import locked
 from taskgate.errors import TaskgateError
-from taskgate.files import locked
 from taskgate.repo.git import GitError, Repo
 from taskgate.repo.trees import entries
 from taskgate.repo.working import FIXED_IDENTITY

@@ -4,9 +4,9 @@ import os
 import time
 from contextlib import suppress
 
-from taskgate.files import MEGABYTE, write_atomic
+from taskgate.core.files import MEGABYTE, write_atomic
+from taskgate.core.store import digest
 from taskgate.repo.git import Repo
-from taskgate.store import digest
 
 LARGE = MEGABYTE
 _DAY = 24 * 3600

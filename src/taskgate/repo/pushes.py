@@ -99,7 +99,7 @@ def short_ref(ref: str) -> str:
 
 def authorships(repo: Repo, *revisions: str) -> dict[str, str]:
     """Each commit's author and time of writing, which a rebase and an amend both keep. Newest first."""
-    from taskgate.store import digest
+    from taskgate.core.store import digest
 
     lines = repo.git("log", "--no-show-signature", "--format=%H %at %ae", *revisions, "--").splitlines()
     return {commit: digest(stamp) for commit, stamp in (line.split(" ", 1) for line in lines)}

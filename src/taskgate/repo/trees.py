@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from taskgate.globs import is_glob
+from taskgate.core.globs import is_glob
+from taskgate.core.scratch import scratch_folder
 from taskgate.repo.git import GitError, Repo, nul_joined
-from taskgate.scratch import scratch_folder
 
 GITLINK, SYMLINK = "160000", "120000"
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from taskgate.files import STAGED_SUFFIX, remove_abandoned, write_atomic
+from taskgate.core.files import STAGED_SUFFIX, remove_abandoned, write_atomic
 from taskgate.repo.git import Repo, nul_joined
 from taskgate.repo.private_objects import LARGE, after_snapshot
 from taskgate.repo.trees import GITLINK, scratch_index

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 
 from taskgate.checks.result import Checked, CheckStatus
-from taskgate.gate.result import Answer
 from taskgate.report.text import one_line
+from taskgate.workflow.review import Review
 
 _SHOWN = 20
 
 
-def check_lines(answer: Answer) -> Iterator[tuple[str, str | None]]:
-    for checked in answer.facts.checks:
+def check_lines(review: Review) -> Iterator[tuple[str, str | None]]:
+    for checked in review.checks:
         status, findings, fix = checked.report
-        has_said_so = answer.verdict.doubt is not None and list(findings) == [answer.verdict.doubt.cause]
+        has_said_so = review.verdict.doubt is not None and list(findings) == [review.verdict.doubt.cause]
         if checked.level != "block" and has_said_so:
             continue
         if status is not CheckStatus.PASSED or findings:
-            yield _heading(checked, answer.policy.objects_to(checked))
+            yield _heading(checked, review.policy.objects_to(checked))
             yield from ((f"  {one_line(finding)}", None) for finding in findings[:_SHOWN])
             if len(findings) > _SHOWN:
                 yield f"  and {len(findings) - _SHOWN:,} more", None
@@ -31,5 +31,5 @@ def _heading(checked: Checked, objects: bool) -> tuple[str, str]:
     if objects:
         return f"{heading}, and this check blocks", "red"
     if checked.level == "block":
-        return f"{heading}. WARNING: this check blocks, but could not engage", "red"
+        return f"{heading}. WARNING: this check blocks, but could not be enforced", "red"
     return f"{heading} (a warning)", "yellow"

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from taskgate.report.standing import Card, Lane, tone_of
+from taskgate.report.task_status import Card, Lane, tone_of
 from taskgate.report.text import one_line
 
 _NARROWEST = 19  # a column that still fits the longest verdict

@@ -1,6 +1,6 @@
 """Events as lines."""
 
-from taskgate.events import Event, evidence_of
+from taskgate.events.log import Event, evidence_of
 from taskgate.report.text import one_line, say, warn
 
 

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from taskgate.report.dossier import Dossier
-from taskgate.report.standing import Lane, tone_of
-from taskgate.report.text import count, plain
+from taskgate.errors import count
+from taskgate.report.task_report import TaskReport
+from taskgate.report.task_status import Lane, tone_of
+from taskgate.report.text import plain
 
 
-def page(name: str, lanes: list[Lane], dossiers: list[Dossier], left_out: int, problems: list[str]) -> str:
+def page(name: str, lanes: list[Lane], task_reports: list[TaskReport], left_out: int, problems: list[str]) -> str:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -18,6 +19,6 @@ def page(name: str, lanes: list[Lane], dossiers: list[Dossier], left_out: int, p
         lstrip_blocks=True,
     )
     templates.filters.update(tone=tone_of, count=count)
-    anchors = {dossier.card.task.id: f"task-{number}" for number, dossier in enumerate(dossiers, 1)}
-    values = {"name": name, "lanes": lanes, "dossiers": dossiers, "left_out": left_out, "problems": problems}
+    anchors = {task_report.card.task.id: f"task-{number}" for number, task_report in enumerate(task_reports, 1)}
+    values = {"name": name, "lanes": lanes, "task_reports": task_reports, "left_out": left_out, "problems": problems}
     return plain(templates.get_template("page.html").render(values, anchors=anchors)) + "\n"

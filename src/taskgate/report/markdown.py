@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from taskgate.report.dossier import Dossier, Step
-from taskgate.report.standing import Card, Lane, tone_of
-from taskgate.report.text import count, one_line, plain
+from taskgate.errors import count
+from taskgate.report.task_report import TaskReport, TimelineRow
+from taskgate.report.task_status import Card, Lane, tone_of
+from taskgate.report.text import one_line, plain
 
 _ACTIVE = re.compile(r"[\\`*\[\]<>&|~#$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)(?!\d\d\b)|(?<=[Ww]{3})\.")
 _MENTION = re.compile(r"(?<!\w)@|#(?=\d)")
@@ -13,8 +14,8 @@ _SIGNS = {"good": "\u2705", "bad": "\u274c", "doubt": "\u26a0\ufe0f"}
 _LISTED = 50
 
 
-def task_report(dossier: Dossier) -> str:
-    return "\n\n".join(filter(None, _blocks(dossier))) + "\n"
+def task_report(task_report: TaskReport) -> str:
+    return "\n\n".join(filter(None, _blocks(task_report))) + "\n"
 
 
 def board_report(lanes: list[Lane]) -> str:
@@ -54,57 +55,57 @@ def _bullets(entries: list[str], indent: str = "") -> str:
     return "\n".join(f"{indent}- {line}" for line in [*map(_code, entries[:_LISTED]), *more])
 
 
-def _blocks(dossier: Dossier) -> Iterator[str]:
-    card = dossier.card
+def _blocks(task_report: TaskReport) -> Iterator[str]:
+    card = task_report.card
     yield f"## {text(card.task.id)}" + (f": {text(card.task.title)}" if card.task.title else "")
-    yield " \u00b7 ".join(filter(None, [_verdict(card), text(dossier.summary)]))
+    yield " \u00b7 ".join(filter(None, [_verdict(card), text(task_report.summary)]))
     if card.outdated:
         yield "> The code has changed since this evidence was recorded."
-    yield "\n".join(f"- **{name}:** {text(value)}" for name, value in [("Lane", dossier.lane), *dossier.facts])
-    yield from _failures(dossier)
-    if dossier.unrun:
-        yield from ("### Changed lines that no test ran", _bullets(dossier.unrun))
-    if dossier.checks:
+    yield "\n".join(f"- **{name}:** {text(value)}" for name, value in [("Lane", task_report.lane), *task_report.facts])
+    yield from _failures(task_report)
+    if task_report.unrun:
+        yield from ("### Changed lines that no test ran", _bullets(task_report.unrun))
+    if task_report.checks:
         yield "### Checks"
-    for check in dossier.checks:
+    for check in task_report.checks:
         line = f"- {_SIGNS[tone_of(check.status)]} {text(check.name)}: {text(check.status)}"
         yield f"{line}\n{_bullets(check.findings, '  ')}".rstrip()
-    if dossier.overrides:
-        yield from ("### Overrides", *map(_override, dossier.overrides))
-    for title, entries in dossier.lists:
+    if task_report.overrides:
+        yield from ("### Overrides", *map(_override, task_report.overrides))
+    for title, entries in task_report.lists:
         yield from (f"### {title}", _bullets(entries))
-    if dossier.timeline:
-        yield from _timeline(dossier)
-    if dossier.damaged:
-        yield from ("### Lines of the log that are not events", _bullets(dossier.damaged))
+    if task_report.timeline:
+        yield from _timeline(task_report)
+    if task_report.damaged:
+        yield from ("### Lines of the log that are not events", _bullets(task_report.damaged))
 
 
-def _failures(dossier: Dossier) -> Iterator[str]:
-    if dossier.failures:
+def _failures(task_report: TaskReport) -> Iterator[str]:
+    if task_report.failures:
         yield "### New failures"
-    for failure in dossier.failures:
+    for failure in task_report.failures:
         yield f"{_code(failure.test)} ({text(failure.kind)})"
         if failure.error:
             fence = _ticks(failure.error, 3)
             yield f"{fence}text\n{plain(failure.error)}\n{fence}"
-    if dossier.more_failures:
-        yield f"And {dossier.more_failures:,} more."
-    if dossier.errors_missing:
+    if task_report.more_failures:
+        yield f"And {task_report.more_failures:,} more."
+    if task_report.errors_missing:
         yield "Their errors are not in this machine's cache. `taskgate check` on that code brings them back."
 
 
-def _override(step: Step) -> str:
+def _override(step: TimelineRow) -> str:
     past = f", past {_code(step.outcome)}" if step.outcome else ""
     line = f"- Forced by {text(step.actor)} on {text(step.at)} ({text(step.what)}{past}): "
     return f"{line}{text(step.reason or 'no reason given')}\n{_bullets(step.failures, '  ')}".rstrip()
 
 
-def _timeline(dossier: Dossier) -> Iterator[str]:
+def _timeline(task_report: TaskReport) -> Iterator[str]:
     yield "### Timeline"
-    if dossier.earlier:
-        yield f"After {count(dossier.earlier, 'earlier event')}:"
+    if task_report.earlier:
+        yield f"After {count(task_report.earlier, 'earlier event')}:"
     rows = [
         (step.at, step.actor, step.what + (" (forced)" if step.forced else ""), step.outcome, step.reason)
-        for step in dossier.timeline
+        for step in task_report.timeline
     ]
     yield _table(("When", "Who", "What", "Verdict", "Reason"), (tuple(map(text, row)) for row in rows))

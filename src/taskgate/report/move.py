@@ -1,16 +1,16 @@
 """What a move did, for a terminal."""
 
-from taskgate.moves import Moved
-from taskgate.project import Project
+from taskgate.core.shell import shell_words
+from taskgate.project.project import Project
 from taskgate.report.text import say, warn
-from taskgate.shell import shell_words
+from taskgate.workflow.move import Moved
 
 
 def show_move(project: Project, moved: Moved, err: bool) -> None:
-    if moved.answer:
-        from taskgate.report.terminal import show_answer
+    if moved.review:
+        from taskgate.report.terminal import show_review
 
-        show_answer(moved.answer, err=err)
+        show_review(moved.review, err=err)
     for warning in moved.warnings:
         warn(warning)
     task, lane = moved.task, moved.event["to_lane"]
@@ -20,6 +20,6 @@ def show_move(project: Project, moved: Moved, err: bool) -> None:
         return
     again = shell_words(["taskgate", "move", task.id, "--to", lane])
     say(f"Refused: {moved.objection or f'{task.id} stays in {project.label(task.lane)}'}.", "red", bold=True, err=err)
-    if moved.answer and moved.answer.facts.new_failures:
-        say(f"Next: mend the failures, then run `{again}` again.", err=err)
+    if moved.review and moved.review.result.new_failures:
+        say(f"Next: fix the failures, then run `{again}` again.", err=err)
     say(f'To override, on the record: {again} --force --reason "why"', err=err)

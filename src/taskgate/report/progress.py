@@ -4,8 +4,8 @@ import sys
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from taskgate.project.sides import Progress
 from taskgate.report.text import one_line, say
-from taskgate.sides import Progress
 
 if TYPE_CHECKING:
     from rich.status import Status

@@ -6,13 +6,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from taskgate.boards.model import Task
-from taskgate.errors import some
-from taskgate.gate.evidence import line_ranges
-from taskgate.gate.result import Answer, Facts
+from taskgate.errors import count, some
+from taskgate.gate.result import GateResult
 from taskgate.gate.verdict import Finding, Kind, Outcome
-from taskgate.repair.hint import fix_hints
 from taskgate.report.checks import check_lines
-from taskgate.report.text import count, one_line, say
+from taskgate.report.hints import fix_hints
+from taskgate.report.text import one_line, say
+from taskgate.workflow.evidence import line_ranges
+from taskgate.workflow.review import Review
 
 _IN_FULL = 20  # new failures shown with their errors
 _BY_NAME = 200
@@ -34,34 +35,40 @@ class Line(NamedTuple):
     bold: bool = False
 
 
-def show_answer(answer: Answer, err: bool = False) -> None:
-    for line in answer_lines(answer):
+def show_review(review: Review, err: bool = False) -> None:
+    for line in review_lines(review):
         say(line.text, line.colour, bold=line.bold, err=err)
 
 
-def answer_lines(answer: Answer) -> Iterator[Line]:
-    facts = answer.facts
-    if not answer.verdict.is_calm:
-        yield from _comparison(facts)
-        yield from failure_lines(facts.new_failures, answer.question.task)
-        yield from _other_findings(facts)
-        yield from _gaps(answer)
-    yield from (Line(f"warning: {warning}", "yellow") for warning in facts.warnings)
-    yield from _verdict(answer)
-    yield from (Line(*line) for line in check_lines(answer))
-    yield from map(Line, fix_hints(answer))
+def review_lines(review: Review) -> Iterator[Line]:
+    result = review.result
+    if not review.verdict.nothing_to_test:
+        yield from _comparison(result)
+        yield from failure_lines(result.new_failures, review.request.task)
+        yield from _other_findings(result)
+        yield from _gaps(review)
+    yield from (Line(f"warning: {warning}", "yellow") for warning in result.warnings)
+    yield from _verdict(review)
+    yield from (Line(*line) for line in check_lines(review))
+    yield from map(Line, fix_hints(review))
 
 
-def _comparison(facts: Facts) -> Iterator[Line]:
-    if facts.base:
-        head = "the working tree" if facts.is_dirty else facts.head_commit[:10]
-        changed = f": {count(len(facts.changed), 'file')} changed" if facts.changed else ""
-        yield Line(f"Compared {head} with {facts.base.commit[:10]} ({facts.base.chosen_by}){changed}")
-    if facts.scope_source and (facts.tests_run or facts.tests_reused):
-        reused = f", reused {count(facts.tests_reused, 'earlier result')}" if facts.tests_reused else ""
-        where = f" in {some(facts.targets)}" if facts.tests_run and "." not in (facts.targets or ".") else ""
-        early = ", then stopped early" if facts.stopped_early else ""
-        yield Line(f"Ran {count(facts.tests_run, 'test')}{where}{early}{reused}. Scope: {_SOURCES[facts.scope_source]}")
+def _comparison(result: GateResult) -> Iterator[Line]:
+    if result.base:
+        head = "the working tree" if result.is_dirty else result.head_commit[:10]
+        changed = f": {count(len(result.changed), 'file')} changed" if result.changed else ""
+        yield Line(f"Compared {head} with {result.base.commit[:10]} ({result.base.chosen_by}){changed}")
+    if result.scope.source and (result.scope.tests_run or result.scope.tests_reused):
+        reused = f", reused {count(result.scope.tests_reused, 'earlier result')}" if result.scope.tests_reused else ""
+        where = (
+            f" in {some(result.scope.targets)}"
+            if result.scope.tests_run and "." not in (result.scope.targets or ".")
+            else ""
+        )
+        early = ", then stopped early" if result.scope.stopped_early else ""
+        yield Line(
+            f"Ran {count(result.scope.tests_run, 'test')}{where}{early}{reused}. Scope: {_SOURCES[result.scope.source]}"
+        )
 
 
 def failure_lines(failures: list[Finding], task: Task | None = None) -> Iterator[Line]:
@@ -96,9 +103,9 @@ def failure_lines(failures: list[Finding], task: Task | None = None) -> Iterator
         yield Line("")
 
 
-def _other_findings(facts: Facts) -> Iterator[Line]:
+def _other_findings(result: GateResult) -> Iterator[Line]:
     def ids(kind: Kind) -> list[str]:
-        return [one_line(finding.test.id) for finding in facts.of_kind(kind)]
+        return [one_line(finding.test.id) for finding in result.of_kind(kind)]
 
     if old := ids(Kind.PRE_EXISTING):
         yield Line(f"{count(len(old), 'pre-existing failure')}, not held against this change")
@@ -107,49 +114,53 @@ def _other_findings(facts: Facts) -> Iterator[Line]:
     if flaky := ids(Kind.FLAKY):
         yield Line(f"{len(flaky):,} flaky (failed, then passed on a rerun): {some(flaky, 20)}", "yellow")
     if unverified := ids(Kind.UNVERIFIED):
-        yield Line(f"{len(unverified):,} not passing, with no word from the base: {some(unverified, 20)}", "yellow")
-    excused = [f for f in facts.findings if f.excuse and f.kind is not Kind.PRE_EXISTING]
+        yield Line(f"{len(unverified):,} not passing, unknown at the base: {some(unverified, 20)}", "yellow")
+    excused = [f for f in result.findings if f.excuse and f.kind is not Kind.PRE_EXISTING]
     for finding in excused[:_IN_FULL]:
         yield Line(f"{finding.kind}: {one_line(finding.test.id)} ({finding.excuse})")
     if len(excused) > _IN_FULL:
         yield Line(f"and {len(excused) - _IN_FULL:,} more like these")
 
 
-def _gaps(answer: Answer) -> Iterator[Line]:
-    facts = answer.facts
-    if facts.uncovered_lines:
-        places = [f"{path}:{line_ranges(lines)}" for path, lines in facts.uncovered_lines.items()]
+def _gaps(review: Review) -> Iterator[Line]:
+    result = review.result
+    if result.uncovered_lines:
+        places = [f"{path}:{line_ranges(lines)}" for path, lines in result.uncovered_lines.items()]
         yield Line(f"No test ran these changed lines: {some(places, 10)}", "yellow")
-    if facts.left_out:
-        yield Line(f"Affected, but left out by the override: {some(facts.left_out, 10)}", "yellow")
-    yield from (Line(f"note: {difference}") for difference in facts.differences)
-    for doubt in facts.doubts:
-        if doubt != answer.verdict.doubt:
+    if result.scope.left_out:
+        yield Line(f"Affected, but left out by the override: {some(result.scope.left_out, 10)}", "yellow")
+    yield from (Line(f"note: {difference}") for difference in result.differences)
+    for doubt in result.doubts:
+        if doubt != review.verdict.doubt:
             yield Line(f"Not checked: {doubt.cause}. {doubt.fix}", "yellow")
 
 
-def _verdict(answer: Answer) -> Iterator[Line]:
-    facts, outcome, doubt = answer.facts, answer.verdict.outcome, answer.verdict.doubt
+def _verdict(review: Review) -> Iterator[Line]:
+    result, outcome, doubt = review.result, review.verdict.outcome, review.verdict.doubt
     if doubt:
         yield from (Line(f"  | {line[:240]}") for line in doubt.detail.splitlines())
     summary, colour = {
-        Outcome.NEW_FAILURES: (count(len(facts.new_failures), "new failure"), "red"),
+        Outcome.NEW_FAILURES: (count(len(result.new_failures), "new failure"), "red"),
         Outcome.NO_NEW_FAILURES: ("nothing that passed before fails now", "green"),
         Outcome.SKIPPED: ("no test was run", "yellow"),
     }.get(outcome, (doubt.cause if doubt else "", "yellow"))
     if outcome is Outcome.NO_NEW_FAILURES and any(
-        f.excuse and f.kind in (Kind.BROKEN, Kind.MISSING) for f in facts.findings
+        f.excuse and f.kind in (Kind.BROKEN, Kind.MISSING) for f in result.findings
     ):
         summary, colour = "none beyond those that were let through", "yellow"
-    if facts.uncovered and outcome in (Outcome.NEW_FAILURES, Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE):
-        summary += f"; uncovered: {some(facts.uncovered, 5)}"
-    is_calm = answer.verdict.is_calm
-    yield Line(f"{outcome}: {summary} ({answer.seconds:.1f} s)", None if is_calm else colour, bold=not is_calm)
-    if answer.decision.loud and doubt:
+    if result.uncovered and outcome in (Outcome.NEW_FAILURES, Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE):
+        summary += f"; uncovered: {some(result.uncovered, 5)}"
+    nothing_to_test = review.verdict.nothing_to_test
+    yield Line(
+        f"{outcome}: {summary} ({review.seconds:.1f} s)", None if nothing_to_test else colour, bold=not nothing_to_test
+    )
+    if review.decision.loud and doubt:
         yield Line(
-            f"WARNING: blocking is on, but could not engage: {doubt.cause}. This change is NOT verified.", "red", True
+            f"WARNING: blocking is on, but could not be enforced: {doubt.cause}. This change is NOT verified.",
+            "red",
+            True,
         )
-    elif outcome is Outcome.NEW_FAILURES and not answer.policy.on_regression:
+    elif outcome is Outcome.NEW_FAILURES and not review.policy.on_regression:
         yield Line("warning: blocking is off, so this is allowed. `taskgate init --block` turns it on.", "yellow")
     if doubt and doubt.fix:
         yield Line(f"Next: {doubt.fix}")

@@ -33,7 +33,3 @@ def warn(text: str) -> None:
 def print_json(value: Any) -> None:
     # Indenting makes the json module several times slower, and only a person needs it.
     click.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -4,11 +4,11 @@ import re
 from abc import abstractmethod
 from dataclasses import replace
 
+from taskgate.core.files import is_under
 from taskgate.errors import CannotTell, some
-from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.shards import in_shard
+from taskgate.project.sides import Change, Side
 from taskgate.runners.by_tree import TreeRecords
-from taskgate.runners.conventions import is_own_data
 from taskgate.runners.model import (
     EVERYTHING,
     Coverage,
@@ -25,7 +25,6 @@ from taskgate.runners.model import (
     with_status,
 )
 from taskgate.runners.reach import Reach, readers
-from taskgate.sides import Change, Side
 
 # Stands for a failure in a file's teardown, or an error that no test caught. It is a result only while it fails.
 OUTSIDE = "::(outside any test)"
@@ -93,7 +92,7 @@ class GraphRunner(Runner):
         return readers(change.head, paths, self.root, self.suffixes)
 
     def is_own_data(self, change: Change, path: str) -> bool:
-        return self.owns(path) and is_own_data(change, path)
+        return self.owns(path) and change.is_data(path)
 
     def untracked_targets(self, side: Side) -> list[str]:
         """What can be run and is no file of the tree, such as test files that a build makes."""

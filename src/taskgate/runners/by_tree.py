@@ -2,10 +2,12 @@
 
 import os
 import time
-from typing import Any
+from typing import NamedTuple
 
-from taskgate.files import is_under
+from taskgate.core.files import is_under
+from taskgate.core.store import Key, Record, digest
 from taskgate.inject.taskgate_probe.variables import steady_variables
+from taskgate.project.sides import Session, Side
 from taskgate.repo.ignored import ignored_stamps
 from taskgate.runners.model import (
     EVERYTHING,
@@ -19,11 +21,21 @@ from taskgate.runners.model import (
     restricted,
     with_status,
 )
-from taskgate.sides import Session, Side
-from taskgate.store import digest
 
 # Such a runner may depend on anything at all, so a pass stands in for a run at head only for a short while.
 _HEAD_REUSE_SECONDS = 3600
+
+
+class TargetRecord(NamedTuple):
+    """The results of one file or folder."""
+
+    tests: dict[str, tuple[str, str, str]]  # by key: id, file and status
+    conditions: str | None  # None: they must not stand in for a run at head
+    time: float
+
+
+TreeRecord = dict[str, TargetRecord]
+_TREES = Record[TreeRecord]("tree", lambda stored: {target: TargetRecord(*row) for target, row in stored.items()})
 
 
 class TreeRecords:
@@ -44,7 +56,7 @@ class TreeRecords:
     def keep(self, side: Side, environment: object = None) -> None:
         for ran, run in self._runs.pop(side.tree.id, []):
             record = self._record(side)
-            conditions = self._conditions(environment) if not (run.unproven or side.missing) else None
+            conditions = self._conditions(environment) if not (run.wrong_checkout or side.missing) else None
             by_file: dict[str, Results] = {}
             for key, result in run.results.items():
                 by_file.setdefault(result.file, {})[key] = result
@@ -54,7 +66,7 @@ class TreeRecords:
                 rows = {k: (r.id, r.file, r.status.value) for k, r in own.items()}
                 record.pop(target, None)  # so that the newest comes last
                 if not broken:
-                    record[target] = (rows, conditions, time.time())
+                    record[target] = TargetRecord(rows, conditions, time.time())
             self.session.store.put(self._key(side), record)
 
     def recall(self, side: Side, targets: Targets) -> Recalled:
@@ -69,14 +81,14 @@ class TreeRecords:
     def reusable(self, side: Side, targets: Targets, environment: object = None) -> Results | None:
         """The results of `targets`, if all were just seen on this very tree in these conditions, and none failed."""
         record = {
-            target: row for target, row in self._record(side).items() if row[2] > time.time() - _HEAD_REUSE_SECONDS
+            target: row for target, row in self._record(side).items() if row.time > time.time() - _HEAD_REUSE_SECONDS
         }
         conditions = self._conditions(environment) if record else None
-        results, unknown = self._lookup({t: row for t, row in record.items() if row[1] == conditions}, targets)
+        results, unknown = self._lookup({t: row for t, row in record.items() if row.conditions == conditions}, targets)
         return None if unknown or any(r.status is Status.FAILED for r in results.values()) else results
 
     @staticmethod
-    def _lookup(record: dict[str, Any], targets: Targets) -> tuple[Results, Targets]:
+    def _lookup(record: TreeRecord, targets: Targets) -> tuple[Results, Targets]:
         results = {
             key: Result(test_id, file, Status(status))
             for rows, _, _ in record.values()
@@ -89,8 +101,8 @@ class TreeRecords:
         repo = self.session.repo
         return digest(environment, os.name, steady_variables(repo.test_environment()), ignored_stamps(repo))
 
-    def _record(self, side: Side) -> dict[str, Any]:
+    def _record(self, side: Side) -> TreeRecord:
         return {} if self.session.fresh else dict(self.session.store.get(self._key(side)) or {})
 
-    def _key(self, side: Side) -> str:
-        return f"tree:{self.identity}:{side.tree.id}"
+    def _key(self, side: Side) -> Key[TreeRecord]:
+        return _TREES.at(self.identity, side.tree.id)

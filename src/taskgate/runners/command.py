@@ -7,14 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from taskgate.core.files import is_under
+from taskgate.core.paths import is_lock_file, is_test_path
+from taskgate.core.process import Finished, without_noise
+from taskgate.core.scratch import scratch_folder
+from taskgate.core.shell import in_folder, shell_words
 from taskgate.errors import CannotTell, Doubt
-from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.ids import Keys
-from taskgate.process import Finished, without_noise
+from taskgate.project.sides import Change, Session, Side
 from taskgate.repo.search import files_with, globs_under
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_tree import TreeRecords
-from taskgate.runners.conventions import is_lock_file, looks_like_test
 from taskgate.runners.lockfiles import changes_packages
 from taskgate.runners.model import (
     EVERYTHING,
@@ -34,9 +37,6 @@ from taskgate.runners.model import (
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.launch import Launch
-from taskgate.scratch import scratch_folder
-from taskgate.shell import in_folder, shell_words
-from taskgate.sides import Change, Session, Side
 
 if TYPE_CHECKING:
     from taskgate.runners.junit import Case
@@ -110,7 +110,7 @@ class CommandRunner(Runner):
         return Coverage(frozenset(path for path in change.paths if not (passes and is_under(path, self.root))))
 
     def is_test_file(self, path: str) -> bool:
-        return looks_like_test(path)
+        return is_test_path(path)
 
     def invocation(self, side: Side) -> object:
         return self.command
@@ -162,7 +162,7 @@ class CommandRunner(Runner):
             finished = self.session.run(side, line, self.root, self.variables(side, launch.env))
             fresh = [path for path in self._reports(side, output) if file_stamp(path) != earlier.get(path)]
             run = self._read(side, finished, [path for path in fresh if path.stat().st_mtime > started - 2])
-            run.unproven = launch.unproven(is_command=True)
+            run.wrong_checkout = launch.wrong_checkout(is_command=True)
         run.in_context = targets == EVERYTHING
         run.written = {path.relative_to(side.root).as_posix() for path in fresh if path != output}
         if run.in_context or all(result.file for result in run.results.values()):

@@ -4,11 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
-from taskgate.files import is_under
-from taskgate.globs import clean_path
-from taskgate.runners.conventions import is_test_module, looks_like_test
-from taskgate.sides import Side
+from taskgate.core.files import is_under
+from taskgate.core.globs import clean_path
+from taskgate.core.paths import is_go_test, is_js_test, is_python_test, is_test_module, is_test_path, may_be_script_test
+from taskgate.project.sides import Side
 
 # Projects in such folders are samples or other people's code.
 _NOT_OURS = re.compile(
@@ -25,9 +26,6 @@ _PYTHON_PROJECT = (
     "manage.py",
     "requirements.txt",
 )
-_PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
-_MAY_BE_JS_TEST = re.compile(r"(?i)(test|spec|e2e|cypress).*\.([cm]?[jt]sx?|coffee|bats|sh)$")
-_JS_TEST = re.compile(r"([./](test|spec)|__tests__/.*)\.[cm]?[jt]sx?$")
 
 
 def _folders_with(side: Side, names: tuple[str, ...]) -> set[str]:
@@ -61,24 +59,24 @@ def _home(path: str, folders: set[str]) -> str | None:
 
 def go_roots(side: Side) -> list[str]:
     modules = _folders_with(side, ("go.mod",))
-    tested = {_home(path, modules) for path in side.files if path.endswith("_test.go")} if modules else set()
+    tested = {_home(path, modules) for path in side.files if is_go_test(path)} if modules else set()
     return [root for root in _ours(modules & tested) if "/_" not in f"/{root}"]  # go itself passes over those
 
 
-def pytest_roots(side: Side) -> list[str]:
+def python_roots(side: Side) -> list[str]:
     """The root serves all that plain `pytest` would collect there. Other projects are suites of their own."""
     if not any(path.endswith(".py") for path in side.files):
         return []
-    from taskgate.runners.pytest.runner import PytestRunner
-    from taskgate.runners.pytest.selector import configuration
+    from taskgate.runners.python.pytest.runner import PytestRunner
+    from taskgate.runners.python.pytest.selector import configuration
 
     if not PytestRunner.detect(side, ""):
         return []
     folders = _ours(_folders_with(side, _PYTHON_PROJECT) - {""})
-    projects = [f for f in folders if not (looks_like_test(f + "/") or f"{f}/__init__.py" in side.files)]
+    projects = [f for f in folders if not (is_test_path(f + "/") or f"{f}/__init__.py" in side.files)]
     if not projects:
         return [""]
-    tests = [path for path in side.files if _PYTHON_TEST.search(path)]
+    tests = [path for path in side.files if is_python_test(path)]
     homes = {_home(path, set(projects)) for path in tests if not _NOT_OURS.search(re.sub(r"(^|/)tests?/.*", "/", path))}
     inner = [p for p in projects if p in homes and not any(is_under(p, o) for o in homes if o and o != p)]
     settings = configuration(side, "")
@@ -94,6 +92,11 @@ def _overlap(folder: str, pattern: str) -> bool:
     return not pattern or "**" in pattern or all(fnmatchcase(name, part) for name, part in pairs)
 
 
+def js_roots(runner: str, side: Side) -> list[str]:
+    return [root for root, name in js_suites(side) if name == runner]
+
+
+@lru_cache(maxsize=2)
 def js_suites(side: Side) -> list[tuple[str, str]]:
     """Each package whose `test` script starts a runner, or that has a runner and tests which no inner suite has."""
     folders = _ours(_folders_with(side, ("package.json",)))
@@ -103,8 +106,8 @@ def js_suites(side: Side) -> list[tuple[str, str]]:
     from taskgate.runners.js.script import LIKELY, UNKNOWN, by_suite, test_scripts
 
     found: list[tuple[str, str]] = []
-    unclaimed = [path for path in side.files if _JS_TEST.search(path) and not re.search("e2e|fixtures|cypress", path)]
-    test_code = [path for path in side.files if _MAY_BE_JS_TEST.search(path)]
+    unclaimed = [path for path in side.files if is_js_test(path) and not re.search("e2e|fixtures|cypress", path)]
+    test_code = [path for path in side.files if may_be_script_test(path)]
     for folder in reversed(folders):
         manifest = manifests(side).get(folder, {})
         scripts = test_scripts(manifest)

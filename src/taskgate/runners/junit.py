@@ -8,8 +8,8 @@ from xml.etree import ElementTree
 
 import junitparser
 
+from taskgate.core.files import MEGABYTE, read_bytes
 from taskgate.errors import CannotTell, TaskgateError
-from taskgate.files import MEGABYTE, read_bytes
 
 REPORT_LIMIT = 256 * MEGABYTE
 _FIX = "Make the test command write well-formed JUnit XML."

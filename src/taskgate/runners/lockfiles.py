@@ -6,7 +6,7 @@ import re
 import tomllib
 from typing import Any
 
-from taskgate.sides import Change
+from taskgate.project.sides import Change
 
 Locked = dict[str, Any]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
+from taskgate.core.files import is_under
 from taskgate.errors import Doubt
-from taskgate.files import is_under
 from taskgate.inject.taskgate_probe.shards import in_shard
-from taskgate.sides import Change, Shard, Side
+from taskgate.project.sides import Change, Shard, Side
 
 Targets = tuple[str, ...]  # test files, folders, or ids of the form `file::name`
 EVERYTHING: Targets = ("",)
@@ -27,7 +27,7 @@ class Result(NamedTuple):
     file: str  # the file or package that holds the test; empty if the runner does not say
     status: Status
     message: str = ""
-    alone: Status | None = None  # for a failure that the runner has already rerun by itself
+    isolated_status: Status | None = None  # for a failure that the runner has already rerun by itself
     flaky: bool = False  # passed on the runner's own retry
     hung: bool = False  # was running when the time ran out
     values: str = ""  # for a failed case whose id is only a number: a hash of its parameters
@@ -64,7 +64,7 @@ class Run:
     stopped: bool = False  # at a failure, on request
     widened: bool = False  # the runner found that it had to run everything, and reused nothing
     in_context: bool = False  # each test ran after all those that run before it in an ordinary full run
-    unproven: Doubt | None = None  # why another checkout's code may have run
+    wrong_checkout: Doubt | None = None  # why another checkout's code may have run
     written: set[str] = field(default_factory=set)  # files that the tests were seen to write
     read: set[str] | None = None  # files that they read, and folders that they listed. None: the runner cannot see
 

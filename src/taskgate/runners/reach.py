@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from taskgate.files import is_under
+from taskgate.core.files import is_under
+from taskgate.core.paths import is_test_path
+from taskgate.project.sides import Side
 from taskgate.repo.search import globs_under, lines_with
-from taskgate.runners.conventions import looks_like_test
-from taskgate.sides import Side
 
 _TOO_COMMON = {"", "src", "lib", "test", "tests", "packages", "internal"}
 _LAST_SEGMENT = re.compile(r"""(?<=["'`/])([^"'`/]+)(?=/?["'`]|/[*%$])""")
@@ -62,7 +62,7 @@ def readers(side: Side, paths: list[str], root: str, suffixes: tuple[str, ...]) 
     if not paths:
         return by_word
     # The name of a folder of code stands in every import of it.
-    code = {posixpath.dirname(file) for file in side.files if file.endswith(suffixes) and not looks_like_test(file)}
+    code = {posixpath.dirname(file) for file in side.files if file.endswith(suffixes) and not is_test_path(file)}
     for path in paths:
         folder = posixpath.dirname(path)
         for place in {path, folder, posixpath.dirname(folder)} - code:

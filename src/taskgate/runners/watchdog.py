@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable
 from time import monotonic
 
-from taskgate.sides import Session
+from taskgate.core.store import Record
+from taskgate.project.sides import Session
 
 _TIMES, _LEAST_SECONDS = 20, 30
+_DURATIONS = Record[dict[str, int]]("durations")
 
 
 def patience(usual_seconds: float) -> float:
@@ -43,10 +45,10 @@ class Durations:
     """How long each of a suite's tests took to pass, for runners that keep no such record themselves."""
 
     def __init__(self, session: Session, runner: str, root: str) -> None:
-        self.store, self.key = session.store, f"durations:{runner}:{root}"
+        self.store, self.key = session.store, _DURATIONS.at(runner, root)
 
     def of(self, test: str) -> float | None:
-        return dict[str, float](self.store.get(self.key) or {}).get(test)
+        return (self.store.get(self.key) or {}).get(test)
 
     def note(self, passed: Iterable[str], watchdog: Watchdog) -> None:
         known = self.store.get(self.key) or {}

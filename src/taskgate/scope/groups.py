@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from taskgate import globs, yamltext
+from taskgate.core import globs, yamltext
+from taskgate.core.files import decode, is_under
+from taskgate.core.paths import is_test_path
 from taskgate.errors import TaskgateError
-from taskgate.files import decode, is_under
+from taskgate.project.sides import Change, Side
 from taskgate.repo.trees import ChangedFile
-from taskgate.runners.conventions import looks_like_test
-from taskgate.sides import Change, Side
 
 _SOURCE_ROOT = re.compile(r"(\./)?((src|lib)/)?\*\*(/\*(\.\w+)?)?")
 _ANY_STATUS = frozenset({"added", "modified", "deleted"})
@@ -33,7 +33,7 @@ class Group:
 
     @property
     def test_globs(self) -> list[str]:
-        return [pattern for _, pattern in self.rules if not pattern.startswith("!") and looks_like_test(pattern)]
+        return [pattern for _, pattern in self.rules if not pattern.startswith("!") and is_test_path(pattern)]
 
     @property
     def takes_a_source_root(self) -> bool:
@@ -88,7 +88,7 @@ def _groups_of(side: Side, must_exist: bool) -> list[Group]:
     except TaskgateError:
         if must_exist:
             raise
-        return []  # the change mends or moves the base's file
+        return []  # the change fixes or moves the base's file
 
 
 def read_groups(side: Side, path: str) -> list[Group]:

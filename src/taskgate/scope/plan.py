@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from taskgate import globs
+from taskgate.core import globs
+from taskgate.core.files import is_under
+from taskgate.core.paths import is_other_test, is_test_module
 from taskgate.errors import CannotTell, Doubt, some
-from taskgate.files import is_under
+from taskgate.project.sides import Change, Side
 from taskgate.runners.model import (
     EVERYTHING,
     Recalled,
@@ -18,8 +20,7 @@ from taskgate.runners.model import (
     of_shard,
     restricted,
 )
-from taskgate.runners.pairs import paired_runners
-from taskgate.sides import Change, Side
+from taskgate.scope.pairs import paired_runners
 
 if TYPE_CHECKING:
     from taskgate.scope.groups import Routing
@@ -133,7 +134,11 @@ def _add_groups(suite: Suite, routing: "Routing", change: Change) -> None:
     selection, runner = suite.selection, suite.head
     routed = {target for target in routing.all_targets if is_under(target, runner.root)}
     if runner.takes_targets:
-        routed |= {path for path in change.relevant if runner.is_test_file(path) and _is_runnable(path)}
+        routed |= {
+            path
+            for path in change.relevant
+            if runner.is_test_file(path) and (is_test_module(path) or is_other_test(path))
+        }
         for path in routed & set(change.relevant):
             routing.targets.setdefault(path, set()).add(path)
         targets = _outermost(routed)
@@ -142,11 +147,6 @@ def _add_groups(suite: Suite, routing: "Routing", change: Change) -> None:
         targets, covers = _outermost({*selection.targets, *routed}), _outermost({*selection.covers, *routed})
         suite.selection = replace(selection, targets=targets, covers=covers, why=f"{selection.why}, and path groups")
     suite.explicit = bool(routed)
-
-
-def _is_runnable(path: str) -> bool:
-    name = path.rpartition("/")[2].lower()
-    return "test" in name.removeprefix("conftest") or "spec" in name
 
 
 def _outermost(targets: set[str]) -> Targets:

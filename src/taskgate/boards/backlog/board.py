@@ -12,10 +12,10 @@ from taskgate.boards.folder import markdown_names, read_tasks
 from taskgate.boards.frontmatter import OUR_KEYS, Frontmatter, quoted
 from taskgate.boards.markdown import outline, section
 from taskgate.boards.model import DONE, FOR_REVIEW, Board, Edit, Item, Lanes, Listing, Task
+from taskgate.config.options import BoardOptions
+from taskgate.core.files import decode, read_text, write_atomic
 from taskgate.errors import TaskgateError
-from taskgate.events import Event
-from taskgate.files import decode, read_text, write_atomic
-from taskgate.options import BoardOptions
+from taskgate.events.log import Event
 from taskgate.repo.git import Repo
 
 REVIEW_STATUS = "In Review"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from taskgate.boards import flatyaml
+from taskgate.core.files import read_text, write_atomic
+from taskgate.core.globs import clean_path
 from taskgate.errors import TaskgateError
-from taskgate.files import read_text, write_atomic
-from taskgate.globs import clean_path
 
 _ROOT_FILE = "backlog.config.yml"
 _FOLDERS = ("backlog", ".backlog")
@@ -50,7 +50,7 @@ class Settings:
         if not (block := self._statuses_block()):
             return _DEFAULT_STATUSES
         if (values := flatyaml.load(block[0].rstrip() + "\n")) is None:
-            from taskgate import yamltext
+            from taskgate.core import yamltext
 
             values = yamltext.load(block[0], self.path.name, self.text.count("\n", 0, block.start()) + 1).value
         statuses = (values["statuses"] if isinstance(values, dict) else values) or _DEFAULT_STATUSES

@@ -17,10 +17,10 @@ from taskgate.boards.kitty.status import LOG, UNSEEDED, read_status
 from taskgate.boards.kitty.writer import Appender
 from taskgate.boards.markdown import outline
 from taskgate.boards.model import FOR_REVIEW, IN_PROGRESS, PLANNED, Board, Edit, Item, Lanes, Listing, Task
+from taskgate.config.options import BoardOptions
+from taskgate.core.files import decode, locked, read_text
 from taskgate.errors import TaskgateError, some
-from taskgate.events import Event, new_event
-from taskgate.files import decode, locked, read_text
-from taskgate.options import BoardOptions
+from taskgate.events.log import Event, new_event
 from taskgate.repo.base import Base
 from taskgate.repo.git import Repo
 
@@ -163,7 +163,7 @@ class SpecKittyBoard(Board):
 
     @cached_property
     def _local_branches(self) -> set[str]:
-        return set(self.repo.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").splitlines())
+        return {ref.removeprefix("refs/heads/") for ref in self.repo.refs("refs/heads")}
 
     def _mission(self, name: str) -> Mission:
         if name not in self._known:

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from taskgate.boards.kitty.status import LOG, Status, read_status
+from taskgate.boards.kitty.status import LOG, StatusLog, read_status
+from taskgate.core.files import read_bytes
 from taskgate.errors import TaskgateError
-from taskgate.files import read_bytes
 from taskgate.repo.git import Repo
 
 SPECS, WORKTREES = "kitty-specs", ".worktrees"
@@ -81,7 +81,7 @@ class Mission:
                 )
         return self.folder
 
-    def status(self) -> Status:
+    def status(self) -> StatusLog:
         path = self.status_folder / LOG
         return read_status(path.read_bytes() if path.exists() else b"", self.log_name)
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from taskgate.boards.kitty.mission import Mission
-from taskgate.events import FOLDER, EventLog, evidence_of
+from taskgate.events.log import FOLDER, EventLog, evidence_of
 from taskgate.repo.base import Base, Branches
+from taskgate.repo.queries import committed_at, newest_of
 from taskgate.repo.trees import diff, tree_of
 
 
@@ -22,7 +23,7 @@ def start_of(mission: Mission, package: str, base_commit: str | None, head: str,
     own = (FOLDER, *globs)
     ours = tree_of(repo, head, own).id
     sizes = {base.commit: len(diff(repo, tree_of(repo, base.commit, own).id, ours)) for base in found}
-    newest = repo.git("merge-base", "--independent", *sizes).split()
+    newest = newest_of(repo, sizes)
     return min((base for base in found if base.commit in newest), key=lambda base: sizes[base.commit])
 
 
@@ -31,7 +32,7 @@ def _others_work(mission: Mission, package: str, base_commit: str | None) -> Ite
     started_at, log = mission.status().of(package).started_at, EventLog(mission.root)
     # Anyone can edit base_commit. A commit made since the package started may hold the package's own work.
     if base_commit and started_at and (commit := repo.commit(base_commit)):
-        made = datetime.fromtimestamp(int(repo.git("rev-list", "-1", "--timestamp", commit).split()[0]), UTC)
+        made = datetime.fromtimestamp(committed_at(repo, commit), UTC)
         if made.isoformat()[:19] <= started_at[:19]:
             yield f"the base_commit of {package}", [commit]
     if not mission.has_branch(repo.branch or ""):

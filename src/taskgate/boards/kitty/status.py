@@ -4,16 +4,16 @@ import json
 from dataclasses import dataclass, field
 
 from taskgate.boards.lanes import FOR_REVIEW, IN_PROGRESS, PLANNED
+from taskgate.core.files import decode
 from taskgate.errors import TaskgateError
-from taskgate.events import Event, evidence_of, in_order
-from taskgate.files import decode
+from taskgate.events.log import Event, evidence_of, in_order
 
 LOG, SNAPSHOT = "status.events.jsonl", "status.json"
 UNSEEDED = "genesis"  # the lane of a work package before its first event
 
 
 @dataclass
-class State:
+class PackageState:
     lane: str = UNSEEDED
     started_at: str | None = None
     ungated: bool = False  # it last entered review with no evidence, ours or the client's
@@ -21,12 +21,12 @@ class State:
 
 
 @dataclass
-class Status:
-    states: dict[str, State]
+class StatusLog:
+    states: dict[str, PackageState]
     newest: str  # the latest `at`: an event with an earlier one would lose
 
-    def of(self, package: str) -> State:
-        return self.states.get(package) or State()
+    def of(self, package: str) -> PackageState:
+        return self.states.get(package) or PackageState()
 
 
 def is_rollback(event: Event) -> bool:
@@ -36,13 +36,13 @@ def is_rollback(event: Event) -> bool:
     return event.get("to_lane") == IN_PROGRESS and bool(left_review)
 
 
-def read_status(data: bytes, name: str) -> Status:
+def read_status(data: bytes, name: str) -> StatusLog:
     events = in_order(_events(decode(data, name).removeprefix("\ufeff"), name))
-    status = Status({}, events[-1]["at"] if events else "")
+    status = StatusLog({}, events[-1]["at"] if events else "")
     last_moves: dict[str, Event] = {}
     for event in events:
         package = event["wp_id"]
-        state = status.states.get(package) or status.states.setdefault(package, State())
+        state = status.states.get(package) or status.states.setdefault(package, PackageState())
         if "kind" in event:
             subtasks = event["delta"].get("subtasks")
             state.subtasks.update(subtasks if isinstance(subtasks, dict) else {})
@@ -73,6 +73,6 @@ def _events(text: str, name: str) -> list[Event]:
         except (ValueError, KeyError, TypeError, RecursionError):
             is_sound = False
         if not is_sound:
-            raise TaskgateError(f"{name}: line {number} is not an event. Mend or remove that line.")
+            raise TaskgateError(f"{name}: line {number} is not an event. Fix or remove that line.")
         events.append(event)
     return events

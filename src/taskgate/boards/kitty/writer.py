@@ -6,10 +6,10 @@ from typing import Any
 
 from taskgate.boards.kitty.mission import Mission
 from taskgate.boards.kitty.rules import steps
-from taskgate.boards.kitty.status import LOG, SNAPSHOT, Status, read_status
+from taskgate.boards.kitty.status import LOG, SNAPSHOT, StatusLog, read_status
 from taskgate.boards.model import Edit
 from taskgate.errors import TaskgateError
-from taskgate.events import Event
+from taskgate.events.log import Event
 
 _ACCEPTED = ("approved", "done")
 
@@ -20,7 +20,7 @@ class Appender:
         if not self.path.is_file():
             raise TaskgateError(f"{mission.name} has no {LOG} yet. Run `spec-kitty agent mission finalize-tasks`.")
         self.before = self.path.read_bytes()
-        self.status: Status = read_status(self.before, mission.log_name)
+        self.status: StatusLog = read_status(self.before, mission.log_name)
         self.events: list[Event] = []
 
     def move(self, ours: Event, in_worktree: bool) -> None:

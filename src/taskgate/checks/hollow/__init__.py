@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from taskgate.core.paths import SOURCE_SUFFIXES, is_lock_file, is_python_test_helper, is_test_module, is_test_path
+from taskgate.project.sides import Side
 from taskgate.repo.sizes import blob_sizes
-from taskgate.runners.conventions import is_lock_file, is_test_module, looks_like_test
-from taskgate.sides import SOURCE_SUFFIXES, Side
 
 _SOURCE_LIMIT = 32 * 1024  # bytes: a larger file holds something
 _BLANK_LIMIT = 64
@@ -19,7 +19,6 @@ _OFTEN_EMPTY = re.compile(
     r"(^|/)(\.[^/]*|go\.mod)$|\.(s|snap|golden|config\.[cm]?[jt]s)$"
     r"|(^|/)(_?vendor|third_party|dist|testdata|fixtures?|__fixtures__|__mocks__|stubs|[^/]*\.(egg|dist)-info)/"
 )
-_TEST_HELPER = re.compile(r"(^|/)tests?/[^/]+\.py$")
 
 
 def hollow_files(side: Side, blobs: Mapping[str, str], promised: bool) -> dict[str, str]:
@@ -43,7 +42,7 @@ def is_placeholder(side: Side, path: str) -> bool:
 def _may_be_empty(path: str, promised: bool) -> bool:
     if _EMPTY_BY_CONVENTION.search(path):
         return True
-    is_test_data = looks_like_test(path) and not (is_test_module(path) or _TEST_HELPER.search(path))
+    is_test_data = is_test_path(path) and not (is_test_module(path) or is_python_test_helper(path))
     return not promised and (is_test_data or is_lock_file(path) or _OFTEN_EMPTY.search(path) is not None)
 
 

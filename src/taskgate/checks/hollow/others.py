@@ -3,7 +3,8 @@
 import posixpath
 import re
 
-from taskgate.sides import Side
+from taskgate.core.paths import is_go_code
+from taskgate.project.sides import Side
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`"""
 _SLASH_COMMENT = re.compile(rf"({_STRING})|//.*|/\*[\s\S]*?(?:\*/|\Z)")
@@ -79,5 +80,5 @@ def _is_conventional_go(side: Side, path: str, text: str) -> bool:
     if _PLATFORM_FILE.search(path):
         return True
     folder = posixpath.dirname(path)
-    code = (file for file in side.files if file.endswith(".go") and not file.endswith("_test.go") and file != path)
+    code = (file for file in side.files if is_go_code(file) and file != path)
     return bool(_PACKAGE_COMMENT.search(text)) and any(posixpath.dirname(file) == folder for file in code)

@@ -6,8 +6,8 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from taskgate.project.sides import Side
 from taskgate.repo.search import files_with
-from taskgate.sides import Side
 
 _INTERFACE = re.compile(r"\b(Protocol|ABC|ABCMeta|abstract\w*|overload|Interface)\b")
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")

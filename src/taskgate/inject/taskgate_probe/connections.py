@@ -23,7 +23,7 @@ _DRIVERS = {
 }
 
 
-class Connections:
+class ConnectionLog:
     def __init__(self, log: str, private: tuple[str, ...]) -> None:
         """`private` are the folders that no other side uses."""
         self.log, self.private = log, (*private, "/dev/", "/proc/", "/sys/")

@@ -46,7 +46,7 @@ class Node(NamedTuple):
             yield from child.descendants()
 
 
-class Store(NamedTuple):
+class Assignment(NamedTuple):
     """A place where a function keeps something that may outlive its call."""
 
     function: int  # its key

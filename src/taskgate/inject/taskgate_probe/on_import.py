@@ -20,11 +20,11 @@ class _Finder:
         finders: Any = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec: Any = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         if spec and spec.loader:
-            spec.loader = _Loader(spec.loader, self.waiting[name])
+            spec.loader = _NotifyingLoader(spec.loader, self.waiting[name])
         return spec
 
 
-class _Loader:
+class _NotifyingLoader:
     def __init__(self, loader: Any, then: Callable[[Any], None]) -> None:
         self._loader, self._then = loader, then
 

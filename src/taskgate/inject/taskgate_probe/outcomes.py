@@ -12,7 +12,7 @@ from .ids import Keys
 _MESSAGE_LIMIT = 2000
 
 
-class Outcome:
+class TestOutcome:
     def __init__(self, root: str) -> None:
         self.root = root
         self.status = "skipped"  # until its body is seen to pass

@@ -13,9 +13,9 @@ from typing import Any
 import pytest
 
 from .choice import Choice
+from .fork_server import ForkServer
 from .ids import Keys
-from .outcomes import Outcome, collection_error, values_of_numbered_case
-from .spare import Spare
+from .outcomes import TestOutcome, collection_error, values_of_numbered_case
 from .stream import Writer, await_plan
 from .tracing import Tracing
 
@@ -71,7 +71,7 @@ class Probe:
         self.choice = Choice(PLAN)
         self.needed_names = {Path(self.root, file): names for file, names in (PLAN["needed_names"] or {}).items()}
         self.tests: dict[pytest.Item, tuple[str, str, str]] = {}  # key, id, file
-        self.outcome: Outcome | None = None
+        self.outcome: TestOutcome | None = None
         self.session: pytest.Session | None = None
         self.failed: list[tuple[pytest.Item, float]] = []
         self.is_rerunning = self.has_load_errors = self.stopped = False
@@ -145,11 +145,11 @@ class Probe:
         is_distributed = hasattr(self.config, "workerinput") or self.config.pluginmanager.has_plugin("dsession")
         # A fork could not make the private test database while this process still holds it.
         may_fork = not (is_distributed or ("TASKGATE_CONNECTIONS" in os.environ and "django" in sys.modules))
-        spare = Spare.start(session.items, self.rerun) if PLAN["confirm"] and may_fork else None
+        fork_server = ForkServer.start(session.items, self.rerun) if PLAN["confirm"] and may_fork else None
         yield
         self.out.send("finished", self.stopped)
-        if spare:
-            spare.confirm(self.failed)
+        if fork_server:
+            fork_server.confirm(self.failed)
 
     def rerun(self, items: list[pytest.Item]) -> list[pytest.Item]:
         """Runs in a fork from before the first test. Gives back those that failed again."""
@@ -165,7 +165,7 @@ class Probe:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         key = self.tests[item][0]
-        self.outcome = outcome = Outcome(self.root)
+        self.outcome = outcome = TestOutcome(self.root)
         self.out.send("restarted" if self.is_rerunning else "started", key)
         interrupted = (yield).excinfo
         if self.out.is_forked:  # the test's child has come back here, and would run all later tests again

@@ -135,10 +135,10 @@ def install(plan_file: str) -> None:
 
 def _keep_apart(plan: dict[str, Any]) -> None:
     from . import django_database
-    from .connections import Connections
+    from .connections import ConnectionLog
 
     log = os.environ.get("TASKGATE_CONNECTIONS")
-    connections = Connections(log, (plan["scratch"], plan["root"], sys.prefix)) if log else None
+    connections = ConnectionLog(log, (plan["scratch"], plan["root"], sys.prefix)) if log else None
 
     def on_failure() -> None:
         if connections:

@@ -18,7 +18,7 @@ _KEYED = ("setdefault", "set", "put", "add", "update", "store", "__setitem__")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 
 
-class Scope(NamedTuple):
+class FunctionScope(NamedTuple):
     bound: frozenset[str]  # its local names
     imported: frozenset[str]
     declared: frozenset[str]  # global or nonlocal
@@ -40,12 +40,12 @@ def chain_of(node: Any) -> list[str]:
     return [node.id if isinstance(node, ast.Name) else "", *reversed(parts)]
 
 
-def scan_scope(function: Any) -> Scope:
+def scan_scope(function: Any) -> FunctionScope:
     arguments = function.args
     named = (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs, arguments.vararg, arguments.kwarg)
     bound, imported, declared = {argument.arg for argument in named if argument}, set(), set()
     stored: list[ast.Name] = []
-    scope = Scope(frozenset(), frozenset(), frozenset(), False, [], {}, [], [], [])
+    scope = FunctionScope(frozenset(), frozenset(), frozenset(), False, [], {}, [], [], [])
     is_generator, pending = False, list(function.body)
     while pending:
         node = pending.pop()
@@ -89,7 +89,7 @@ def scan_scope(function: Any) -> Scope:
     )
 
 
-def _note_assignment(assignment: ast.Assign, scope: Scope) -> None:
+def _note_assignment(assignment: ast.Assign, scope: FunctionScope) -> None:
     for target in assignment.targets:
         if isinstance(target, ast.Name):
             scope.aliases.setdefault(target.id, []).extend([assignment.value, *assignment.targets])
@@ -97,7 +97,7 @@ def _note_assignment(assignment: ast.Assign, scope: Scope) -> None:
             scope.flags_raised.append(target)
 
 
-def _note_call(call: ast.Call, scope: Scope) -> None:
+def _note_call(call: ast.Call, scope: FunctionScope) -> None:
     function = call.func
     if isinstance(function, ast.Attribute) and MUTATING.match(function.attr):
         if function.attr == "__setattr__" and call.args:
@@ -107,7 +107,9 @@ def _note_call(call: ast.Call, scope: Scope) -> None:
         scope.writes.append((call.args[0], True))
 
 
-def find_stores(function: Any, scope: Scope, outer: frozenset[str], is_cached: bool) -> Iterator[tuple[Any, ...]]:
+def find_stores(
+    function: Any, scope: FunctionScope, outer: frozenset[str], is_cached: bool
+) -> Iterator[tuple[Any, ...]]:
     """Each as the fields of a Store, after the function's key."""
     for name in [chain_of(decorator)[-1] for decorator in function.decorator_list] + ["cache"] * is_cached:
         if CACHING.search(name):
@@ -144,7 +146,7 @@ def find_stores(function: Any, scope: Scope, outer: frozenset[str], is_cached: b
             yield kind, root, attribute, target.lineno, is_memo, is_keyed
 
 
-def _resolved(target: ast.expr, scope: Scope, arguments: list[str]) -> list[str]:
+def _resolved(target: ast.expr, scope: FunctionScope, arguments: list[str]) -> list[str]:
     """Through one local alias, as in `cache = self._cache`."""
     chain = chain_of(target)
     for alias in scope.aliases.get(chain[0], ()) if chain[0] not in (*arguments, *scope.declared) else ():
@@ -164,7 +166,7 @@ def _is_made(node: Any) -> bool:
     return False
 
 
-def _words(expressions: list[Any], scope: Scope) -> set[str]:
+def _words(expressions: list[Any], scope: FunctionScope) -> set[str]:
     """The names, attributes and strings in them, and in what their locals were assigned."""
 
     def words(nodes: Any) -> set[str]:

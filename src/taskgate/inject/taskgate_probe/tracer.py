@@ -45,7 +45,9 @@ class Tracer:
         self.written: set[str] = set()
         self.variables: set[str] = set()
         self.copying: set[Any] = set()
-        self.loose: set[str] = set()  # modules that someone may hold without having named them in an import
+        self.dynamically_loaded: set[str] = (
+            set()
+        )  # modules that someone may hold without having named them in an import
         self.is_on = True
         self.after_import: Callable[[], None] = lambda: None
         for module in list(sys.modules.values()):  # pytest itself may use the project
@@ -93,7 +95,11 @@ class Tracer:
         standard = (join(os.path.dirname(os.__file__), ""), _HOME)
         loaded = [file for file in files if "-packages" in file or not file.startswith(standard)]
         self.out.send(
-            "inputs", [file for file in loaded if not file.startswith(_HOME)], self.variables, self.written, self.loose
+            "inputs",
+            [file for file in loaded if not file.startswith(_HOME)],
+            self.variables,
+            self.written,
+            self.dynamically_loaded,
         )
         relative = self.relative
         self.out.send(
@@ -109,7 +115,7 @@ class Tracer:
         if frame and frame.f_code.co_name == "import_module" and frame.f_back:
             is_parent = frame.f_locals.get("name", "").startswith(spec.name + ".")
             if not is_parent and "_pytest" not in frame.f_back.f_code.co_filename:
-                self.loose.add(path)
+                self.dynamically_loaded.add(path)
         self.enter("module", path)
         self.importing = path
         self.imported.append((spec.name, path))
@@ -127,7 +133,7 @@ class Tracer:
             self.code.add(code)
             if path != self.importing:  # run by its path, or reloaded
                 self.mark(marks.READ + path)
-                self.loose.add(path)
+                self.dynamically_loaded.add(path)
             if self.relative(code.co_filename) != path:  # as from bytecode made elsewhere: its lines cannot be placed
                 self.stack[0].marks.add(marks.READ + path)
             self.importing = None

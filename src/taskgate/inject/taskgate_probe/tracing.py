@@ -10,9 +10,9 @@ from typing import Any
 import pytest
 
 from . import marks
-from .leftovers import Leftovers
+from .io_tracer import IOTracer
+from .leak_detector import LeakDetector
 from .stream import Writer
-from .surroundings import Surroundings
 from .tracer import Tracer
 
 Wrapper = Generator[None, Any, None]
@@ -23,9 +23,9 @@ class Tracing:
     def __init__(self, root: str, out: Writer, is_whole: bool) -> None:
         self.out, self.is_whole = out, is_whole
         self.failures = 0
-        self.leftovers: Leftovers | None = None
+        self.leak_detector: LeakDetector | None = None
         self.tracer = Tracer(root, out)
-        self.surroundings = Surroundings(self.tracer)
+        self.io_tracer = IOTracer(self.tracer)
         self.tests: dict[Any, tuple[str, str, str]] = {}
         self.fixtures: dict[Any, int] = {}  # those that outlive a test, with the trace of their set-up
         self.asked_for: dict[Any, set[str]] = {}
@@ -49,38 +49,39 @@ class Tracing:
             self.fixtures[fixturedef] = self.tracer.enter("fixture", fixturedef.argname).number
         yield
         if is_wide:
-            if fixturedef.scope in ("module", "class") and fixturedef.cached_result and self.leftovers:
-                self._watch_fixture(fixturedef, self.leftovers)
+            if fixturedef.scope in ("module", "class") and fixturedef.cached_result and self.leak_detector:
+                self._watch_fixture(fixturedef, self.leak_detector)
             self.tracer.leave()
             self.asked_for[fixturedef] = set(request.fixturenames) - before  # later tests do not see it ask again
 
-    def _watch_fixture(self, fixturedef: Any, all_leftovers: Leftovers) -> None:
-        name, own = marks.FIXTURE + fixturedef.argname, Leftovers()
+    def _watch_fixture(self, fixturedef: Any, all_leaks: LeakDetector) -> None:
+        name, own = marks.FIXTURE + fixturedef.argname, LeakDetector()
         own.watch({name: fixturedef.cached_result[0]})
         self.tracer.mark(name)
 
         def before_teardown() -> None:
             if own.has_changed_inside():
-                all_leftovers.changed.add((name,))
+                all_leaks.changed.add((name,))
 
         fixturedef.addfinalizer(before_teardown)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self) -> Wrapper:
-        self.leftovers = Leftovers()
+        self.leak_detector = LeakDetector()
         self.tracer.after_import = self._watch_new_modules
         self._watch_new_modules()
         yield
-        self.leftovers.look()
-        counters = {(marks.COUNTER + name,) for name in self.leftovers.counters if self.is_whole}
-        self.out.send("left", self.leftovers.changed | counters)
+        self.leak_detector.look()
+        counters = {(marks.COUNTER + name,) for name in self.leak_detector.counters if self.is_whole}
+        self.out.send("left", self.leak_detector.changed | counters)
 
     def _watch_new_modules(self) -> None:
-        if self.leftovers and not any(trace.kind == "module" for trace in self.tracer.stack):
+        if self.leak_detector and not any(trace.kind == "module" for trace in self.tracer.stack):
             imported, self.tracer.imported = self.tracer.imported, []
+            test_files = {test[2] for test in self.tests.values()} if imported else set()
             for name, path in imported:
                 if type(module := sys.modules.get(name)) is ModuleType:
-                    self.leftovers.watch_module(module, "test" in path.rpartition("/")[2])
+                    self.leak_detector.watch_module(module, path in test_files or path.endswith("conftest.py"))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: Any) -> None:
@@ -102,17 +103,17 @@ class Tracing:
             self.tracer.mark(marks.READ + file)
             self.tracer.mark(marks.ANY_NAME)
         yield
-        self.surroundings.note_running_workers()
+        self.io_tracer.note_running_workers()
         self.tracer.leave(self.used)
-        if self.is_whole and self.leftovers:  # to learn all that tests are in the habit of changing
-            self.leftovers.look_if_due()
+        if self.is_whole and self.leak_detector:  # to learn all that tests are in the habit of changing
+            self.leak_detector.look_if_due()
 
     def after_failure(self, key: str) -> None:
         """A test that fails halfway does not put back what it had set."""
         self.failures += 1
-        if self.leftovers and not self.is_whole and self.failures <= _FAILURES_LOOKED_AT:
-            self.leftovers.look()
-            self.out.send("left_by_failure", key, self.leftovers.settings)
+        if self.leak_detector and not self.is_whole and self.failures <= _FAILURES_LOOKED_AT:
+            self.leak_detector.look()
+            self.out.send("left_by_failure", key, self.leak_detector.settings)
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:

@@ -81,11 +81,11 @@ class Build:
                 if node := file.node_at(error.line, error.column):
                     yield Site(error, file, node)
 
-    def attempt(self, pattern: str, mend: Callable[["Build", Site], Proposal | None]) -> Iterator[Proposal | Refusal]:
+    def attempt(self, pattern: str, fix: Callable[["Build", Site], Proposal | None]) -> Iterator[Proposal | Refusal]:
         """Try a repair at each such error. It answers None where the error is not its kind."""
         for site in self.sites(pattern):
             try:
-                if proposal := mend(self, site):
+                if proposal := fix(self, site):
                     check_editable(site.file, top_level(site.node))
                     yield proposal
             except Unsettled as why:
@@ -94,6 +94,6 @@ class Build:
 
 def check_editable(file: GoFile, part: Node) -> None:
     if file.is_generated:
-        raise Unsettled(f"{file.path} is generated; mend its source")
+        raise Unsettled(f"{file.path} is generated; fix its source")
     if part.has_error:
         raise Unsettled(f"{file.path} holds syntax that the parser cannot read")

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from taskgate.repair.go.build import Module
 from taskgate.repair.go.syntax import GoFile, descendants, enclosing, field, parts, text
-from taskgate.repair.model import Edit, Unsettled, apply_edits
+from taskgate.repair.model import TextEdit, Unsettled, apply_edits
 
 
 @dataclass(frozen=True, order=True)
@@ -34,7 +34,7 @@ def with_imports(file: GoFile, wanted: list[Import], module: Module) -> GoFile:
     return file
 
 
-def add_import(file: GoFile, new: Import, module: Module) -> list[Edit]:
+def add_import(file: GoFile, new: Import, module: Module) -> list[TextEdit]:
     """Put an import where goimports would: sorted, with the standard library in a group of its own."""
     # The comment above `import "C"` is C source, and must stay with it.
     declarations = [node for node in _declarations(file) if Import("C") not in map(_import, _specs(node))]
@@ -58,7 +58,7 @@ def add_import(file: GoFile, new: Import, module: Module) -> list[Edit]:
     return _insert_beside(file, existing[0 if is_standard(new) else -1], new, before=is_standard(new), gap="\n")
 
 
-def remove_imports(file: GoFile, unwanted: list[Node]) -> list[Edit]:
+def remove_imports(file: GoFile, unwanted: list[Node]) -> list[TextEdit]:
     doomed = []
     for declaration in _declarations(file):
         leaving = [spec for spec in _specs(declaration) if spec in unwanted]
@@ -66,7 +66,7 @@ def remove_imports(file: GoFile, unwanted: list[Node]) -> list[Edit]:
     return file.cut(doomed)
 
 
-def _insert_beside(file: GoFile, spec: Node, new: Import, before: bool, gap: str) -> list[Edit]:
+def _insert_beside(file: GoFile, spec: Node, new: Import, before: bool, gap: str) -> list[TextEdit]:
     declaration = enclosing(spec, "import_declaration") or spec
     grouped = spec.parent != declaration
     start, end = file.extent(spec) if grouped else (spec.start_byte, file.extent(declaration)[1])

@@ -11,7 +11,7 @@ from taskgate.repair.go.imports import Import, imports_of, remove_imports, with_
 from taskgate.repair.go.results import type_nodes
 from taskgate.repair.go.scopes import qualifiers
 from taskgate.repair.go.syntax import GoFile, descendants, field, parts, specs, text
-from taskgate.repair.model import Edit, Proposal, Refusal, Unsettled, apply_edits
+from taskgate.repair.model import Proposal, Refusal, TextEdit, Unsettled, apply_edits
 
 # The file name endings that go reads as build constraints.
 _CONSTRAINING = re.compile(
@@ -58,7 +58,7 @@ def _move(build: Build, path: str, name: str) -> Proposal | None:
             raise Unsettled(f"{file.path} uses cgo or a dot import, so the imports that {name} needs are not known")
 
     edits = [_rewrite(file, _without(file, nodes, module)) for file, nodes in leaving.items()]
-    edits.append(Edit(path, 0, len(content), _with(target, leaving, module).content))
+    edits.append(TextEdit(path, 0, len(content), _with(target, leaving, module).content))
     return Proposal(path, 0, f"moved {name} here from {home.path}", tuple(edits))
 
 
@@ -124,10 +124,10 @@ def _source(file: GoFile, node: Node) -> str:
     if node.type not in ("type_spec", "type_alias"):
         return comment + code
     # Out of a `type ( ... )` group. A tab inside a raw string is data.
-    alone = f"{comment}type {code}"
+    isolated_status = f"{comment}type {code}"
     has_raw_lines = any("\n" in text(raw) for raw in descendants(node, "raw_string_literal"))
-    return alone if has_raw_lines else alone.replace("\n\t", "\n")
+    return isolated_status if has_raw_lines else isolated_status.replace("\n\t", "\n")
 
 
-def _rewrite(old: GoFile, new: GoFile) -> Edit:
-    return Edit(old.path, 0, len(old.content), new.content)
+def _rewrite(old: GoFile, new: GoFile) -> TextEdit:
+    return TextEdit(old.path, 0, len(old.content), new.content)

@@ -33,13 +33,13 @@ def first_assignable(build: Build, file: GoFile, call: Node, results: int, varia
     statement = next((node for node in ancestors(call) if node.parent and node.parent.type == "statement_list"), None)
     if not (variables and statement):
         return None
-    trials = [(name, position) for name in variables for position in range(results - 1)]
+    comparisons = [(name, position) for name in variables for position in range(results - 1)]
     code = ""
-    for number, (name, position) in enumerate(trials):
+    for number, (name, position) in enumerate(comparisons):
         targets = ", ".join(name if index == position else "_" for index in range(results))
         code += f"/*line {_PROBE}{number}:1:1*/{targets} = {text(call)};"
     failed = {error.path.rpartition(_PROBE)[2] for error in _errors_with(build, file, statement, f"{code}/*line x:1*/")}
-    return next((name for number, (name, _) in enumerate(trials) if str(number) not in failed), None)
+    return next((name for number, (name, _) in enumerate(comparisons) if str(number) not in failed), None)
 
 
 def callee(call: Node) -> str:

@@ -7,7 +7,8 @@ from functools import lru_cache
 import tree_sitter_go
 from tree_sitter import Language, Node, Parser, Tree
 
-from taskgate.repair.model import Edit
+from taskgate.core.paths import is_go_test
+from taskgate.repair.model import TextEdit
 
 FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
 NAMES = ("identifier", "type_identifier", "package_identifier")
@@ -28,7 +29,7 @@ class GoFile:
 
     @property
     def is_test(self) -> bool:
-        return self.path.endswith("_test.go")
+        return is_go_test(self.path)
 
     @property
     def package_clause(self) -> Node | None:
@@ -54,15 +55,15 @@ class GoFile:
                 for name in fields(declaration, "name"):
                     yield text(name), declaration
 
-    def edit(self, start: int, end: int, new: str) -> Edit:
+    def edit(self, start: int, end: int, new: str) -> TextEdit:
         if self.content.partition(b"\n")[0].endswith(b"\r"):
             new = new.replace("\n", "\r\n")
-        return Edit(self.path, start, end, new.encode())
+        return TextEdit(self.path, start, end, new.encode())
 
-    def insert(self, offset: int, new: str) -> Edit:
+    def insert(self, offset: int, new: str) -> TextEdit:
         return self.edit(offset, offset, new)
 
-    def replace(self, node: Node, new: str) -> Edit:
+    def replace(self, node: Node, new: str) -> TextEdit:
         return self.edit(node.start_byte, node.end_byte, new)
 
     def between(self, start: int, end: int) -> str:
@@ -95,7 +96,7 @@ class GoFile:
             return self.line_start(start), end + len(rest)
         return start, end + len(rest) - len(rest.lstrip(b"; \t"))
 
-    def cut(self, nodes: list[Node]) -> list[Edit]:
+    def cut(self, nodes: list[Node]) -> list[TextEdit]:
         """Take the nodes out, and leave no doubled or dangling blank line."""
         spans: list[tuple[int, int]] = []
         for start, end in sorted(self.removal(node) for node in nodes):

@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from taskgate.core.paths import is_go_test
+from taskgate.core.process import Finished
+from taskgate.core.scratch import scratch_folder
 from taskgate.errors import CannotTell
-from taskgate.process import Finished
 from taskgate.repair.model import CompileError
 from taskgate.runners.go.packages import parse_listing
-from taskgate.scratch import scratch_folder
 
 # Runs a command in a folder, with its standard output going to a file.
 Run = Callable[[list[str], Path, Path], Finished]
@@ -55,7 +56,7 @@ class Toolchain:
             stand_in, overlay = folder / "file", folder / "overlay.json"
             stand_in.write_bytes(content)
             overlay.write_text(json.dumps({"Replace": {str(file): str(stand_in)}}))
-            tests = f"-test={file.name.endswith('_test.go')}"
+            tests = f"-test={is_go_test(file.name)}"
             listed = self._list(file.parent, "-export", "-gcflags=-e", tests, f"-overlay={overlay}", ".")
         return {error for entry in listed for error in self._errors(file.parent, entry)}
 

@@ -14,7 +14,7 @@ _UNBUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 
 
 @dataclass
-class Log:
+class PackageLog:
     """What one package's test program did."""
 
     ending: Status | None = None
@@ -59,7 +59,7 @@ def lineage(name: str) -> list[str]:
 
 class Events:
     def __init__(self) -> None:
-        self.logs: dict[str, Log] = defaultdict(Log)
+        self.logs: dict[str, PackageLog] = defaultdict(PackageLog)
         self._builds: dict[str, str] = defaultdict(str)
 
     def hear(self, line: str) -> None:
@@ -85,7 +85,7 @@ class Events:
         ended = ((package, *test) for package, log in self.logs.items() for test in log.tests.items())
         return [f"{package}.{name}" for package, name, status in ended if status is Status.PASSED]
 
-    def complete(self, stderr: str) -> dict[str, Log]:
+    def complete(self, stderr: str) -> dict[str, PackageLog]:
         """Before Go 1.24 the compiler's messages are in `stderr`, and a failed build is a line of plain text."""
         for log in self.logs.values():
             if log.build_error == "":

@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from taskgate.core.files import is_under
+from taskgate.core.paths import is_go_code, is_go_test
+from taskgate.core.scratch import scratch_folder
 from taskgate.errors import CannotTell
-from taskgate.files import is_under
+from taskgate.project.sides import Change, Side
 from taskgate.runners.reach import Reach
-from taskgate.scratch import scratch_folder
-from taskgate.sides import Change, Side
 
 _SOURCES = ("GoFiles", "CgoFiles", "CFiles", "CXXFiles", "HFiles", "SFiles", "SysoFiles", "EmbedFiles")
 _FIELDS = (
@@ -23,7 +24,7 @@ _BUILDERS = {"os/exec", "go/parser", "go/build", "golang.org/x/tools/go/packages
 
 
 @dataclass(frozen=True)
-class Package:
+class GoPackage:
     path: str  # the import path
     folder: str | None  # None: not in this checkout
     listed: dict[str, Any]
@@ -58,7 +59,7 @@ class Package:
         return any(fnmatchcase(path, pattern) or fnmatchcase(path, pattern + "/*") for pattern in patterns)
 
 
-def list_packages(side: Side, root: str, go: str) -> list[Package]:
+def list_packages(side: Side, root: str, go: str) -> list[GoPackage]:
     """The module's packages and all that they or their tests import, but for the standard library."""
     command = [go, "list", "-e", "-deps", "-test", f"-json={','.join(_FIELDS)}", "./..."]
     with scratch_folder() as scratch:
@@ -70,7 +71,7 @@ def list_packages(side: Side, root: str, go: str) -> list[Package]:
     for listed in parse_listing(output):
         path = listed["ImportPath"].partition(" ")[0]
         if not (listed.get("Standard") or (listed.get("ForTest") and path in packages)):
-            packages[path] = Package(path, _folder(listed.get("Dir"), side.root), listed)
+            packages[path] = GoPackage(path, _folder(listed.get("Dir"), side.root), listed)
     # Left out: the main and the external package that go makes up for each package's tests.
     made_up = {p.path + end for p in packages.values() if p.test_files for end in (".test", "_test")}
     return [package for package in packages.values() if package.path not in made_up]
@@ -88,9 +89,9 @@ def _folder(absolute: str | None, checkout: Path) -> str | None:
     return "/".join(Path(absolute).relative_to(checkout).parts)
 
 
-def link_packages(reach: Reach, packages: list[Package], change: Change) -> None:
+def link_packages(reach: Reach, packages: list[GoPackage], change: Change) -> None:
     programs = {p.path for p in packages if p.listed.get("Name") == "main" and p.folder is not None}
-    code = {path for path in change.paths if path.endswith(".go") and not path.endswith("_test.go")}
+    code = {path for path in change.paths if is_go_code(path)}
     for package in packages:
         reach.uses[package.path] |= {name.partition(" ")[0] for name in package.names("Imports")}
         if "Dir" not in package.listed:  # perhaps because the change deleted it
@@ -108,7 +109,7 @@ def link_packages(reach: Reach, packages: list[Package], change: Change) -> None
         _link_changed(reach, package, change)
 
 
-def _link_changed(reach: Reach, package: Package, change: Change) -> None:
+def _link_changed(reach: Reach, package: GoPackage, change: Change) -> None:
     """What the list leaves out: deleted files, files behind a build constraint, and test data."""
     testdata = posixpath.join(package.folder or "", "testdata")
     for path in change.paths:
@@ -116,7 +117,7 @@ def _link_changed(reach: Reach, package: Package, change: Change) -> None:
             continue
         if posixpath.dirname(path) == package.folder and path.endswith((".go", ".c", ".cc", ".cpp", ".h", ".s")):
             edges = reach.may_use if path in change.head.files else reach.uses
-            edges[package.tests if path.endswith("_test.go") else package.path].add(path)
+            edges[package.tests if is_go_test(path) else package.path].add(path)
         if package.embeds(path, "EmbedPatterns"):
             reach.uses[package.path].add(path)
         if is_under(path, testdata) or package.embeds(path, "TestEmbedPatterns", "XTestEmbedPatterns"):

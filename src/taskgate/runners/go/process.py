@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from taskgate.core.files import Follower
+from taskgate.core.process import Finished
+from taskgate.core.scratch import scratch_folder
 from taskgate.errors import Doubt
-from taskgate.files import Follower
 from taskgate.inject.taskgate_probe.ids import Keys
-from taskgate.process import Finished
+from taskgate.project.sides import Side
 from taskgate.runners.by_graph import as_pattern, outside_failure
-from taskgate.runners.go.events import Events, Log, leaves, lineage
-from taskgate.runners.go.packages import Package
+from taskgate.runners.go.events import Events, PackageLog, leaves, lineage
+from taskgate.runners.go.packages import GoPackage
 from taskgate.runners.model import Result, Run, Status
 from taskgate.runners.watchdog import Durations, Watchdog
-from taskgate.scratch import scratch_folder
-from taskgate.sides import Side
 
 _MAX_CRASHES = 12
 _DECLARED = re.compile(r"(?m)^func\s+((?:Test|Example|Fuzz)\w*)\s*\(")
@@ -40,15 +40,15 @@ class GoTest:
         self.side, self.root, self.go = side, root, go
         self.run = Run()
 
-    def of(self, packages: list[Package], only: set[str]) -> Run:
+    def of(self, packages: list[GoPackage], only: set[str]) -> Run:
         logs, finished = self._start(packages, ["-run", pattern(sorted(only))] if only else [])
         for package in packages:
-            self._follow(_Tests(self.side, package, only), logs.get(package.path, Log()), finished)
+            self._follow(_Tests(self.side, package, only), logs.get(package.path, PackageLog()), finished)
         if finished.code and not (self.run.timed_out or any(_is_red(log) for log in logs.values())):
             self._broke_down(finished)
         return self.run
 
-    def _start(self, packages: list[Package], flags: list[str]) -> tuple[dict[str, Log], Finished]:
+    def _start(self, packages: list[GoPackage], flags: list[str]) -> tuple[dict[str, PackageLog], Finished]:
         session = self.side.session
         # go's own cache does not see what a test's child processes read, so it is not used.
         command = [self.go, "test", "-json", "-count=1", "-failfast=false", *flags]
@@ -69,7 +69,7 @@ class GoTest:
         self.run.timed_out |= finished.timed_out
         return events.complete(finished.output), finished
 
-    def _follow(self, tests: "_Tests", log: Log, finished: Finished) -> None:
+    def _follow(self, tests: "_Tests", log: PackageLog, finished: Finished) -> None:
         if log.build_error is not None:
             self._unloaded(tests.package, f"{log.build_error.strip()}\n[build failed]")
             return
@@ -85,7 +85,7 @@ class GoTest:
             known, crashed = len(tests.statuses), leaves(tests.failed())
             flags = ["-parallel=1", "-run", pattern(rest), *(["-skip", pattern(crashed)] if crashed else [])]
             logs, finished = self._start([tests.package], flags)
-            rest = tests.take(logs.get(tests.package.path, Log()), finished.timed_out, is_serial=True)
+            rest = tests.take(logs.get(tests.package.path, PackageLog()), finished.timed_out, is_serial=True)
             if len(tests.statuses) == known:
                 break
         self.run.results |= tests.results()
@@ -103,9 +103,9 @@ class GoTest:
         if names and self.side.name == "head":
             self.run.load_errors |= dict.fromkeys(map(tests.file_of, names), cause)
         elif names:
-            self.run.doubt = Doubt(cause, "Mend the tests that panic.")
+            self.run.doubt = Doubt(cause, "Fix the tests that panic.")
 
-    def _unloaded(self, package: Package, message: str) -> None:
+    def _unloaded(self, package: GoPackage, message: str) -> None:
         if _NO_MODULE.search(message):
             self.run.doubt = Doubt("go lacks a module or a tool that the tests need", "Run `go mod tidy`.", message)
         else:
@@ -116,14 +116,14 @@ class GoTest:
         self.run.doubt = Doubt(cause, "Run `go test ./...` to see why.", finished.tail())
 
 
-def _is_red(log: Log) -> bool:
+def _is_red(log: PackageLog) -> bool:
     return log.ending is Status.FAILED or log.build_error is not None
 
 
 class _Tests:
     """One package's results, over all the processes that it takes."""
 
-    def __init__(self, side: Side, package: Package, only: set[str]) -> None:
+    def __init__(self, side: Side, package: GoPackage, only: set[str]) -> None:
         self.side, self.package, self.only = side, package, only
         self.statuses: dict[str, Status] = {}
         self.messages: dict[str, str] = {}
@@ -140,7 +140,7 @@ class _Tests:
     def failed(self) -> list[str]:
         return [name for name, status in self.statuses.items() if status is Status.FAILED]
 
-    def take(self, log: Log, timed_out: bool, is_serial: bool) -> list[str]:
+    def take(self, log: PackageLog, timed_out: bool, is_serial: bool) -> list[str]:
         """Note what a process showed. Returns the top-level tests that its early end left incomplete."""
         for name, status in log.tests.items():
             self._note(name, status, log.message(name))

@@ -7,16 +7,17 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
+from taskgate.core.files import is_under
+from taskgate.core.paths import is_go_code, is_go_test
+from taskgate.core.shell import in_folder, shell_words
 from taskgate.errors import CannotTell, Doubt
-from taskgate.files import is_under
+from taskgate.project.sides import Change, Side
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_graph import OUTSIDE, GraphRunner, outside_failure
-from taskgate.runners.go.packages import Package, link_packages, list_packages
+from taskgate.runners.go.packages import GoPackage, link_packages, list_packages
 from taskgate.runners.go.process import GoTest, argument, pattern
 from taskgate.runners.model import Recalled, Result, Results, Run, Targets, holds_tests, short_name
 from taskgate.runners.reach import Reach, grep
-from taskgate.shell import in_folder, shell_words
-from taskgate.sides import Change, Side
 
 _MODULE_FILES = ("go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt")
 _RUNS_GO = re.compile(r'Command(Context)?\(.*"go"')
@@ -28,7 +29,7 @@ class GoRunner(GraphRunner):
 
     def __init__(self, side: Side, root: str) -> None:
         super().__init__(side, root)
-        self._packages: dict[str, list[Package]] = {}
+        self._packages: dict[str, list[GoPackage]] = {}
 
     @cached_property
     def go(self) -> str:
@@ -42,7 +43,7 @@ class GoRunner(GraphRunner):
     def describe(self) -> str:
         return "go test"
 
-    def packages(self, side: Side) -> list[Package]:
+    def packages(self, side: Side) -> list[GoPackage]:
         if side.tree.id not in self._packages:
             has_module = any(_is_above(path, self.root) for path in side.files if path.endswith("go.mod"))
             is_there = has_module and side.has(self.root)
@@ -60,9 +61,7 @@ class GoRunner(GraphRunner):
 
     def lost_files(self, change: Change) -> list[str]:
         return [
-            file.path
-            for file in change.files
-            if file.old and file.path.endswith("_test.go") and is_under(file.path, self.root)
+            file.path for file in change.files if file.old and is_go_test(file.path) and is_under(file.path, self.root)
         ]
 
     def find_reach(self, change: Change) -> Reach:
@@ -89,7 +88,7 @@ class GoRunner(GraphRunner):
                 reach.widen(path, is_used=False)
         for reader, paths in named.items():
             reach.uses[reader] |= paths
-        code = {path for path in change.paths if path.endswith(".go") and not path.endswith("_test.go")}
+        code = {path for path in change.paths if is_go_code(path)}
         for file, line in grep(change.head, ['"go"'], self.root, self.suffixes) if code else ():
             reach.may_use[file] |= code if _RUNS_GO.search(line) else set()
         return reach
@@ -122,7 +121,7 @@ class GoRunner(GraphRunner):
             if package.sources in wanted and (error := run.load_errors.get(package.targets[0])):
                 run.results |= outside_failure(package.sources, error)
                 run.load_errors.pop(package.sources, None)
-        run.unproven = self._unproven(side)
+        run.wrong_checkout = self._unproven(side)
         return run
 
     def _unproven(self, side: Side) -> Doubt | None:
@@ -138,7 +137,7 @@ class GoRunner(GraphRunner):
         self.environment()
 
     def is_test_file(self, path: str) -> bool:
-        return is_under(path, self.root) and (path.endswith("_test.go") or "testdata" in path.split("/"))
+        return is_under(path, self.root) and (is_go_test(path) or "testdata" in path.split("/"))
 
     def diagnose(self, side: Side) -> list[Doubt]:
         has_tests = any(package.test_files for package in self.packages(side))

@@ -4,11 +4,11 @@ import json
 import re
 from pathlib import Path
 
+from taskgate.project.sides import Side
 from taskgate.runners.by_graph import as_pattern
 from taskgate.runners.js.runner import JsRunner
 from taskgate.runners.js.script import Script
 from taskgate.runners.js.stream import relative
-from taskgate.sides import Side
 
 _REPORTER = Path(__file__).with_name("jest_reporter.cjs")
 

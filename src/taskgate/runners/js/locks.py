@@ -4,13 +4,13 @@ import posixpath
 import re
 from pathlib import Path
 
+from taskgate.core.files import is_under
+from taskgate.core.store import digest
 from taskgate.errors import CannotTell, some
-from taskgate.files import is_under
+from taskgate.project.sides import Change, Side
 from taskgate.runners.js.manifests import dependencies, parse, table
 from taskgate.runners.js.settings import LOCK_FILES
 from taskgate.runners.lockfiles import changes_packages
-from taskgate.sides import Change, Side
-from taskgate.store import digest
 
 _INSTALL = {"pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn install", "bun.lock": "bun install"}
 # Where a package manager notes what it installed, and the parts of its lock file that recur there.

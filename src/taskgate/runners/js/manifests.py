@@ -5,7 +5,7 @@ import posixpath
 from functools import lru_cache
 from typing import Any
 
-from taskgate.sides import Side
+from taskgate.project.sides import Side
 
 Manifest = dict[str, Any]
 

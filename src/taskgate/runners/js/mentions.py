@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from taskgate.sides import Side
+from taskgate.core.store import Record
+from taskgate.project.sides import Side
 
 SUFFIXES = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 _IMPORT = re.compile(
@@ -39,10 +40,10 @@ def mentions_in(text: str) -> Mentions:
 
 def read_mentions(side: Side, paths: Iterable[str]) -> dict[str, Mentions]:
     store = side.session.store
-    blobs = {path: side.files[path].blob for path in paths}
-    known = store.get_many(f"js-1:{blob}" for blob in blobs.values())
-    unread = {blob for blob in blobs.values() if f"js-1:{blob}" not in known}
+    keys = {path: Record("js-1", Mentions._make).at(side.files[path].blob) for path in paths}
+    known = store.get_many(keys.values())
+    unread = {side.files[path].blob: key for path, key in keys.items() if key not in known}
     for blob, data in side.session.repo.read_many(unread).items() if unread else ():
-        known[f"js-1:{blob}"] = tuple(mentions_in(data.decode(errors="replace")))
-        store.put(f"js-1:{blob}", known[f"js-1:{blob}"])
-    return {path: Mentions(*known[f"js-1:{blob}"]) for path, blob in blobs.items() if f"js-1:{blob}" in known}
+        known[unread[blob]] = mentions_in(data.decode(errors="replace"))
+        store.put(unread[blob], known[unread[blob]])
+    return {path: known[key] for path, key in keys.items() if key in known}

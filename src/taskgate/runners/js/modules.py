@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from functools import cache, cached_property, lru_cache
 
-from taskgate.runners.conventions import looks_like_test
+from taskgate.core.paths import is_test_path
+from taskgate.project.sides import Side
 from taskgate.runners.js.manifests import dependencies, manifests, strings, table
 from taskgate.runners.js.mentions import SUFFIXES, Mentions, mentions_in, read_mentions
 from taskgate.runners.js.settings import is_runner_config, without_unloaded
-from taskgate.sides import Side
 
 OUTPUT_FOLDERS = ("dist", "build", "lib", "out", "es", "esm", "cjs")
 _ENDING = re.compile(r"(\.(d|ios|android|native|web))?\.([cm]?[jt]sx?|vue|svelte|json)$")
@@ -61,7 +61,7 @@ class Modules:
         for node in nodes:
             used = self._uses[node] = set()
             if (package := self.builds.get(node)) is not None:
-                used.update(p for p in self.under(package) if self.package_of(p) == package and not looks_like_test(p))
+                used.update(p for p in self.under(package) if self.package_of(p) == package and not is_test_path(p))
             elif said := self.mentions.get(node):
                 folder = node.rpartition("/")[0]
                 used.update(*(self._imported(folder, name) for name in said.imports))

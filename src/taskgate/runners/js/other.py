@@ -5,19 +5,19 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from taskgate.core.process import Finished
+from taskgate.core.shell import in_folder
 from taskgate.errors import CannotTell, Doubt
-from taskgate.process import Finished
+from taskgate.project.sides import Change, Side
 from taskgate.runners.command import CommandRunner
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
-from taskgate.runners.js.package import Package
-from taskgate.runners.js.scope import Scope
+from taskgate.runners.js.package import JsPackage
+from taskgate.runners.js.scope import JsScope
 from taskgate.runners.js.script import REPORTING, UNKNOWN, Script, by_suite, test_scripts
 from taskgate.runners.js.settings import is_suite_config
 from taskgate.runners.js.stream import tidy
 from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
-from taskgate.shell import in_folder
-from taskgate.sides import Change, Side
 
 if TYPE_CHECKING:
     from taskgate.runners.junit import Case
@@ -34,7 +34,7 @@ class ScriptRunner(CommandRunner):
     def __init__(self, side: Side, root: str) -> None:
         suites = by_suite(test_scripts(manifests(side).get(root, {})))
         scripts = suites.get(self.kind) or [Script("npm", "npm test")]
-        self.scripts, self.package = scripts, Package(root)
+        self.scripts, self.package = scripts, JsPackage(root)
         script = scripts[-1]  # its build steps take in those of the others
         is_known = len(scripts) == 1 and script.runner in REPORTING
         # A step that we do not know may be one that the tests need, unless other suites have steps too.
@@ -48,8 +48,8 @@ class ScriptRunner(CommandRunner):
     def describe(self) -> str:
         return self.name + ("" if self.has_report else ", judged by its exit code")
 
-    def _scope(self, change: Change) -> Scope:
-        return Scope(change, self.root, self.owns, self.scripts)
+    def _scope(self, change: Change) -> JsScope:
+        return JsScope(change, self.root, self.owns, self.scripts)
 
     def is_concerned(self, change: Change) -> bool:
         return self._scope(change).is_concerned
@@ -92,7 +92,7 @@ class ScriptRunner(CommandRunner):
         except CannotTell as error:
             return Run(doubt=error.doubt)
         run = super().run(side, request)
-        run.unproven = run.unproven or self.package.unproven(side)
+        run.wrong_checkout = run.wrong_checkout or self.package.wrong_checkout(side)
         return run
 
     def _read(self, side: Side, finished: Finished, reports: list[Path]) -> Run:

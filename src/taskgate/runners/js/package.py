@@ -6,16 +6,16 @@ import shutil
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from taskgate.core.files import remove
 from taskgate.errors import CannotTell, Doubt
-from taskgate.files import remove
+from taskgate.project.sides import Side
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, manifests, table
 from taskgate.runners.js.modules import OUTPUT_FOLDERS
 from taskgate.runners.js.script import Script
-from taskgate.sides import Side
 
 
-class Package:
+class JsPackage:
     def __init__(self, root: str) -> None:
         self.root = root
         self.to_build: list[str] = []  # packages whose compiled output the tests import, and the change alters
@@ -52,10 +52,10 @@ class Package:
                 _remove_output(side, package)
             finished = side.session.run(side, line, package, self.environment(side))
             if finished.code:
-                raise CannotTell(f"the build of {package or 'the package'} fails", "Mend it.", finished.tail())
+                raise CannotTell(f"the build of {package or 'the package'} fails", "Fix it.", finished.tail())
         self._built.add(side)
 
-    def unproven(self, side: Side) -> Doubt | None:
+    def wrong_checkout(self, side: Side) -> Doubt | None:
         """Whether node would take one of the repository's packages from another checkout."""
         checkouts = side.session.repo.worktrees
         for package, manifest in manifests(side).items():

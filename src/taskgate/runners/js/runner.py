@@ -7,28 +7,30 @@ import shutil
 from abc import abstractmethod
 from functools import cached_property, partial
 
+from taskgate.core.files import Follower, is_under
+from taskgate.core.paths import is_test_path
+from taskgate.core.process import Finished
+from taskgate.core.scratch import scratch_folder, scratch_root
+from taskgate.core.shell import in_folder, shell_words
+from taskgate.core.store import Record, digest
 from taskgate.errors import CannotTell, Doubt
-from taskgate.files import Follower, is_under
-from taskgate.process import Finished
+from taskgate.project.sides import Change, Side
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_graph import OUTSIDE, GraphRunner
-from taskgate.runners.conventions import looks_like_test
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import manifests, parse
 from taskgate.runners.js.mentions import SUFFIXES
-from taskgate.runners.js.package import Package
+from taskgate.runners.js.package import JsPackage
 from taskgate.runners.js.process import FileRun, batches, name_pattern
-from taskgate.runners.js.scope import Scope
+from taskgate.runners.js.scope import JsScope
 from taskgate.runners.js.script import Script, test_scripts
 from taskgate.runners.js.settings import is_runner_config, is_suite_config
-from taskgate.runners.js.stream import Heard
+from taskgate.runners.js.stream import JsEvents
 from taskgate.runners.model import Result, Results, Run
 from taskgate.runners.reach import Reach
 from taskgate.runners.watchdog import Durations, Watchdog
-from taskgate.scratch import scratch_folder, scratch_root
-from taskgate.shell import in_folder, shell_words
-from taskgate.sides import Change, Side
-from taskgate.store import digest
+
+_TEST_FILES = Record[list[str]]("js-tests")
 
 
 class JsRunner(GraphRunner):
@@ -37,8 +39,8 @@ class JsRunner(GraphRunner):
 
     def __init__(self, side: Side, root: str) -> None:
         super().__init__(side, root)
-        self.package = Package(root)
-        self._scopes: dict[Side, Scope] = {}
+        self.package = JsPackage(root)
+        self._scopes: dict[Side, JsScope] = {}
         self._listings: dict[Side, str] = {}
         self._asked: set[str] = set()
 
@@ -68,9 +70,9 @@ class JsRunner(GraphRunner):
     def describe(self) -> str:
         return f"{self.name} {self.version}".strip()
 
-    def scope(self, change: Change) -> Scope:
+    def scope(self, change: Change) -> JsScope:
         if change.base not in self._scopes:
-            self._scopes[change.base] = Scope(change, self.root, self.owns, self.scripts(change.head))
+            self._scopes[change.base] = JsScope(change, self.root, self.owns, self.scripts(change.head))
         return self._scopes[change.base]
 
     def find_reach(self, change: Change) -> Reach:
@@ -81,14 +83,14 @@ class JsRunner(GraphRunner):
         if not scope.reach.widening:
             try:
                 if elsewhere := [file for file in self.test_files(change.head) if not is_under(file, self.root)]:
-                    scope = Scope(change, self.root, self.owns, self.scripts(change.head), elsewhere)
+                    scope = JsScope(change, self.root, self.owns, self.scripts(change.head), elsewhere)
                     self._scopes[change.base] = scope
                 self._add_related(change, scope)
             except CannotTell:  # the run will show whether the change is the cause
                 scope.reach.widening = change.paths
         return scope.reach
 
-    def _add_related(self, change: Change, scope: Scope) -> None:
+    def _add_related(self, change: Change, scope: JsScope) -> None:
         head, reach, tests = change.head, scope.reach, self.test_files(change.head)
         if not head.files.keys() >= set(tests):  # compiled tests, whose sources cannot be told
             reach.widening, reach.used_by_all = change.paths, {path for path in change.paths if self.owns(path)}
@@ -121,7 +123,7 @@ class JsRunner(GraphRunner):
         return sorted({file for s in self.scripts(side) for file in self._listed_by(side, s, related_to, *inputs)})
 
     def _listed_by(self, side: Side, script: Script, related_to: list[str], *inputs: object) -> list[str]:
-        key = f"js-tests:{digest(self.root, script, self.version, related_to, inputs)}"
+        key = _TEST_FILES.at(digest(self.root, script, self.version, related_to, inputs))
         is_suspect = self.session.fresh or any(scope.reach.widening for scope in self._scopes.values())
         files = None if is_suspect and key not in self._asked else self.session.store.get(key)
         if files is None:
@@ -150,29 +152,29 @@ class JsRunner(GraphRunner):
             run.results |= {k: test for k, test in part.results.items() if k not in run.results or test.message}
             run.load_errors |= part.load_errors
             run.doubt, run.timed_out = run.doubt or part.doubt, run.timed_out or part.timed_out
-        run.unproven = self.package.unproven(side)
+        run.wrong_checkout = self.package.wrong_checkout(side)
         return run
 
-    def _run(self, side: Side, script: Script, files: list[str], name_filter: str) -> tuple[Heard, Finished]:
+    def _run(self, side: Side, script: Script, files: list[str], name_filter: str) -> tuple[JsEvents, Finished]:
         return self.start(side, script, self.once, self.arguments([str(side.root / f) for f in files], name_filter))
 
-    def start(self, side: Side, script: Script, first: str, last: list[str], **env: str) -> tuple[Heard, Finished]:
+    def start(self, side: Side, script: Script, first: str, last: list[str], **env: str) -> tuple[JsEvents, Finished]:
         with scratch_folder() as scratch:
             env = {**self.package.environment(side), **env, "TASKGATE_STREAM": str(scratch / "stream")}
             env["TASKGATE_PACKAGES"] = "" if side.in_place else json.dumps([scratch_root().as_posix()])
-            heard, stream = Heard(), Follower(scratch / "stream")
+            events, stream = JsEvents(), Follower(scratch / "stream")
             durations = Durations(self.session, self.name, self.root)
             watchdog = Watchdog(self.session, durations.of)
 
             def listen() -> bool:
                 for line in stream.new_lines():
-                    heard.hear(json.loads(line), side.root)
-                return watchdog.see(heard.in_flight())
+                    events.hear(json.loads(line), side.root)
+                return watchdog.see(events.in_flight())
 
             finished = self.session.run(side, script.line(first, shell_words(last)), self.root, env, listen)
             listen()
-            durations.note(heard.passed(), watchdog)
-            return heard, finished
+            durations.note(events.passed(), watchdog)
+            return events, finished
 
     def cannot_list(self, finished: Finished) -> CannotTell:
         fix = "Run the package's tests by hand to see why."
@@ -190,7 +192,7 @@ class JsRunner(GraphRunner):
         return locks.installed(self.session.repo.root, self.root)
 
     def is_test_file(self, path: str) -> bool:
-        return looks_like_test(path) and is_under(path, self.root)
+        return is_test_path(path) and is_under(path, self.root)
 
     def is_runner_config(self, path: str) -> bool:
         return is_suite_config(path, self)

@@ -6,15 +6,15 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-from taskgate.files import is_under
-from taskgate.runners.conventions import is_own_data, looks_like_test
+from taskgate.core.files import is_under
+from taskgate.core.paths import is_js_test, is_test_path
+from taskgate.project.sides import Change
 from taskgate.runners.js.manifests import strings
 from taskgate.runners.js.mentions import SUFFIXES, mentions_in
 from taskgate.runners.js.modules import modules
 from taskgate.runners.js.script import Script
 from taskgate.runners.js.settings import is_setting, without_unloaded
 from taskgate.runners.reach import Reach, readers
-from taskgate.sides import Change
 
 _READS_FILES = re.compile(r"(node:)?(fs|child_process|worker_threads|vm)\b|(fast-|tiny)?glob|execa|cross-spawn|zx$")
 _REWIRES = re.compile(
@@ -23,7 +23,7 @@ _REWIRES = re.compile(
 )
 
 
-class Scope:
+class JsScope:
     def __init__(
         self,
         change: Change,
@@ -54,7 +54,7 @@ class Scope:
 
     @property
     def likely_tests(self) -> set[str]:
-        return {path for path in self.code if self.owns(path) and looks_like_test(path)}
+        return {path for path in self.code if self.owns(path) and is_test_path(path)}
 
     @cached_property
     def affected(self) -> dict[str, str | None]:
@@ -73,7 +73,7 @@ class Scope:
         inline = without_unloaded(json.dumps([manifest.get("jest"), manifest.get("mocha")], ensure_ascii=False))
         words = re.findall(r"""[^\s"'=]+""", self.command) + re.findall(r'"([^"]+)"', inline)
         named = set().union(*(self.modules.named(anchor, word) for word in words if "." in word or "/" in word))
-        found |= {path for path in named if not re.search(r"[./](test|spec)\.\w+$", path)}
+        found |= {path for path in named if not is_js_test(path)}
         for path in found & self.change.head.files.keys():
             text = without_unloaded(self.change.head.text(path))
             self.reach.uses[path].update(*(self.modules.named(path, name) for name in mentions_in(text).paths))
@@ -140,7 +140,7 @@ class Scope:
             tested = re.sub(r"__snapshots__/(.*)\.snap$", r"\1", path)
             if tested != path and tested in self.modules.paths:
                 reach.uses[tested].add(path)
-            elif self.owns(path) and is_own_data(change, path) and not (path in imported and _is_module_data(path)):
+            elif self.owns(path) and change.is_data(path) and not (path in imported and _is_module_data(path)):
                 reach.widen(path, is_used=False)
         fixtures = [path for path in change.paths if "fixture" in path]
         unplaced = [path for path in {*others, *fixtures} if "__snapshots__/" not in path]
@@ -154,7 +154,7 @@ class Scope:
             changed.setdefault(self.modules.package_of(path), set()).update([path] if path.endswith(SUFFIXES) else [])
         for file in (file for file in self.code if self.modules.package_of(file) in changed):
             said = self.modules.mentions[file]
-            if said.is_computed or (looks_like_test(file) and any(map(_READS_FILES.match, said.imports))):
+            if said.is_computed or (is_test_path(file) and any(map(_READS_FILES.match, said.imports))):
                 self.reach.may_use[file] |= changed[self.modules.package_of(file)]
         if self.reach.may_use and not self.reach.affected_by(self.change.paths).keys().isdisjoint(self.configs):
             self.reach.widening = self.reach.widening or self.change.relevant

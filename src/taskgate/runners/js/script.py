@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from taskgate.runners.js.manifests import Manifest, table
-from taskgate.runners.js.steps import DELEGATES, WORD, Step, steps_of
+from taskgate.runners.js.steps import DELEGATES, WORD, ScriptStep, steps_of
 
 _PROGRAM = r"(?:^|\s)(?:\S*/)?(?:{})(?:\.[cm]?js)?(?=\s|$)"
 _RUNNERS = {
@@ -80,19 +80,19 @@ def test_scripts(manifest: Manifest) -> list[Script]:
     return found
 
 
-def _may_need_a_build(step: Step) -> bool:
+def _may_need_a_build(step: ScriptStep) -> bool:
     return bool(_runner_in(step)) or (not step.builds and _may_test(step))
 
 
-def _may_test(step: Step) -> bool:
+def _may_test(step: ScriptStep) -> bool:
     return not (_is_no_test(step) or any(map(_NO_TEST_SCRIPT.search, step.scripts)))
 
 
-def _is_no_test(step: Step) -> bool:
+def _is_no_test(step: ScriptStep) -> bool:
     return bool(_NO_TEST.match(step.line) or DELEGATES.match(step.line))
 
 
-def _runner_in(step: Step) -> Script | None:
+def _runner_in(step: ScriptStep) -> Script | None:
     matches = [(name, match) for name, pattern in _RUNNERS.items() if (match := re.search(pattern, step.line))]
     if not matches or _is_no_test(step):
         return None

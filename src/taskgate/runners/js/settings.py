@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from taskgate.core.paths import is_js_test
 from taskgate.runners.model import Runner
 
 LOCK_FILES = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb")
@@ -19,7 +20,7 @@ _NOT_LOADED = re.compile(
 
 
 def is_runner_config(path: str) -> bool:
-    return _RUNNER_CONFIG.search(path) is not None and not re.search(r"\.(test|spec)\.", path)
+    return _RUNNER_CONFIG.search(path) is not None and not is_js_test(path)
 
 
 def is_suite_config(path: str, suite: Runner) -> bool:

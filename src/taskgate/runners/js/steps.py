@@ -25,7 +25,7 @@ _BUILDS = re.compile(
 DELEGATES = re.compile(r".*(--(workspaces?|recursive\s+(run|test)|filter)\b|pnpm\s+-r\b)|.*\b(turbo|lerna|nx)\s")
 
 
-class Step(NamedTuple):
+class ScriptStep(NamedTuple):
     line: str
     scripts: tuple[str, ...]  # the names of those that led to it
 
@@ -34,27 +34,27 @@ class Step(NamedTuple):
         return _BUILDS.match(self.line) is not None
 
 
-def steps_of(scripts: dict[str, str], name: str, callers: tuple[str, ...] = ()) -> Iterator[Step]:
+def steps_of(scripts: dict[str, str], name: str, callers: tuple[str, ...] = ()) -> Iterator[ScriptStep]:
     """Those of its `pre` script come first. Launchers that only find a program or measure coverage are dropped."""
     if name in callers or name not in scripts:
         return
     for own in (f"pre{name}", name):
         lines = _STEP.findall(text := scripts.get(own, ""))
         if any(map(_CONTROL.match, lines)) and not re.search(r"\b(jest|vitest)\b", text):
-            yield Step(f"npm run {own}", (*callers, own))  # its commands mean nothing apart
+            yield ScriptStep(f"npm run {own}", (*callers, own))  # its commands mean nothing apart
             continue
         for line in lines:
             yield from _written_out(scripts, _MEASURES.sub(r"\1", line), (*callers, own))
 
 
-def _written_out(scripts: dict[str, str], line: str, path: tuple[str, ...]) -> Iterator[Step]:
+def _written_out(scripts: dict[str, str], line: str, path: tuple[str, ...]) -> Iterator[ScriptStep]:
     call, several = _CALL.fullmatch(line), _SEVERAL.fullmatch(line)
     if DELEGATES.match(line):
-        yield Step(line, path)
+        yield ScriptStep(line, path)
     elif call and call[2] in scripts:
         variables, passed = call[1], re.sub(r"^\s+--(?=\s|$)", "", call[3])
         if _BUILDS.match(call[2]):  # npm is there wherever node is
-            yield Step(f"{variables}npm run {call[2]}{' --' + passed if passed else ''}", path)
+            yield ScriptStep(f"{variables}npm run {call[2]}{' --' + passed if passed else ''}", path)
         elif inner := list(steps_of(scripts, call[2], path)):
             yield from (step._replace(line=variables + step.line) for step in inner[:-1])
             yield inner[-1]._replace(line=variables + inner[-1].line + passed)
@@ -63,4 +63,4 @@ def _written_out(scripts: dict[str, str], line: str, path: tuple[str, ...]) -> I
         for other in (other for word in wanted for other in scripts if re.fullmatch(word, other)):
             yield from _written_out(scripts, f"npm run {other}", path)
     else:
-        yield Step(_FINDS.sub(r"\1", line), path)
+        yield ScriptStep(_FINDS.sub(r"\1", line), path)

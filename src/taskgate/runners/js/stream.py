@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from taskgate.core.process import without_noise
 from taskgate.inject.taskgate_probe.ids import Keys
-from taskgate.process import without_noise
 from taskgate.runners.model import Result, Results, Status
 
 Record = dict[str, Any]
@@ -23,7 +23,7 @@ class FileLog:
 
 
 @dataclass
-class Heard:
+class JsEvents:
     files: dict[tuple[str, str], FileLog] = field(default_factory=dict)  # by path and project
     listed: list[str] = field(default_factory=list)
     uncaught: dict[str, str] = field(default_factory=dict)  # by path, where the runner knows it

@@ -2,12 +2,12 @@
 
 import re
 
+from taskgate.core.paths import is_type_test
+from taskgate.core.shell import in_folder, shell_words
+from taskgate.project.sides import Change, Side
 from taskgate.runners.js.other import ScriptRunner
 from taskgate.runners.model import Coverage, Result, Results, Status, with_status
-from taskgate.shell import in_folder, shell_words
-from taskgate.sides import Change, Side
 
-_TYPE_TEST = re.compile(r"\.(test-d|tst)\.[cm]?tsx?$|(^|/)(test-d|__typetests__|typetests)/")
 _DECLARATION = re.compile(r"\.d\.[cm]?ts$")
 
 
@@ -26,7 +26,7 @@ class TypeTestRunner(ScriptRunner):
         )
 
     def is_test_file(self, path: str) -> bool:
-        return self.owns(path) and _TYPE_TEST.search(path) is not None
+        return self.owns(path) and is_type_test(path)
 
     def coverage(self, change: Change, head: Results) -> Coverage:
         typed = {p for p in change.paths if self.is_test_file(p) or (self.owns(p) and _DECLARATION.search(p))}

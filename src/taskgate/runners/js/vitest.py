@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from taskgate.project.sides import Side
 from taskgate.runners.js.runner import JsRunner
 from taskgate.runners.js.script import Script
-from taskgate.sides import Side
 
 _REPORTER = Path(__file__).with_name("vitest_reporter.mjs")
 
@@ -15,10 +15,10 @@ class VitestRunner(JsRunner):
 
     def ask(self, side: Side, script: Script, related_to: list[str]) -> list[str]:
         last = [*self._ALWAYS, *(str(side.root / path) for path in related_to)]
-        heard, finished = self.start(side, script, "related --run" if related_to else "run", last, TASKGATE_LIST="1")
+        events, finished = self.start(side, script, "related --run" if related_to else "run", last, TASKGATE_LIST="1")
         if finished.code:
             raise self.cannot_list(finished)
-        return heard.listed
+        return events.listed
 
     def arguments(self, files: list[str], name_filter: str) -> list[str]:
         jobs = self.session.jobs if "Workers" not in str(self.scripts(self.side)) else None

@@ -5,7 +5,7 @@ import posixpath
 from contextlib import suppress
 from pathlib import Path
 
-from taskgate.sides import Side
+from taskgate.project.sides import Side
 
 
 def remove_stale(side: Side, prefix: Path | None) -> None:

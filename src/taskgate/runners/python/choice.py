@@ -4,16 +4,16 @@ import os
 import posixpath
 import re
 
+from taskgate.core.files import is_under
+from taskgate.core.paths import is_unittest_module
 from taskgate.errors import CannotTell
-from taskgate.files import is_under
+from taskgate.project.sides import Side
 from taskgate.runners.detect import is_ours
 from taskgate.runners.model import Runner
-from taskgate.runners.pytest.runner import PytestRunner
-from taskgate.runners.pytest.selector import configuration
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
-from taskgate.sides import Side
+from taskgate.runners.python.pytest.runner import PytestRunner
+from taskgate.runners.python.pytest.selector import configuration
 
-_TEST_FILE = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 _SETTINGS = ("tests/settings.py", "tests/test_settings.py", "test_settings.py")
 
 
@@ -58,7 +58,7 @@ def _pytest_sets_up_django(side: Side, root: str, python: Interpreter) -> bool:
 
 
 def _test_files(side: Side, root: str) -> list[str]:
-    found = (path for path in side.files if _TEST_FILE.search(path) and is_under(path, root))
+    found = (path for path in side.files if is_unittest_module(path) and is_under(path, root))
     return [path for path in found if is_ours(re.sub(r"(^|/)tests?/.*", "/", path.removeprefix(root)))]
 
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from taskgate.core.store import Record, digest
 from taskgate.errors import CannotTell
+from taskgate.project.sides import Side
 from taskgate.repo.working import file_stamp
-from taskgate.sides import Side
-from taskgate.store import digest
 
 _PROBE = (
     "import site, sys\n"
@@ -22,6 +22,8 @@ _PROBE = (
     "print(ascii((sys.executable, tuple(sys.version_info[:3]), user + site.getsitepackages())))"
 )
 _OLDEST = (3, 9)
+_MANAGED = Record[str]("environment")
+_PROBED = Record[tuple[str, tuple[int, ...], list[str]]]("python")
 
 
 @dataclass(frozen=True)
@@ -125,7 +127,7 @@ def _candidates(side: Side, root: str) -> Iterator[tuple[str | None, str]]:
 
 def _managed_environment(side: Side, folder: Path, command: str) -> str | None:
     """Asking takes a second, so the answer is kept for as long as that environment exists."""
-    store, key = side.session.store, f"environment:{folder}:{command}:{file_stamp(folder / 'pyproject.toml')}"
+    store, key = side.session.store, _MANAGED.at(folder, command, file_stamp(folder / "pyproject.toml"))
     known = store.get(key)
     if known is None or not os.path.isdir(known):
         tool, *arguments = command.split()
@@ -147,7 +149,7 @@ def _python_in(place: str) -> str:
 def _probe(side: Side, executable: str, found_by: str) -> Interpreter | None:
     # A shim may lead anywhere from one call to the next, so only a virtual environment's answer is kept.
     marker = Path(executable).parent.parent / "pyvenv.cfg"
-    store, key = side.session.store, f"python:{executable}:{file_stamp(marker)}:{file_stamp(executable)}"
+    store, key = side.session.store, _PROBED.at(executable, file_stamp(marker), file_stamp(executable))
     answer = store.get(key) if marker.exists() else None
     if answer is None:
         try:
@@ -157,4 +159,4 @@ def _probe(side: Side, executable: str, found_by: str) -> Interpreter | None:
             return None
         if marker.exists():
             store.put(key, answer)
-    return Interpreter(*answer, found_by=found_by) if answer[1] >= _OLDEST else None  # type: ignore[misc]
+    return Interpreter(answer[0], answer[1], answer[2], found_by) if answer[1] >= _OLDEST else None

@@ -9,12 +9,12 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 from taskgate import inject
+from taskgate.core.scratch import scratch_root
 from taskgate.errors import Doubt, some
 from taskgate.inject.taskgate_probe.stream import read_folder
+from taskgate.project.sides import Side
 from taskgate.runners.python import bytecode
 from taskgate.runners.python.interpreter import Interpreter, canonical
-from taskgate.scratch import scratch_root
-from taskgate.sides import Side
 
 INJECT_FOLDER = os.path.dirname(inject.__file__)
 
@@ -50,7 +50,7 @@ class Launch:
             self.env["PYTHONPYCACHEPREFIX"] = str(prefix := side.root.parent / ".bytecode")
         bytecode.remove_stale(side, prefix)
 
-    def unproven(self, is_command: bool = False) -> Doubt | None:
+    def wrong_checkout(self, is_command: bool = False) -> Doubt | None:
         """Why the run may have used code that is not this side's. A user's command may start any Python."""
         fix = "Import the project through the environment, not by an absolute path."
         if self.python is None:

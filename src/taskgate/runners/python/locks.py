@@ -3,12 +3,13 @@
 import posixpath
 from collections.abc import Iterator
 
+from taskgate.core.files import is_under
+from taskgate.core.paths import is_lock_file
 from taskgate.errors import CannotTell, Doubt, some
-from taskgate.files import is_under
-from taskgate.runners.conventions import is_lock_file
+from taskgate.project.sides import Change
+from taskgate.repo.queries import untracked_files
 from taskgate.runners.python.interpreter import Interpreter, canonical
 from taskgate.runners.python.requirements import UNREAD, allows, wanted
-from taskgate.sides import Change
 
 _SYNC = {"uv.lock": "uv sync", "poetry.lock": "poetry install", "pdm.lock": "pdm sync", "Pipfile.lock": "pipenv sync"}
 _NATIVE = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs")
@@ -91,5 +92,4 @@ def names_packages(path: str) -> bool:
 
 def _has_built_extension(change: Change, root: str) -> bool:
     patterns = [f"{root}*.{ending}" for ending in ("so", "pyd")]
-    found = change.head.session.repo.fields("ls-files", "-z", "-o", "--exclude=site-packages", "--", *patterns)
-    return bool(found)
+    return bool(untracked_files(change.head.session.repo, patterns, outside="site-packages"))

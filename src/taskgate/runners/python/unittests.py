@@ -7,16 +7,18 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from taskgate.core.process import Finished
+from taskgate.core.shell import in_folder, shell_words
+from taskgate.core.store import Key, Record
 from taskgate.errors import CannotTell, Doubt
-from taskgate.process import Finished
+from taskgate.project.sides import Change, Side
 from taskgate.runners.command import CommandRunner
-from taskgate.runners.conventions import is_own_data
 from taskgate.runners.junit import Case
 from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
-from taskgate.shell import in_folder, shell_words
-from taskgate.sides import Change, Side
+
+_LOADED = Record[list[str]]("loaded")
 
 
 class UnittestRunner(CommandRunner):
@@ -62,7 +64,7 @@ class UnittestRunner(CommandRunner):
         def is_reached(path: str) -> bool:
             if path.endswith(".py"):
                 return path in loaded or (path not in change.head.files and self.owns(path))
-            return path in shared or (self.owns(path) and is_own_data(change, path))
+            return path in shared or (self.owns(path) and change.is_data(path))
 
         return Coverage(frozenset(path for path in change.paths if not is_reached(path)))
 
@@ -95,8 +97,8 @@ class UnittestRunner(CommandRunner):
         file = posixpath.join(self.root, case.file)
         return "::".join(filter(None, (file, case.name))), file
 
-    def _loaded_key(self, side: Side) -> str:
-        return f"loaded:{self.records.identity}:{side.tree.id}"
+    def _loaded_key(self, side: Side) -> Key[list[str]]:
+        return _LOADED.at(self.records.identity, side.tree.id)
 
 
 def _parent(test: Result) -> str:

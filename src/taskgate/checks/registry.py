@@ -1,0 +1,34 @@
+"""Every check, and running those that are on."""
+
+from taskgate.checks.breadth import breadth
+from taskgate.checks.deliverables import deliverables
+from taskgate.checks.model import Check, Work
+from taskgate.checks.reproduction import reproduction
+from taskgate.checks.result import Checked, CheckStatus, Report
+from taskgate.config.options import CheckOptions
+from taskgate.core.plugins import load_plugins
+from taskgate.errors import CannotTell, TaskgateError
+
+CHECKS: dict[str, Check] = {"reproduction": reproduction, "deliverables": deliverables, "breadth": breadth}
+
+
+def run_checks(work: Work) -> list[Checked]:
+    plugins = {name: check for name, check in load_plugins(CheckOptions.PLUGINS).items() if name not in CHECKS}
+    levels = {name: (work.options.level(name), check) for name, check in (CHECKS | plugins).items()}
+    return [
+        Checked(name, level, report)
+        for name, (level, check) in levels.items()
+        if level != "off" and (report := _run(name, check, work))
+    ]
+
+
+def _run(name: str, check: object, work: Work) -> Report | None:
+    if not callable(check):
+        raise TaskgateError(f"the check plugin {name} must be a function")
+    try:
+        report = check(work)
+    except CannotTell as error:
+        report = Report(CheckStatus.UNVERIFIED, [error.doubt.cause], error.doubt.fix)
+    if not isinstance(report, Report | None):
+        raise TaskgateError(f"the check plugin {name} must return a taskgate.checks.result.Report, or None")
+    return report and report._replace(findings=list(map(work.project.secrets.mask, report.findings)))

@@ -1,0 +1,1 @@
+"""The options, and reading and writing them."""

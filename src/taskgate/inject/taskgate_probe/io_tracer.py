@@ -1,0 +1,158 @@
+"""What the tests use besides the project's code: files, folders, processes and environment variables."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import re
+import sys
+from types import FrameType
+from typing import Any
+
+from . import marks
+from .tracer import Tracer, outside
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+_STARTS = (
+    "subprocess.Popen",
+    "os.system",
+    "os.exec",
+    "os.posix_spawn",
+    "os.spawn",
+    "os.fork",
+    "os.forkpty",
+    "_winapi.CreateProcess",
+)
+_MACHINERY = re.compile(r"importlib[./\\_]|zipimport|_pytest[/\\]|pkg_resources|linecache")
+_FILE_HELPERS = re.compile(r"(pathlib\w*|tokenize|codecs|glob|<frozen (os|codecs)>|[/\\]os)(\.py|[/\\]\w+\.py)?$")
+_PLAIN_TOOL = re.compile(
+    r"(/usr)?(/bin/)?(cat|less|more|sed|head|tail|echo|true|false|sleep|uname|tput|stty)( [^|;&`$*<]*)?"
+)
+
+
+class IOTracer:
+    def __init__(self, tracer: Tracer) -> None:
+        self.tracer, self.mark = tracer, tracer.mark
+        handlers: dict[str, Any] = {
+            "exec": tracer.on_exec,
+            "open": self._on_open,
+            "os.listdir": self._on_list,
+            "os.scandir": self._on_list,
+        }
+        handlers.update(dict.fromkeys(_STARTS, self._on_start))
+        handlers.update({"os.rename": self._on_rename, "sqlite3.connect": self._on_database})
+
+        def audit(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in handlers and tracer.is_on:
+                handlers[event](*arguments)
+
+        sys.addaudithook(audit)
+        self._watch_variables()
+        self._watch_workers()
+        self._watch_source_reads()
+
+    def _watch_source_reads(self) -> None:
+        get_lines = linecache.getlines
+
+        def getlines(filename: str, module_globals: Any = None) -> list[str]:
+            # Its cache would hide every read but the first, such as those of inspect.getsource.
+            if isinstance(filename, str) and (path := self.tracer.relative(filename)) and self._is_asked_by_project(2):
+                self.mark(marks.READ + path)
+            return get_lines(filename, module_globals)
+
+        linecache.getlines = getlines
+
+    def _on_open(self, name: Any, mode: Any, flags: int) -> None:
+        if path := self.tracer.project_path(name):
+            if flags & _WRITING:
+                self.tracer.written.add(path)
+            caller = outside(sys._getframe(2), _FILE_HELPERS)
+            if caller is not None and "rmtree" in caller.f_code.co_name:
+                return  # its names are relative to a folder of its own
+            is_machinery = caller is not None and _MACHINERY.search(caller.f_code.co_filename)
+            if not flags & (os.O_WRONLY | os.O_TRUNC) and not (is_machinery and path.endswith(".py")):
+                self.mark(marks.READ + path)
+
+    def _on_list(self, name: Any) -> None:
+        if (path := self.tracer.project_path(name)) is not None:
+            caller = outside(sys._getframe(2), _FILE_HELPERS)
+            file = caller.f_code.co_filename if caller else ""
+            if "resources" in file.replace("pkg_resources", "") or not _MACHINERY.search(file):
+                self.mark(marks.LISTED + path)
+
+    def _on_rename(self, source: Any, target: Any, *folders: object) -> None:
+        self.tracer.written.update(filter(None, [self.tracer.project_path(target)]))
+
+    def _on_database(self, name: Any) -> None:
+        if name != ":memory:" and (path := self.tracer.project_path(name)):
+            self.mark(marks.READ + path)
+            self.tracer.written.add(path)
+
+    def _on_start(self, *arguments: Any) -> None:
+        command = arguments[1] if len(arguments) > 1 and isinstance(arguments[1], (list, tuple)) else ()
+        parts = " ".join(
+            map(str, command[2:] if list(command[1:2]) == ["-c"] and str(command[0]).endswith("sh") else command)
+        )
+        if _PLAIN_TOOL.fullmatch(parts):  # it can reach the project only through its arguments
+            self.tracer.stack[-1].marks.update(
+                marks.READ + path for word in parts.split()[1:] if (path := self.tracer.project_path(word))
+            )
+        elif self._is_asked_by_project(2):
+            line = " ".join(str(argument)[:2000] for argument in arguments[:2])
+            words = re.findall(r"\w+", re.sub(r"[^\s'\"]*[/\\]", "", line))  # of a path, only its last part
+            self.tracer.stack[-1].marks.update(marks.STARTED + word for word in ["", *words[:50]])
+
+    def _is_asked_by_project(self, depth: int) -> bool:
+        """As opposed to pytest on its own account, or a library that is being imported."""
+        frame: FrameType | None = sys._getframe(depth)
+        while frame:
+            code = frame.f_code
+            if self.tracer.relative(code.co_filename) or code.co_name in (
+                "pytest_runtest_call",
+                "pytest_fixture_setup",
+            ):
+                return True  # the latter for a doctest, or a library's fixture
+            if code.co_name in ("call_and_report", "<module>") and not code.co_filename.startswith("<"):
+                return False
+            frame = frame.f_back
+        return False
+
+    def _watch_workers(self) -> None:
+        """multiprocessing starts processes without an audit event."""
+        native: Any = sys.modules.get("_posixsubprocess")
+        if native is not None:
+            fork_exec = native.fork_exec
+
+            def watched(*arguments: Any) -> Any:
+                if sys._getframe(1).f_code.co_name != "_execute_child":  # subprocess has told already
+                    self._on_start()
+                return fork_exec(*arguments)
+
+            native.fork_exec = watched
+
+    def note_running_workers(self) -> None:
+        """A pool that an earlier test started may have worked for this one."""
+        workers: Any = sys.modules.get("multiprocessing.process")
+        if workers is not None and workers.active_children():
+            self.mark(marks.STARTED)
+
+    def _watch_variables(self) -> None:
+        environ: Any = type(os.environ)
+        get, iterate = environ.__getitem__, environ.__iter__
+
+        def __getitem__(mapping: Any, key: Any) -> Any:
+            is_new = (
+                isinstance(key, (str, bytes)) and key not in self.tracer.variables and key not in self.tracer.copying
+            )
+            if is_new and key != "PYTEST_CURRENT_TEST" and self._is_asked_by_project(2):
+                self.tracer.variables.add(os.fsdecode(key))
+            return get(mapping, key)
+
+        def __iter__(mapping: Any) -> Any:
+            keys = list(iterate(mapping))
+            self.tracer.copying.update(keys)
+            if self._is_asked_by_project(2):
+                self.mark(marks.ALL_VARIABLES)
+            return iter(keys)
+
+        environ.__getitem__, environ.__iter__ = __getitem__, __iter__

@@ -1,0 +1,161 @@
+"""Which long-lived state the tests leave changed: globals, the objects and containers in them, and the process's own.
+
+State is known by the name of the variable or attribute that holds it, which is the same from one run to the next.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import sys
+from collections import deque
+from time import perf_counter
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+_DEPTH, _MAX_OBJECTS, _MAX_ENTRIES = 4, 30_000, 5_000
+_TIME_SHARE = 50  # looks are spaced so that they take one part in this many of the run
+_ATOMS = {str, bytes, int, float, bool, type(None), tuple, frozenset, FunctionType, BuiltinFunctionType, MethodType}
+_NOT_WATCHED = ("sys", "os", "builtins", "pytest", "_pytest", "pluggy", "typing", "__future__", "warnings")
+_RISES_OF_A_COUNTER = 10
+_SETTINGS = (bool, int, float, str)
+_ABSENT = object()
+Namespace = tuple[Any, dict[Any, Any], type]  # the live one, its copy, and its owner's class
+
+
+class LeakDetector:
+    def __init__(self) -> None:
+        self.changed: set[tuple[str, ...]] = set()  # each with all the names that it goes by
+        self.settings: set[str] = set()  # of those, the plain values, as opposed to caches
+        self._rises: dict[str, float] = {}
+        self._namespaces: list[Namespace] = []
+        self._containers: list[tuple[Any, Any, set[str]]] = []
+        self._names: dict[int, set[str]] = {}  # by the id of everything visited
+        self._visited: list[object] = []  # so that no id is used again
+        self._next_look = 0.0
+        self._process = _process_state()
+
+    def watch_module(self, module: ModuleType, is_test: bool) -> None:
+        """Call once it is imported."""
+        namespace = vars(module)
+        self._namespaces.append((namespace, namespace.copy(), ModuleType))
+        # A test class sets itself up.
+        self.watch(
+            {name: value for name, value in namespace.items() if not (is_test and type(value) is type)}, module.__name__
+        )
+
+    def watch(self, values: dict[str, Any], module_name: str = "") -> None:
+        pending = deque((name, value, 1) for name, value in values.items() if type(value) not in _ATOMS)
+        while pending and len(self._visited) < _MAX_OBJECTS:
+            name, value, depth = pending.popleft()
+            if not isinstance(name, str) or name.startswith("__"):
+                continue
+            key = id(value)
+            if key in self._names:
+                self._names[key].add(name)
+                continue
+            self._names[key] = {name}
+            self._visited.append(value)
+            inner = self._take(name, value, self._names[key], module_name)
+            if depth < _DEPTH:
+                pending.extend((label, part, depth + 1) for label, part in inner if type(part) not in _ATOMS)
+
+    def _take(self, name: str, value: Any, names: set[str], module_name: str) -> list[tuple[str, Any]]:
+        """Keep a copy to compare with, and give what is inside."""
+        kind = type(value)
+        for plain in (dict, list, set):
+            if issubclass(kind, plain):
+                if plain.__len__(value) > _MAX_ENTRIES:
+                    return []
+                copy: Any = dict(dict.items(value)) if plain is dict else plain.copy(value)
+                self._containers.append((value, copy, names))
+                return [(name, part) for part in (copy.values() if plain is dict else copy)]
+        try:
+            namespace = (
+                type.__dict__["__dict__"].__get__(value)
+                if issubclass(kind, type)
+                else object.__getattribute__(value, "__dict__")
+            )
+        except AttributeError:
+            return []
+        is_class, is_module = issubclass(kind, type), issubclass(kind, ModuleType)
+        home = namespace.get("__name__") if is_module else namespace.get("__module__") if is_class else kind.__module__
+        if str(home).partition(".")[0] in _NOT_WATCHED or (is_class and home != module_name):
+            del self._names[id(value)]  # a class is watched by its own module
+            return []
+        self._namespaces.append((namespace, namespace.copy(), kind))
+        return [] if is_module else list(namespace.items())
+
+    def look_if_due(self) -> None:
+        started = perf_counter()
+        if started > self._next_look:
+            self.look()
+            self._next_look = started + (perf_counter() - started) * _TIME_SHARE
+
+    def _note_direction(self, name: str, was: object, now: object) -> None:
+        has_risen = type(was) is int and type(now) is int and now > was
+        self._rises[name] = self._rises.get(name, 0) + 1 if has_risen else -math.inf
+
+    @property
+    def counters(self) -> list[str]:
+        """Numbers that only ever went up, so that no test can rely on their value."""
+        return [name for name, rises in self._rises.items() if rises >= _RISES_OF_A_COUNTER]
+
+    def has_changed_inside(self) -> bool:
+        self._compare(self._namespaces)
+        return bool(self.changed)
+
+    def look(self) -> None:
+        self._compare([*self._namespaces, (_process_state(), self._process, dict)])
+
+    def _compare(self, namespaces: list[Namespace]) -> None:
+        for now, before, kind in namespaces:
+            if not _is_same(now, before):
+                after = now.copy()
+                for name in after.keys() | before.keys():
+                    value = after.get(name, _ABSENT)
+                    # A new attribute is nearly always a lazy one, or an import, and changes no answer.
+                    is_lazy = (
+                        name not in before and before is not self._process and not _hides_a_default(kind, name, value)
+                    )
+                    if not (is_lazy or str(name).startswith("__") or _is_same(value, before.get(name, _ABSENT))):
+                        self.changed.add((str(name),))
+                        if type(before.get(name, "")) in _SETTINGS or before is self._process:
+                            self.settings.add(str(name))
+                            self._note_direction(str(name), before.get(name), value)
+                before.clear()
+                before.update(after)
+        same = []
+        for entry in self._containers:
+            if _is_same(entry[1], entry[0]):
+                same.append(entry)
+            else:
+                self.changed.add(tuple(entry[2]))
+        self._containers = same
+
+
+def _hides_a_default(kind: type, name: str, value: object) -> bool:
+    default = next((vars(cls)[name] for cls in kind.__mro__ if name in vars(cls)), None)
+    return type(default) in _SETTINGS and not _is_same(default, value)
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    try:
+        return one is other or (one == other) is True
+    except Exception:  # an array, say, that has been replaced
+        return False
+
+
+def _process_state() -> dict[str, Any]:
+    state: dict[str, Any] = {f"${name!r}": value for name, value in getattr(os.environ, "_data", {}).items()}
+    state = {name: value for name, value in state.items() if "PYTEST_" not in name}
+    state["sys.path"] = list(sys.path)
+    try:
+        state["the working folder"] = os.getcwd()
+    except OSError:
+        state["the working folder"] = None
+    if decimal := sys.modules.get("decimal"):
+        context = decimal.getcontext()
+        if (context.prec, context.rounding) != (28, "ROUND_HALF_EVEN"):
+            state["the decimal context"] = (context.prec, context.rounding)
+    return state

@@ -1,0 +1,46 @@
+"""Small questions about files and commits."""
+
+from collections.abc import Iterable
+
+from taskgate.repo.git import Repo
+
+
+def tracked_files(repo: Repo) -> set[str]:
+    return set(repo.fields("ls-files", "-z"))
+
+
+def untracked_files(repo: Repo, patterns: Iterable[str], outside: str) -> list[str]:
+    """Ignored ones too, but none in a folder named `outside`."""
+    return repo.fields("ls-files", "-z", "-o", f"--exclude={outside}", "--", *patterns)
+
+
+def is_complete(repo: Repo, *revisions: str) -> bool:
+    """Whether every object of these trees or commits is still here."""
+    return repo.ask("rev-list", "--objects", "--quiet", "--no-walk", *revisions) is not None
+
+
+def ancestors(repo: Repo, commit: str) -> set[str]:
+    return set(repo.git("rev-list", commit).split())
+
+
+def newest_of(repo: Repo, commits: Iterable[str]) -> list[str]:
+    """Those that no other one descends from."""
+    return repo.git("merge-base", "--independent", *commits).split()
+
+
+def committed_at(repo: Repo, commit: str) -> int:
+    return int(repo.git("rev-list", "-1", "--timestamp", commit).split()[0])
+
+
+def written_at(repo: Repo, base: str, head: str) -> list[float]:
+    """The author's time of each commit since `base`."""
+    return list(map(float, repo.git("log", "--no-show-signature", "--format=%at", f"{base}..{head}", "--").split()))
+
+
+def commit_that_added(repo: Repo, text: str, path: str) -> str | None:
+    commits = repo.git("log", "--format=%H", f"-S{text}", "--", f":(literal){path}").split()
+    return commits[-1] if commits else None
+
+
+def full_ref(repo: Repo, name: str) -> str:
+    return repo.ask("rev-parse", "--symbolic-full-name", name) or ""

@@ -1,0 +1,129 @@
+"""What is known of each side during one gate: carried over from the store, added to by runs, and stored again."""
+
+from collections.abc import Iterable
+
+from taskgate.core.files import is_under
+from taskgate.core.store import Record
+from taskgate.project.sides import Change, Side
+from taskgate.repo.trees import ChangedFile
+from taskgate.runners.model import (
+    Coverage,
+    Recalled,
+    Request,
+    Results,
+    Status,
+    Targets,
+    Within,
+    restricted,
+    with_status,
+)
+from taskgate.runners.python.pytest.process import EventCollector
+from taskgate.runners.python.selection.source.graph import ImportGraph
+from taskgate.runners.python.selection.traces.cache import Carried, TraceCache
+from taskgate.runners.python.selection.traces.coverage import TraceCoverage
+from taskgate.runners.python.selection.traces.record import Recording
+from taskgate.runners.python.selection.traces.state import UNKNOWN, State
+from taskgate.runners.python.selection.traces.touches import Forgotten
+
+_COVERAGE = Record[tuple[set[str], dict[str, list[int]]]]("coverage")  # unreached files, and unrun lines
+
+
+class Memory:
+    def __init__(self, trace_cache: TraceCache, head: Side, root: str) -> None:
+        self.trace_cache, self.head, self.root = trace_cache, head, root
+        self.carried: dict[Side, Carried] = {}
+        self._ran: set[Side] = set()
+        self._untraced: set[Side] = set()  # a run there told too little
+        self._unusual: set[Side] = set()  # a run there went beyond the usual folders, or may have run other code
+
+    def of(self, side: Side) -> Carried:
+        return self.carried.setdefault(side, Carried(State(side.tree.id)))
+
+    def needed_tests(self, side: Side, request: Request) -> dict[str, set[str]]:
+        """For files whose list of tests still holds, the keys that the request asks for."""
+        state, needed = self.of(side).state, {}
+        named: dict[str, set[str]] = {}
+        for key, test in request.tests.items():
+            named.setdefault(test.file, set()).add(key)
+        is_plain = "" not in request.targets and not request.explicit and side.session.shard is None
+        for file in {*request.targets, *named} & state.collections.keys() if is_plain else ():
+            keys = named.get(file, set()) | (
+                state.tests[file].keys() - request.skip if file in request.targets else set()
+            )
+            if keys < state.tests[file].keys():
+                needed[file] = keys
+        return needed
+
+    def fill_in(self, side: Side, events: EventCollector, files: Iterable[str]) -> None:
+        """List the tests that were not even collected."""
+        events.sampled = events.collected.intersection(files) - events.run.load_errors.keys()
+        for file in events.sampled:
+            events.listed |= {
+                key: (row[0], file) for key, row in self.of(side).state.tests[file].items() if key not in events.listed
+            }
+        events.run.left_out = events.listed.keys() - events.chosen
+
+    def learn(self, side: Side, request: Request, events: EventCollector) -> None:
+        recording = Recording(side, events)
+        events.run.written, events.run.read = recording.written, recording.inputs()
+        self._ran.add(side)
+        if recording.is_whole and not (events.run.doubt or events.run.timed_out):
+            recording.add_to(self.of(side).state, request, self.trace_cache.conditions)
+        else:
+            self._untraced.add(side)
+        if events.went_beyond or events.run.wrong_checkout:
+            self._unusual.add(side)
+
+    def _is_sound(self, side: Side) -> bool:
+        return side in self.carried and bool(self.of(side).state.tests) and side not in self._untraced | self._unusual
+
+    def keep(self, side: Side) -> None:
+        if self._is_sound(side) and (side in self._ran or not self.of(side).is_exact):
+            self.trace_cache.save(self.of(side).state)
+
+    def recall(self, side: Side, targets: Targets) -> Recalled:
+        if side not in self.carried:
+            # The head's fresh traces speak for the base too, wherever they do not touch the change.
+            is_usable = self._is_sound(self.head) and not self.of(self.head).state.unconfirmed
+            self.carried[side] = self.trace_cache.carry_to(side, also=self.of(self.head).state if is_usable else None)
+            if not self.of(side).is_exact:  # the change itself may be why a test was red where it was recorded
+                self.of(side).state.red.clear()
+        state = self.of(side).state
+        if not state.patterns or self.head in self._unusual:
+            return Recalled(targets)
+        files = {*(state.tests.keys() - state.collections.keys()), *state.never_collected(side.files)}
+        files = files - state.unloadable if self.of(side).is_exact else files | state.unloadable
+        whole = Within(target for target in targets if "::" not in target)
+        unknown = [file for file in sorted(files) if is_under(file, self.root) and file in whole]
+        unknown += [target for target in targets if "::" in target and target.partition("::")[0] in files]
+
+        def known(*statuses: str) -> Results:
+            return restricted(state.results(*statuses, files=state.collections), targets)
+
+        return Recalled(tuple(unknown), known("passed", "skipped"), known("failed", UNKNOWN), frozenset(state.red))
+
+    def coverage(self, change: Change, head: Results) -> Coverage | None:
+        """None if there are no traces to tell by."""
+        if change.head not in self.carried or change.head in self._untraced:
+            return None
+        state, store = self.of(change.head).state, change.head.session.store
+        key = _COVERAGE.at(self.root, change.base.tree.id, state.tree, self.trace_cache.conditions.key, len(head))
+        if change.head in self._ran or (found := store.get(key)) is None:
+            try:
+                reach = TraceCoverage(self.trace_cache.touches(state), self.trace_cache.sources(change.head), head)
+                found = ({file.path for file in change.files if not reach.reaches(file)}, reach.unrun)
+            except Forgotten:
+                return Coverage(frozenset(change.paths))
+            store.put(key, found)
+        return Coverage(frozenset(found[0]), found[1], lambda: self._unreached(change, state, head))
+
+    def _unreached(self, change: Change, state: State, head: Results) -> set[str]:
+        back = self.trace_cache.invalidate(
+            state, change.base, [ChangedFile(f.path, f.new, f.old) for f in change.files]
+        )
+        if back.everything or not back.is_recorded:
+            return set()
+        importers = ImportGraph(self.trace_cache.sources(change.head), change.paths).reaching(
+            change.paths, state.unloadable
+        )
+        return (with_status(head, Status.FAILED).keys() - back.reasons.keys()) | (state.unloadable - importers.keys())

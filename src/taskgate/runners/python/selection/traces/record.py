@@ -1,0 +1,134 @@
+"""Adding a traced run to what is known of a tree."""
+
+import os
+from typing import Any
+
+from taskgate.inject.taskgate_probe import marks
+from taskgate.project.sides import Side
+from taskgate.runners.model import Request, Status, Within
+from taskgate.runners.python.pytest.process import EventCollector
+from taskgate.runners.python.selection.source.sources import python_blobs
+from taskgate.runners.python.selection.traces.conditions import Conditions
+from taskgate.runners.python.selection.traces.state import UNKNOWN, Row, State
+from taskgate.runners.python.selection.traces.touches import CALLERS, RECORDING_SHIFT, recording_key
+
+
+class Recording:
+    def __init__(self, side: Side, events: EventCollector) -> None:
+        self.side, self.events = side, events
+        self.number = int.from_bytes(os.urandom(4), "big")
+        self.ids: dict[tuple[str, int], int] = {}
+        self.by_owner: dict[tuple[str, str], tuple[int, ...]] = {}  # by kind and name
+        self.importers: dict[str, str] = {}
+        self.lines: dict[str, dict[tuple[int, ...], list[int]]] = {}
+        self.marks: dict[str, list[int]] = {}
+        self.callers: dict[tuple[str, int], list[tuple[str, int]]] = {}
+        self.loaded: set[str] = set()
+        self.variables: set[str] = set()
+        self.written: set[str] = set()
+        self.dynamically_loaded: set[str] = set()
+        self.left_by_failure: dict[str, set[str]] = {}
+        self.left: set[tuple[str, ...]] = set()
+        unfinished = {process for process, record in events.others if record[0] == "trace"}
+        for process, record in events.others:
+            if record[0] == "trace":
+                self._add_trace(process, *record[1:])
+            elif record[0] == "calls":
+                unfinished.discard(process)
+                for path, line, caller_path, caller_line in record[1]:
+                    self.callers.setdefault((path, line), []).append((caller_path, caller_line))
+            elif record[0] == "left":
+                self.left |= record[1]
+            elif record[0] == "left_by_failure":
+                self.left_by_failure[record[1]] = record[2]
+            elif record[0] == "inputs":
+                for ours, theirs in zip(
+                    (self.loaded, self.variables, self.written, self.dynamically_loaded), record[1:], strict=True
+                ):
+                    ours.update(theirs)
+        self.is_whole = not unfinished and bool(self.ids)  # a process that crashed has not told all that it used
+
+    def inputs(self) -> set[str] | None:
+        """The files that the run read or loaded, and the folders that it listed. None if it may have read more."""
+        if not self.is_whole or marks.STARTED in self.marks or marks.UNSEEN in self.marks:
+            return None
+        read = {mark[1:] for mark in self.marks if mark.startswith((marks.READ, marks.LISTED))}
+        return read | self.importers.keys() | self.lines.keys() | self.events.collected
+
+    def _id(self, process: str, number: int) -> int:
+        return self.ids.setdefault((process, number), (self.number << RECORDING_SHIFT) + len(self.ids))
+
+    def _add_trace(
+        self, process: str, number: int, kind: str, name: str, lines: Any, marked: Any, parents: Any, importer: str
+    ) -> None:
+        trace = self._id(process, number)
+        earlier = self.by_owner.get((kind, name), ())
+        self.by_owner[kind, name] = (*earlier, trace, *(self._id(process, parent) for parent in parents))
+        if kind == "module":
+            self.importers.setdefault(name, importer)
+        for path, ran in lines.items():
+            self.lines.setdefault(path, {}).setdefault(ran, []).append(trace)
+        for mark in marked:
+            self.marks.setdefault(mark, []).append(trace)
+
+    def add_to(self, state: State, request: Request, conditions: Conditions) -> None:
+        events, files = self.events, self.side.files
+        self._store()
+        state.patterns = events.patterns
+        # A narrow run's start-up does not pass through all that a wide one's did, so the old traces stay.
+        state.sessions = tuple(
+            {*(() if "" in request.targets else state.sessions), *self._doing_something("session", "")}
+        )
+        for path, importer in self.importers.items():
+            state.modules[path] = (self.by_owner["module", path], importer)
+        state.unconfirmed -= self.importers.keys()
+        if events.run.in_context and not request.until:
+            state.stale_traces.clear()
+        events.new_state = sorted(min(names) for names in self.left if state.mutable.isdisjoint(names))
+        abandoned = {name for key, names in self.left_by_failure.items() if key not in state.red for name in names}
+        events.new_state += sorted(name for name in abandoned if marks.COUNTER + name not in state.mutable)
+        state.mutable.update(*self.left)
+        state.dynamically_loaded |= self.dynamically_loaded
+        self._add_tests(state)
+        wanted = Within((*request.targets, *(test.file for test in request.tests.values())))
+        errors = Within(events.run.load_errors)
+        unseen = [p for p in files if p not in events.collected and state.is_named_like_a_test(p) and p in wanted]
+        for path in unseen:
+            state.tests.pop(path, None)
+            state.collections.pop(path, None)
+        state.passed_over = (state.passed_over - events.collected) | {path for path in unseen if path not in errors}
+        state.unloadable = {path for path in state.unloadable if path not in wanted} | events.run.load_errors.keys()
+        read = {mark[1:] for mark in self.marks if mark.startswith(marks.READ)} - self.written
+        conditions.note(state, self.side, self.loaded, read, self.variables)
+
+    def _doing_something(self, kind: str, name: str) -> set[int]:
+        traces = set(self.by_owner.get((kind, name), ()))
+        busy = {t for runs in self.lines.values() for each in runs.values() for t in each if t in traces}
+        return busy | {t for each in self.marks.values() for t in each if t in traces}
+
+    def _add_tests(self, state: State) -> None:
+        events = self.events
+        listed: dict[str, dict[str, Row]] = {file: {} for file in events.collected}
+        for key, (test_id, file) in events.listed.items():
+            row = state.tests.get(file, {}).get(key) or (test_id, UNKNOWN, 0.0, ())
+            if (result := events.run.results.get(key)) and ("test", key) in self.by_owner:
+                row = (test_id, result.status.value, events.seconds.get(key, 0.0), self.by_owner["test", key])
+                if result.status is Status.FAILED and events.run.in_context:
+                    state.red.add(key)
+                elif result.status is not Status.FAILED:
+                    state.red.discard(key)
+            listed.setdefault(file, {})[key] = (key if row[0] == key else row[0], *row[1:])  # stored once if equal
+        for file, rows in listed.items():
+            state.tests[file] = rows
+            if file not in events.sampled:
+                state.collections[file] = self.by_owner.get(("file", file), ())
+        for path in events.run.load_errors:
+            state.collections.pop(path, None)
+
+    def _store(self) -> None:
+        files, store = self.side.files, self.side.session.store
+        paths = self.lines.keys() & python_blobs(files).keys()
+        for path in paths:
+            store.put(recording_key(self.number, path), (files[path].blob, self.lines[path]))
+        store.put(recording_key(self.number), ({path: files[path].blob for path in paths}, self.marks))
+        store.put(recording_key(self.number, CALLERS), self.callers)
