@@ -22,7 +22,7 @@ class Table:
 
 
 if __name__ == "__main__":
-    os.environ |= {"ALL_FAULTS": "1", "THOROUGH": "1"}
+    os.environ["ALL_FAULTS"] = "1"
     table = Table()
     code = pytest.main([str(ROOT / "tests/faults"), "-q", *sys.argv[1:]], plugins=[table])
     print(markdown_table(["Promise", "Faults", "Result"], table.rows))

@@ -6,17 +6,25 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import SHOP, THOROUGH, Repo
+from tests import environments
+from tests.support import SHOP, Repo
 
 
-def pytest_collection_modifyitems(config, items):
-    left_out = [item for item in items if item.get_closest_marker("thorough") and not THOROUGH]
-    config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if item not in left_out]
+@pytest.fixture
+def use_packages(tmp_path_factory, monkeypatch):
+    """Activates an environment with pytest and the named ones of our own distributions. Gives its folder."""
+
+    def use(*distributions):
+        folder = environments.build(tmp_path_factory.getbasetemp(), *distributions)
+        monkeypatch.setenv("VIRTUAL_ENV", str(folder))
+        monkeypatch.setenv("PATH", str(folder / environments.PROGRAMS), prepend=os.pathsep)
+        return folder
+
+    return use
 
 
 @pytest.fixture(autouse=True)
-def sealed(tmp_path, tmp_path_factory, monkeypatch):
+def sealed(tmp_path, tmp_path_factory, monkeypatch, use_packages):
     for name in list(os.environ):
         if name.startswith(("GIT_", "PYTEST_", "TASKGATE_", "PYTHON", "XDG_")) or name in (
             "CI",
@@ -38,13 +46,13 @@ def sealed(tmp_path, tmp_path_factory, monkeypatch):
         "TMPDIR": temporary,
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_CEILING_DIRECTORIES": tmp_path,
-        "VIRTUAL_ENV": sys.prefix,
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         # Loading this environment's plug-ins would slow every run. Tests of those name them with -p.
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
+    use_packages()
 
 
 @pytest.fixture

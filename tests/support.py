@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
+from tests import forks
+
 SHARED = Path(__file__).parents[2] / "shared"
-THOROUGH = bool(os.environ.get("THOROUGH"))
 BLOCK = "[review]\nfail_on_pre_review_regression = true\n"
 JUNIT = '[review]\ntest_command = "python -m pytest --junitxml={output_file}"\n'
 STRICT = "[review]\nfail_on_unverified = true\n"
@@ -88,7 +89,7 @@ class Repo:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=300,
+            timeout=forks.TIME_LIMIT,
         )
         return Ran(done)
 
@@ -126,9 +127,13 @@ class Repo:
         self.git("branch", "-f", "main", "HEAD")
         return commit
 
-    def run(self, *arguments, code=0, **options):
-        """taskgate, which must exit with `code` (None for any) and show no traceback."""
-        ran = self.call(sys.executable, "-P", "-m", "taskgate", *arguments, **options)
+    def run(self, *arguments, code=0, fresh=False, env=None, stdin="", cwd=""):
+        """taskgate, which must exit with `code` (None for any) and show no traceback. `fresh` starts a new Python."""
+        variables = {**os.environ, **{name: str(value) for name, value in (env or {}).items()}}
+        if not fresh and forks.can_fork(variables):
+            ran = Ran(forks.run(list(map(str, arguments)), self.root / cwd, stdin, variables))
+        else:
+            ran = self.call(sys.executable, "-P", "-m", "taskgate", *arguments, env=env, stdin=stdin, cwd=cwd)
         if ran.code == 3:
             pytest.fail(ran.text + Path(ran.err.split()[-1]).read_text())
         assert code is None or ran.code == code, ran

@@ -207,7 +207,8 @@ def test_an_edit_during_the_run_is_run_failed_and_nothing_is_kept(shop):
 
 
 @pytest.mark.parametrize("options", ["-x --lf", "-p xdist -n 2", "-p pytest_cov --cov=shop --cov-fail-under=100"])
-def test_the_projects_own_options_hide_nothing(shop, options):
+def test_the_projects_own_options_hide_nothing(shop, options, use_packages):
+    use_packages("pytest-cov", "pytest-xdist")
     shop.rebase_on({"pytest.ini": f"[pytest]\naddopts = {options}\n"})
     shop.run("baseline")
     shop.break_total()

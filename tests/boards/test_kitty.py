@@ -44,7 +44,6 @@ def start_mission(repo, kitty, name, topology):
     return mission, Repo(repo.root / ".worktrees" / f"{mission}-lane-a")
 
 
-@pytest.mark.thorough
 def test_the_real_client_shares_a_board_with_us(repo, kitty):
     repo.commit(CODE)
     repo.git("checkout", "-qb", "work")

@@ -3,11 +3,11 @@
 import pytest
 
 from tests.checks.support import said, task
-from tests.runners.dialects import DIALECTS, quick, start
+from tests.runners.dialects import DIALECTS, start
 from tests.support import failures
 
 
-@pytest.fixture(params=[param for param in quick("go") if param.values != ("pytest",)])
+@pytest.fixture(params=[name for name in DIALECTS if name != "pytest"])
 def say(request, repo, monkeypatch):
     dialect = DIALECTS[request.param]
     dialect.set_up(repo, monkeypatch)

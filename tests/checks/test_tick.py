@@ -35,7 +35,6 @@ def begun(listed):
     return listed
 
 
-@pytest.mark.thorough
 def test_thirteen_items_land_one_at_a_time_and_a_broken_import_is_refused_at_its_step(shop):
     numbers = range(1, 14)
     shop.rebase_on(task(body="".join(f"- [ ] Add step{n}\n  - it gives {n}\n" for n in numbers)))

@@ -80,7 +80,6 @@ def test_a_test_that_fails_for_want_of_space_is_not_blamed(shop, disk, record_pr
     record_property("faults", 1)
 
 
-@pytest.mark.thorough
 def test_a_full_temporary_folder_is_named_and_is_never_a_pass(shop, disk, record_property):
     shop.rebase_on({"taskgate.toml": BLOCK})
     shop.break_total()

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import site
-import sys
 from pathlib import Path
 
 import pytest
@@ -55,9 +54,8 @@ def shows_the_whole_contract(clone, tmp_path):
     """From a linked worktree, whose tests use git and insist on the project's environment."""
     clone.git("worktree", "add", "-q", "-b", "good", tmp_path / "linked")
     linked = Clone(tmp_path / "linked")
-    insists = (
-        f"import os, sys\n\ndef test_env():\n    assert sys.prefix == os.environ['VIRTUAL_ENV'] == {sys.prefix!r}\n"
-    )
+    prefix = os.environ["VIRTUAL_ENV"]
+    insists = f"import os, sys\n\ndef test_env():\n    assert sys.prefix == os.environ['VIRTUAL_ENV'] == {prefix!r}\n"
     linked.write({"tests/test_git.py": GIT_TEST, "tests/test_env.py": insists})
     linked.set_status("for_review")
     assert "taskgate move T1" in linked.call("git", "commit", "-qam", "by hand").text
@@ -86,7 +84,6 @@ def shows_the_whole_contract(clone, tmp_path):
 
 
 @pytest.mark.parametrize("manager", ["pre-commit", "prek"])
-@pytest.mark.thorough
 def test_installed_from_a_git_url(clone, tmp_path, manager):
     require_program(manager)
     source, revision = hook_repository(tmp_path)

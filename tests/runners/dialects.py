@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 from tests.toolchains import install_js, use_go
 
 
@@ -128,8 +126,3 @@ def scope_after(repo, files):
     repo.git("clean", "-fdq")
     assert scope["doubts"] == []
     return scope["test_targets"]
-
-
-def quick(*names):
-    """Every dialect as a parameter. Those not named wait for a thorough run."""
-    return [pytest.param(name, marks=() if name in names else pytest.mark.thorough) for name in DIALECTS]

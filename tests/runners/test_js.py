@@ -136,7 +136,6 @@ def test_jest_with_es_modules_in_a_subfolder_and_a_failing_teardown(repo):
     assert "still open" in repo.call("sh", "-c", rerun).text
 
 
-@pytest.mark.thorough
 def test_vitest_with_an_alias_a_lost_snapshot_a_rejection_and_a_dead_worker(repo):
     install_js(repo, "vitest")
     # As under jsdom, where Vite refuses a setup file that the base's links take outside its checkout.
@@ -187,6 +186,7 @@ def test_the_base_of_a_workspace_gets_its_own_packages(repo, manager):
         {"packages/cart/a.test.js": js_test("require('@shop/tax').rate")},
     )
     install_js(repo)
+    require((NODE_MODULES / "pnpm").is_dir(), "pnpm (run .ci/runner-toolchains)")
     program = [NODE_MODULES / ".bin/pnpm", "--no-lockfile"] if is_built else ["npm", "--no-package-lock", "--no-audit"]
     installed = repo.call(*program, "install", "--offline", env={"npm_config_update_notifier": "false"})
     assert installed.code == 0, installed
@@ -245,7 +245,6 @@ def test_mocha_and_node_give_a_verdict_by_name(repo, runner):
     assert (failures(ran.json), "SyntaxError" in ran.err) == ({"tax::is one": "missing"}, True)
 
 
-@pytest.mark.thorough
 def test_type_tests_are_a_suite_of_their_own(repo):
     install_js(repo, "tsd")
     files = {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.runners.dialects import DIALECTS, quick, start
+from tests.runners.dialects import DIALECTS, start
 from tests.support import failures
 
 
@@ -13,7 +13,7 @@ def say(request, repo, monkeypatch):
     return dialect
 
 
-@pytest.mark.parametrize("say", quick("jest", "go"), indirect=True)
+@pytest.mark.parametrize("say", DIALECTS, indirect=True)
 def test_what_is_not_held_against_a_change(repo, say, tmp_path):
     task = "---\nid: T1\ntitle: First\nstatus: in_progress\n{}---\n"
     flake = say.fails_once("flake", str(tmp_path / "failed-once"))
@@ -44,7 +44,7 @@ def test_what_is_not_held_against_a_change(repo, say, tmp_path):
     assert set(evidence["removed_nodeids"]) == {say.id(*test) for test in gone}
 
 
-@pytest.mark.parametrize("say", quick("jest", "vitest", "go"), indirect=True)
+@pytest.mark.parametrize("say", DIALECTS, indirect=True)
 def test_every_kind_of_new_failure(repo, say):
     crash = [say.unrelated("before"), say.case("crash"), say.unrelated("after")]
     start(
@@ -70,7 +70,7 @@ def test_every_kind_of_new_failure(repo, say):
     }
 
 
-@pytest.mark.parametrize("say", quick("go"), indirect=True)
+@pytest.mark.parametrize("say", DIALECTS, indirect=True)
 def test_a_hang_is_a_new_failure(repo, say):
     start(repo, say.module("cart"), say.tests("cart", say.case("hangs")))
     repo.write(say.module("cart", say.hang) | {"taskgate.toml": "[review]\ntimeout = 5\n"})

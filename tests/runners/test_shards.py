@@ -17,7 +17,6 @@ def test_every_file_is_in_one_shard_and_a_go_package_stays_together():
     assert len({in_shard(f"cart/{number}_test.go", (1, 2)) for number in range(20)}) == 1
 
 
-@pytest.mark.thorough
 def test_the_shards_together_name_exactly_the_failures_of_the_whole(repo, monkeypatch):
     """One repository with three runners and a command, so that suites are split as well as files."""
     spoken, expected = [DIALECTS[name] for name in ("pytest", "jest", "go")], {}

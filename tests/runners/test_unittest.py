@@ -111,7 +111,8 @@ def test_a_test_that_unittest_would_pass_over_asks_for_pytest(bare):
     assert "pytest is not installed" in bare.check()["reason"]
 
 
-def test_django_runs_through_manage_py_and_the_rerun_line_works(repo):
+def test_django_runs_through_manage_py_and_the_rerun_line_works(repo, use_packages):
+    use_packages("django")
     repo.commit(DJANGO)
     repo.git("checkout", "-qb", "work")
     repo.edit("shop/models.py", "default=1", "default=2")

@@ -57,6 +57,11 @@ def postgres():
         call("pg_ctl", "stop", "--mode=immediate")
 
 
+@pytest.fixture(autouse=True)
+def with_django(sealed, use_packages):
+    use_packages("django", "pytest-django", "psycopg", "psycopg-binary")
+
+
 def migrate(repo):
     command = (sys.executable, "-m", "django", "makemigrations", "shop", "--settings=settings")
     assert repo.call(*command, stdin="y\n").code == 0

@@ -1,15 +1,12 @@
-import sys
-from pathlib import Path
+import os
 
-from tests.support import require
-
-TOOLS = Path(__file__).parents[2] / ".tools"
+from tests.toolchains import TOOLS
 
 
 def environment(version):
-    """A project environment: `ours`, or one that .ci/pythons makes."""
-    if version == "ours":
-        return sys.prefix
+    """A project environment that .ci/pythons makes. For `ours`, and outside CI where it is absent, the active one."""
     folder = TOOLS / f"python{version}"
-    require((folder / "ready").exists(), f"Python {version} with pytest (run .ci/pythons)")
-    return str(folder)
+    if version != "ours" and (folder / "ready").exists():
+        return str(folder)
+    assert version == "ours" or not os.environ.get("REQUIRE_TOOLCHAINS"), f"run .ci/pythons for Python {version}"
+    return os.environ["VIRTUAL_ENV"]

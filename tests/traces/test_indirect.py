@@ -28,7 +28,6 @@ def test_with_traces(recorded_copy, version, case):
 
 
 @pytest.mark.parametrize("case", ["new file leaks", "decimal context leaks", "test file of the same name"])
-@pytest.mark.thorough
 def test_with_no_record(repo, case):
     repo.commit(PROJECT)
     apply(repo, case)
