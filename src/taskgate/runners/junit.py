@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-import junitparser
+from junitparser import Attr, Error, Failure, Skipped, xunit2
 
 from taskgate.core.files import MEGABYTE, read_bytes
 from taskgate.errors import CannotTell, TaskgateError
@@ -16,7 +16,7 @@ _FIX = "Make the test command write well-formed JUnit XML."
 _COLOUR_CODES = re.compile(rb"(?:\x1b|&#(?:27|x1[bB]);)(?:\[[\d;]*m)?")  # not allowed in XML, and often there
 _NOT_RUN = ("disabled", "notrun", "skipped")
 # A case may hold several results. The worst counts.
-_KINDS = ((junitparser.Error, "errored"), (junitparser.Failure, "failed"), (junitparser.Skipped, "skipped"))
+_KINDS = ((Error, "errored"), (Failure, "failed"), (Skipped, "skipped"))
 
 
 class Case(NamedTuple):
@@ -27,6 +27,11 @@ class Case(NamedTuple):
     outcome: str  # passed, failed, errored or skipped
     message: str
     flaky: bool
+
+
+class _TestCase(xunit2.TestCase):
+    file: Any = Attr()
+    status: Any = Attr()  # GoogleTest and CTest give the outcome here, with no child element
 
 
 class _NoEntities(ElementTree.TreeBuilder):
@@ -41,7 +46,7 @@ def read_report(path: Path) -> list[Case]:
         root = ElementTree.fromstring(data, ElementTree.XMLParser(target=_NoEntities()))
         if root.tag not in ("testsuites", "testsuite"):
             raise ElementTree.ParseError(f"its root is <{root.tag}>, not <testsuites>")
-        return list(_cases(root, ""))
+        return list(_cases(root, root.get("name", "") if root.tag == "testsuite" else ""))
     except TaskgateError as error:
         raise CannotTell(f"the test report cannot be read: {error}", "Keep the tests' output out of it.") from None
     except (ElementTree.ParseError, RecursionError, ValueError, LookupError) as error:
@@ -49,22 +54,21 @@ def read_report(path: Path) -> list[Case]:
 
 
 def _cases(suite: ElementTree.Element, suite_name: str) -> Iterator[Case]:
+    """In the report's order. junitparser's own walk skips cases outside a suite, and loses a nested suite's name."""
     for element in suite:
         if element.tag == "testsuite":
             yield from _cases(element, element.get("name", ""))
         elif element.tag == "testcase":
-            yield _case(element, suite.get("name", suite_name) if suite.tag == "testsuite" else "")
+            yield _case(_TestCase.fromelem(element), suite_name)  # type: ignore[no-untyped-call]
 
 
-def _case(element: ElementTree.Element, suite: str) -> Case:
-    case: Any = junitparser.TestCase.fromelem(element)  # type: ignore[no-untyped-call]
-    status = element.get("status", "").lower()
+def _case(case: Any, suite: str) -> Case:
+    status = (case.status or "").lower()
     outcome = "skipped" if status in _NOT_RUN else "failed" if status in ("failed", "error") else "passed"
     message = ""
     for kind, name in _KINDS:
         if found := [result for result in case.result if isinstance(result, kind)]:
-            said, text = found[0].message or "", (found[0].text or "").strip()
-            outcome, message = name, said if len(said.split()) > 2 or not text else text
+            summary, text = found[0].message or "", (found[0].text or "").strip()
+            outcome, message = name, summary if len(summary.split()) > 2 or not text else text
             break
-    flaky = element.find("flakyFailure") is not None or element.find("flakyError") is not None
-    return Case(suite, case.classname or "", case.name or "", element.get("file", ""), outcome, message, flaky)
+    return Case(suite, case.classname or "", case.name or "", case.file or "", outcome, message, case.is_flaky)
