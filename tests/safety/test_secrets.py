@@ -17,12 +17,16 @@ KEY = "k3y" + "abcdefgh" * 3 + "wxyz"
         (f"assert '{KEY}' == 'x'", "assert '***SHOP_KEY' == 'x'"),
         (f"assert '{KEY[:12]}...{KEY[-13:]}' == 'x'", "assert '***...***' == 'x'"),
         ("bad password hunter/2, or hunter%2F2", "bad password ***, or ***"),
+        ("host=db password=a1 https://0123456789abcdef0123456789@host/1", "host=db password=*** https://***@host/1"),
+        ("/v1?sig=hunter%2F2 pg://app:with/slash@db", "/v1?sig=*** pg://app:***@db"),
         ("test_login[opensesame]", "test_login[***ADMIN_PASSWORD]"),
         ("test_opensesame[true-shop] at http://host:80/a@b", "test_opensesame[true-shop] at http://host:80/a@b"),
     ],
 )
 def test_masks(repo, monkeypatch, text, masked):
     monkeypatch.setenv("SHOP_KEY", KEY)
+    monkeypatch.setenv("ERRORS_DSN", "https://0123456789abcdef0123456789@host/1")
+    monkeypatch.setenv("PG_URL", "pg://app:with/slash@db")
     dotenv = (
         '\ufeffexport ADMIN_PASSWORD="opensesame" # local\r\nNAME=shop\r\nUSE_AUTH=true\r\nURL=db://a:hunter%2F2@h\r\n'
     )

@@ -222,3 +222,44 @@ def test_a_new_dependency_that_is_not_installed_is_not_blamed(shop):
     shop.write({"requirements.txt": "not-installed==1\n", "shop/__init__.py": "import not_installed\n"})
     evidence = shop.check()
     assert (evidence["outcome"], evidence["fix"]) == ("run_failed", "Run `pip install -r requirements.txt`.")
+
+
+def test_a_failure_for_something_beside_the_working_tree_excuses_nothing(shop, tmp_path):
+    (tmp_path / "beside.py").touch()
+    shop.edit(
+        "shop/cart.py",
+        "    return sum",
+        "    __import__('sys').path.append('..'), __import__('beside')\n    return sum",
+    )
+    shop.rebase_on({})
+    shop.break_total()
+    assert "only the working tree has" in shop.check()["reason"]
+
+
+@pytest.mark.parametrize("config", ["", '[review]\nsetup_command = "true"\n'])
+def test_an_outside_file_that_the_change_wrote_excuses_nothing_on_any_run(shop, tmp_path, config):
+    cached = f"import os\nFILE = {str(tmp_path / 'cache')!r}\nos.path.exists(FILE) or open(FILE, 'w').write('20')\n"
+    shop.rebase_on(
+        {"shop/tax.py": f"{cached}def rate():\n    return int(open(FILE).read())\n", "taskgate.toml": config}
+    )
+    shop.edit("shop/tax.py", "'20'", "'21'")
+    assert [shop.check()["outcome"] for _ in range(2)] == ["unverified_baseline"] * 2
+
+
+def test_an_old_failure_with_a_random_message_is_excused_beside_a_log(shop):
+    test = "import uuid\nfrom shop import tax\nopen('log.db', 'a').write('ran')\ndef test_ok(): tax.rate()\n"
+    shop.rebase_on(
+        {".gitignore": IGNORE, "tests/test_tax.py": test + "def test_old(): assert not tax.rate(), uuid.uuid4().int\n"}
+    )
+    shop.write({"log.db": ""})
+    shop.edit("shop/tax.py", "20", "10 + 10")
+    assert shop.check()["outcome"] == "no_new_failures"
+
+
+def test_a_pushed_commit_is_not_blamed_for_another_branchs_generated_file(shop):
+    base = shop.rebase_on(GENERATED)
+    shop.edit("shop/tax.py", "RATE", "TAX")
+    pushed = shop.commit({"rates.schema": "TAX = 20\n"})
+    shop.git("checkout", "-q", "main")
+    said = shop.run("hook", "pre-push", "origin", stdin=f"refs/heads/work {pushed} refs/heads/main {base}\n").err
+    assert "unverified_baseline: " + RATE in said

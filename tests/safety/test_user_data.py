@@ -192,3 +192,14 @@ def test_an_older_git_is_refused(shop, tmp_path):
     (tmp_path / "bin/git").chmod(0o755)
     ran = shop.run("check", code=2, env={"PATH": f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}"})
     assert "needs git 2.31 or later, and this is git version 2.30.9" in ran.err
+
+
+@pytest.mark.parametrize("spelling", ["{link}/data", "${{HOME}}/../project/data", "~/code/data", "{root}/data"])
+def test_a_path_into_the_working_tree_leads_to_the_copy_however_it_is_spelt(shop, tmp_path, spelling):
+    (link := tmp_path / "home/code").symlink_to(shop.root)
+    purge = "import os, shutil\nshutil.rmtree(os.path.expanduser(os.path.expandvars(open('data.cfg').read())))\n"
+    shop.rebase_on({".gitignore": IGNORE, "conftest.py": purge})
+    path = spelling.format(link=link, root=shop.root)
+    shop.write({"conftest.py": "", "data/photo": "", "data.cfg": path, ".env": f"UPLOADS={path}"})
+    assert shop.run("baseline", "--json").json["passed"] == 3
+    assert (shop.root / "data/photo").exists()

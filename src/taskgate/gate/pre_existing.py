@@ -17,12 +17,14 @@ from taskgate.gate import history
 from taskgate.gate.base_results import BaseResults
 from taskgate.gate.verdict import load_error_for
 from taskgate.project.sides import Side
+from taskgate.repo.search import files_with
 from taskgate.runners.model import WHOLE_COMMAND, Coverage, Request, Results, Runner, Status, restricted, with_status
 
 _LACKS_A_FILE = re.compile(r"[Nn]o such file|FileNotFound|ENOENT|not a git repo")
-_FROM_INSTALLING = ("version.py", ".so", ".pyd")  # a change to their sources counts as one to the packages
+# Written by installing the project. A change to an extension's sources counts as one to the packages.
+_FROM_INSTALLING = re.compile(r"(^|[/_])version_*\.py$|\.(so|pyd)$")
 _RECORD_IT = (
-    "Stash the change, bring that state back to the base's, and run `taskgate baseline`. Or set review.setup_command."
+    "Give each side its own, with review.setup_command and TASKGATE_SIDE. Or run `taskgate baseline` before the change."
 )
 Errors = dict[str, str | None]  # by key or path. Empty for a pass, and None where a run does not say
 
@@ -33,12 +35,14 @@ class PreExisting:
         self.base_results, self.written, self.in_order = base_results, written, in_order
         self.suite, self.change, self.seen = base_results.suite, base_results.change, base_results.seen
         self.base, self.failing = self.change.base, with_status(self.seen.head, Status.FAILED)
+        at_base = with_status(self.seen.base, Status.FAILED)
+        self.at_base = {key: test.message for key, test in at_base.items()} | self.seen.base_errors
+        self.at_head = {key: test.message for key, test in self.failing.items()} | self.seen.head_errors
 
     def review(self) -> None:
-        seen = self.seen
-        at_base = {key: test.message for key, test in with_status(seen.base, Status.FAILED).items()} | seen.base_errors
-        at_head = {key: test.message for key, test in self.failing.items()} | seen.head_errors
+        seen, at_base, at_head = self.seen, self.at_base, self.at_head
         self._doubt_incomplete_passes()
+        self._doubt_foreign_files()
         was_red = history.history_of(self.suite.base, self.base).baseline_red
         history.note(self.suite.base, self.base, passed=was_red & with_status(seen.base, Status.PASSED).keys())
         both = [key for key in at_base if key in at_head and key not in seen.unknown_at_base]
@@ -86,9 +90,9 @@ class PreExisting:
 
     def _investigate(self, contradicted: list[str], unrecorded: list[str]) -> None:
         keys, suspects = contradicted + unrecorded, self._suspect_files()
-        outside = [] if self.change.head.session.has_setup else self.base.connections.take()
+        outside = self._outside_state()
         usual = self._errors(self.base, keys) if suspects or outside else {}
-        outside = outside and self.base.connections.take()  # by these tests alone
+        outside = outside and self._outside_state()  # by these tests alone
         clean = self._errors(self.base.elsewhere(suspects), keys) if suspects else usual
         broken = self._blame([key for key in keys if suspects and clean[key] == ""], suspects)
         if contradicted := [key for key in contradicted if key not in broken]:
@@ -101,7 +105,11 @@ class PreExisting:
         if keys and self.base.missing:
             self.base_results.distrust(keys, self._incomplete())
             return
-        unlike = [key for key in keys if suspects and (not clean[key] or clean[key] != usual[key])]
+        if misplaced := self._failing_for_the_place(keys):
+            cause = f"{some(misplaced)} fails in any checkout, for something that only the working tree has"
+            self.base_results.distrust(misplaced, Doubt(cause, "Stash the change, and run `taskgate baseline`."))
+            keys = [key for key in keys if key not in misplaced]
+        unlike = [key for key in keys if suspects and not self._is_alike(key, clean, usual)]
         needing = [key for key in unlike if clean[key] == ""]
         needing += self._may_carry_change([key for key in unlike if key not in needing], suspects, usual)
         if needing:
@@ -114,10 +122,9 @@ class PreExisting:
 
     def _suspect_files(self) -> list[str]:
         """The ignored files that were written since the base, or that tests write."""
-        times, copies = self.change.times, self.base.checkout.copies
-        since = min(times.base + 1, times.first_edit) * 1e9  # a commit's time is in whole seconds
+        copies, since = self.base.checkout.copies, self.change.times.start * 1e9
         newer = (path for path, written in copies.items() if written >= since or self._is_written(path))
-        return [path for path in newer if not (is_dotenv(path) or path.endswith(_FROM_INSTALLING))]
+        return list(filter(_may_be_generated, newer))
 
     def _is_written(self, path: str) -> bool:
         return path in self.written or self.base.session.ignored.has_changed(path)
@@ -132,7 +139,40 @@ class PreExisting:
         if not risky or risky == suspects:
             return keys if risky else []
         errors = self._errors(self.base.elsewhere(risky), keys)
-        return [key for key in keys if not errors[key] or errors[key] != usual[key]]
+        return [key for key in keys if not self._is_alike(key, errors, usual)]
+
+    def _is_alike(self, key: str, errors: Errors, usual: Errors) -> bool:
+        """If two runs at the base gave different messages, the numbers in them say nothing."""
+        one, other = errors[key], usual[key]
+        is_random = other != _steady(self.at_base[key], self.base)
+        return bool(one and other) and (one == other or (is_random and _shape(str(one)) == _shape(str(other))))
+
+    def _failing_for_the_place(self, keys: list[str]) -> list[str]:
+        """The two sides fail differently, and in a checkout the head fails as the base does."""
+        head = self.change.head
+        at_base = {key: _shape(_steady(self.at_base[key], self.base)) for key in keys}
+        unlike = [key for key in keys if head.in_place and at_base[key] != _shape(_steady(self.at_head[key], head))]
+        errors = self._errors(head.elsewhere(), unlike, self.suite.head) if unlike else {}
+        return [key for key in unlike if errors[key] is None or _shape(str(errors[key])) == at_base[key]]
+
+    def _outside_state(self) -> list[str]:
+        shared, session = self.base.connections.take(self.change.times.start), self.base.session
+        if not (shared and session.has_setup):
+            return shared
+        # The variable is how a project gives each side a database of its own.
+        return [] if files_with(session.repo, self.change.head.tree.id, ["TASKGATE_SIDE"], []) else shared
+
+    def _doubt_foreign_files(self) -> None:
+        """A pushed commit gets the ignored files of whatever is checked out, which may be made from another schema."""
+        head = self.change.head
+        blamed = [key for key in self.at_head if key not in self.at_base]
+        if head.in_place or not blamed or all(path.endswith(SOURCE_SUFFIXES) for path in self.change.relevant):
+            return
+        if files := [path for path in head.checkout.copies if _may_be_generated(path)]:
+            errors = self._errors(head.elsewhere(files), blamed, self.suite.head)
+            if unsure := [k for k in blamed if _shape(errors[k] or "") != _shape(_steady(self.at_head[k], head))]:
+                cause = f"{some(unsure)} needs ignored files ({some(files)}) that were not made from this commit"
+                self.base_results.distrust(unsure, Doubt(cause, "Check that commit out, or set review.setup_command."))
 
     def _is_apart(self, key: str) -> bool:
         return self._is_plain_code and key in self._unreached
@@ -201,6 +241,15 @@ class PreExisting:
             return "" if key in files and restricted(run.results, (key,)) else None
 
         return {key: error(key) for key in keys}
+
+
+def _may_be_generated(path: str) -> bool:
+    return not (is_dotenv(path) or _FROM_INSTALLING.search(path))
+
+
+def _shape(message: str) -> str:
+    """Without the words that hold a digit."""
+    return re.sub(r"[\w-]+", lambda word: "*" if any(map(str.isdigit, word[0])) else word[0], message)
 
 
 def _steady(message: str, side: Side) -> str:

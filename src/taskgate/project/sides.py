@@ -168,7 +168,7 @@ class Side:
         from taskgate.project.checkout.connections import Connections
 
         folder = self.session.resources.enter_context(scratch_folder())
-        return Connections(folder, self.root, self.session.ignored.saved_at)
+        return Connections(folder, self.root)
 
     @cached_property
     def files(self) -> dict[str, Entry]:
@@ -188,6 +188,11 @@ class Side:
 class Times(NamedTuple):
     base: float  # when it was committed
     first_edit: float  # the earliest that any part of the change is known to have existed
+
+    @property
+    def start(self) -> float:
+        """What was written before this cannot have come from the change."""
+        return min(self.base + 1, self.first_edit)  # a commit's time is in whole seconds
 
 
 @dataclass

@@ -24,10 +24,9 @@ _DRIVERS = {
 
 
 class ConnectionLog:
-    def __init__(self, log: str, private: tuple[str, ...]) -> None:
-        """`private` are the folders that no other side uses."""
-        self.log, self.private = log, (*private, "/dev/", "/proc/", "/sys/")
-        self.head_ran = range(*map(int, os.environ["TASKGATE_HEAD_RAN"].split("-")))
+    def __init__(self, log: str) -> None:
+        private = (*os.environ.get("TASKGATE_PRIVATE", "").split(os.pathsep), sys.prefix, sys.base_prefix)
+        self.log, self.private = log, tuple(folder + os.sep for folder in private)
         self.noted: set[str] = set()
         sys.addaudithook(self._audit)
         for module in _DRIVERS:
@@ -50,12 +49,12 @@ class ConnectionLog:
             path = os.fsdecode(arguments[0])
             if os.path.isabs(path) and not path.startswith(self.private) and not path.endswith((".py", ".pyc")):
                 try:
-                    written = stat(path).st_mtime_ns
+                    written = stat(path).st_mtime
                 except (OSError, ValueError):
                     return
                 is_read = event != "open" or not arguments[2] & os.O_WRONLY
-                if is_read and not os.path.isdir(path) and (event != "open" or written in self.head_ran):
-                    self.note("file", path)
+                if is_read and not os.path.isdir(path):
+                    self.note("file", f"{written} {path}")
 
     def _watch_driver(self, module: Any) -> None:
         *owners, name = _DRIVERS[module.__name__].split(".")

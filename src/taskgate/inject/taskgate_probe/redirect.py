@@ -138,7 +138,7 @@ def _keep_apart(plan: dict[str, Any]) -> None:
     from .connections import ConnectionLog
 
     log = os.environ.get("TASKGATE_CONNECTIONS")
-    connections = ConnectionLog(log, (plan["scratch"], plan["root"], sys.prefix)) if log else None
+    connections = ConnectionLog(log) if log else None
 
     def on_failure() -> None:
         if connections:

@@ -20,6 +20,8 @@ from taskgate.repo.checkout import clear, fill, outdate_builds
 from taskgate.repo.git import GitError, Repo
 from taskgate.repo.ignored import empty_folders
 
+_SETTINGS_BYTES = 256 * 1024  # a text file up to this size gets the checkout's paths in place of the working tree's
+
 
 @contextmanager
 def _as_doubt(cause: str) -> Iterator[None]:
@@ -67,8 +69,11 @@ class Checkout:
     def _copy(self, limit: float) -> None:
         copies, self.missing = self.ignored.copy_to(self.root, limit, self._outward, self.without)
         self.copies |= copies
-        for path in filter(is_dotenv, copies):
-            self.paths.rewrite(self.root / path, self.root / path)
+        small = [self.root / path for path in copies if (self.root / path).stat().st_size < _SETTINGS_BYTES]
+        for file in (file for file in small if is_dotenv(file.name)):
+            self.paths.learn_spellings(os.fsdecode(file.read_bytes().replace(b"\0", b"")))
+        for file in small:
+            self.paths.rewrite(file, file)
 
     def _add_ignored(self, links: Iterable[str]) -> None:
         self._take_outward(links)
@@ -77,7 +82,7 @@ class Checkout:
                 (self.root / folder).mkdir(parents=True, exist_ok=True)
         self.installed.place({self.repo.root / path: self.root / path for path in self.ignored.listed.installed})
         self._copy(min(self.limit, SMALL_BYTES))
-        for copy, written in self.installed.changed_by_head.items():
+        for copy, written in self.installed.generated.items():
             if Path(copy).is_relative_to(self.root):
                 path = Path(copy).relative_to(self.root).as_posix()
                 if path in self.without:

@@ -9,25 +9,34 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from taskgate import inject
+from taskgate.core.scratch import scratch_root
 
 _NODE_PRELOAD = Path(inject.__file__).with_name("connections.cjs")
+_SYSTEM = ("/dev", "/proc", "/sys", "/etc", "/usr", "/lib")
 _THIS_MACHINE = ("localhost", "127.", "::1", "0.0.0.0", "::ffff:127.")
 
 
 class Connections:
-    def __init__(self, folder: Path, root: Path, head_started: int | None) -> None:
-        self.log, self.root = folder / "connections", root
+    def __init__(self, folder: Path, root: Path) -> None:
+        self.log, self.private = folder / "connections", os.pathsep.join(map(str, (root, scratch_root(), *_SYSTEM)))
         self.log.touch()
-        self.head_ran = (head_started or 0, self.log.stat().st_ctime_ns if head_started else 0)
+        self.started = self.log.stat().st_ctime
+        self._files: set[str] = set()  # shared, though this checkout's tests may have written them since
 
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
         options = f"{env.get('NODE_OPTIONS', '')} --require {json.dumps(str(_NODE_PRELOAD), ensure_ascii=False)}"
-        window = "{}-{}".format(*self.head_ran)
-        return {"TASKGATE_CONNECTIONS": str(self.log), "TASKGATE_HEAD_RAN": window, "NODE_OPTIONS": options.strip()}
+        return {
+            "TASKGATE_CONNECTIONS": str(self.log),
+            "TASKGATE_PRIVATE": self.private,
+            "NODE_OPTIONS": options.strip(),
+        }
 
-    def take(self) -> list[str]:
-        """What has been used since the last call, and is still there now that the run's own processes have ended."""
-        lines = set(self.log.read_text("utf-8", "replace").splitlines())
+    def take(self, since: float) -> list[str]:
+        """What has been used since the last call, and is still there now that the run's own processes have ended.
+
+        A file counts if it was written after `since`, and before this checkout's first run.
+        """
+        lines = dict.fromkeys(self.log.read_text("utf-8", "replace").splitlines())
         self.log.write_bytes(b"")
         shared = set()
         for kind, _, name in (line.partition("\t") for line in lines):
@@ -37,6 +46,10 @@ class Connections:
                 shared |= {f"the server at {name}"} if not is_local or _is_listened_on(port) else set()
             elif kind == "socket":
                 shared |= {f"the server at {name}"} if _is_listened_on(name) else set()
+            elif kind == "file":
+                written, _, path = name.partition(" ")
+                self._files |= {path} if since <= float(written) < self.started else set()
+                shared |= self._files & {path}
             else:
                 shared.add(name)
         return sorted(shared)

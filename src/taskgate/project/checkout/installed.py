@@ -1,5 +1,6 @@
 """Private copies of installed packages. They stay between gates, and each use makes them equal to the originals."""
 
+import math
 import os
 import shutil
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from taskgate.core.slots import free_slot
 from taskgate.project.checkout.paths import PathMap
 
 _TOOL_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
+_RECEIPTS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")  # written last by an install
 # Where an environment spells its own place, or the project's.
 _HOLD_PATHS = (
     "bin/*",
@@ -24,8 +26,9 @@ class Installed:
     def __init__(self, worktrees: list[Path], paths: PathMap, resources: ExitStack, since: int | None) -> None:
         """`since` is when the head's tests started."""
         self.worktrees, self.paths, self.resources, self.since = worktrees, paths, resources, since
-        self.changed_by_head: dict[str, int] = {}  # copies, each with the time at which its original was written
+        self.generated: dict[str, int] = {}  # copies of what no installer wrote, each with the time of its original
         self._copies: dict[Path, Path] = {}
+        self._installed_at: float = math.inf
 
     def place(self, sources: dict[Path, Path]) -> None:
         """Copy each folder to the given place."""
@@ -53,7 +56,10 @@ class Installed:
         if os.path.realpath(target) != str(target):
             return  # the tree has a link above it
         is_environment = (source / "pyvenv.cfg").exists()
+        receipts = [(source / name).stat().st_mtime_ns + 1 for name in _RECEIPTS if (source / name).exists()]
+        outer, self._installed_at = self._installed_at, min(max(receipts, default=math.inf), self.since or math.inf)
         self._mirror(str(source), str(target), f"{source}{os.sep}bin" if is_environment else None)
+        self._installed_at = outer
         for pattern in _HOLD_PATHS if is_environment else (".bin/*",):
             for file in source.glob(pattern):
                 copy = target / file.relative_to(source)
@@ -81,8 +87,8 @@ class Installed:
 
     def _file(self, entry: os.DirEntry[str], copy: str, old: os.DirEntry[str] | None) -> None:
         new = entry.stat()
-        if self.since and new.st_mtime_ns >= self.since and not entry.name.endswith(".pyc"):
-            self.changed_by_head[copy] = new.st_mtime_ns
+        if new.st_mtime_ns >= self._installed_at and not entry.name.endswith(".pyc"):
+            self.generated[copy] = new.st_mtime_ns
         if old:
             was = old.stat(follow_symlinks=False)
             is_alike = (was.st_size, was.st_mtime_ns, was.st_mode) == (new.st_size, new.st_mtime_ns, new.st_mode)

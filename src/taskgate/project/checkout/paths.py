@@ -13,6 +13,21 @@ class PathMap:
     def __init__(self, folder: Path, worktrees: list[Path], state_dir: Path) -> None:
         self._copies = {str(root): str(folder) for root in worktrees}
         self._copies |= {str(ours): str(ours) for ours in (_OUR_CODE, scratch_root(), state_dir)}
+        self._worktrees, self._folder = set(map(str, worktrees)), folder
+        for text in (*self._worktrees, *os.environ.values()):
+            self.learn_spellings(text)
+
+    def learn_spellings(self, text: str) -> None:
+        """The working tree may be spelt through a link, or from the home folder."""
+        home = os.path.expanduser("~")
+        for word in set(
+            re.findall(r"/[^\s\"':;,]{1,500}", re.sub(r"~(?=/)|\$\{?HOME\}?", lambda _: home, text[:65536]))
+        ):
+            for path in (Path(word), *Path(word).parents):
+                if os.path.realpath(path) in self._worktrees:
+                    homes = ("~", "$HOME", "${HOME}") if path.is_relative_to(home) and str(path) != home else ()
+                    for spelling in (str(path), *(f"{start}/{path.relative_to(home)}" for start in homes)):
+                        self.add(spelling, self._folder)
 
     def add(self, original: Path | str, copy: Path | str) -> None:
         self._copies[str(original)] = str(copy)
@@ -25,7 +40,7 @@ class PathMap:
 
     def to_original(self, path: str) -> str:
         for original, copy in sorted(self._copies.items(), key=lambda pair: -len(pair[1])):
-            if path.startswith(copy + os.sep):
+            if path.startswith(copy + os.sep) and os.path.isabs(original):
                 return original + path.removeprefix(copy)
         return path
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from urllib.parse import unquote, urlparse
 
 from taskgate import inject
-from taskgate.core.scratch import scratch_root
 from taskgate.errors import Doubt, some
 from taskgate.inject.taskgate_probe.stream import read_folder
 from taskgate.project.sides import Side
@@ -32,7 +31,7 @@ class Launch:
         is_main = side.in_place and repo.git_dir == repo.common_dir
         plan = {"root": str(side.root), "others": self.others, "packages": _packages(side, root, python)}
         settings = {"proof": str(self.proof), "in_place": side.in_place, "own_database": not is_main}
-        (scratch / "redirect").write_bytes(marshal.dumps({**plan, **settings, "scratch": str(scratch_root())}, 4))
+        (scratch / "redirect").write_bytes(marshal.dumps({**plan, **settings}, 4))
         self.env["TASKGATE_REDIRECT"] = str(scratch / "redirect")
         self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [INJECT_FOLDER, self.env.get("PYTHONPATH")]))
         if not side.in_place and python.environment:
