@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,7 @@ def sealed(tmp_path, tmp_path_factory, monkeypatch, use_packages):
     }
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))  # for the tests that call taskgate in this process
     use_packages()
 
 

@@ -27,7 +27,7 @@ def build(parent, *distributions):
             source = distribution.locate_file(top)
             (shutil.copytree if source.is_dir() else shutil.copy2)(source, packages / top)
     script = folder / PROGRAMS / "pytest"
-    script.write_text(f"#!{script.with_name('python')}\nimport pytest\nraise SystemExit(pytest.console_main())\n")
+    script.write_text(f"#!{script.with_name('python')}\nimport pytest\nraise SystemExit(pytest.main())\n")
     script.chmod(0o755)
     return folder
 

@@ -50,8 +50,9 @@ def run(arguments, cwd, stdin, env):
 @functools.cache
 def _server():
     folder = tempfile.TemporaryDirectory()
-    pipe = subprocess.PIPE
-    server = subprocess.Popen([sys.executable, "-P", __file__], stdin=pipe, stdout=pipe, text=True, cwd=folder.name)
+    env = {**os.environ, "HOME": folder.name}  # a test knows its own processes by their HOME
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    server = subprocess.Popen([sys.executable, "-P", __file__], cwd=folder.name, env=env, text=True, **pipes)
     atexit.register(folder.cleanup)
     atexit.register(server.communicate)
     return server, Path(folder.name)

@@ -14,7 +14,6 @@ import pytest
 
 from tests import forks
 
-SHARED = Path(__file__).parents[2] / "shared"
 BLOCK = "[review]\nfail_on_pre_review_regression = true\n"
 JUNIT = '[review]\ntest_command = "python -m pytest --junitxml={output_file}"\n'
 STRICT = "[review]\nfail_on_unverified = true\n"

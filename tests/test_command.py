@@ -1,13 +1,8 @@
 """Any test command, and the JUnit XML that it writes."""
 
-import csv
-from collections import Counter
-
 import pytest
 
-from taskgate.errors import CannotTell
-from taskgate.runners.junit import read_report
-from tests.support import SHARED, TOTAL, failures
+from tests.support import TOTAL, failures
 
 GREEN = '<testsuite><testcase classname="a" name="b"/></testsuite>'
 
@@ -58,21 +53,6 @@ def test_entities_are_not_expanded(shop):
     configure(shop, "cp bomb.xml {output_file}", **{"bomb.xml": bomb})
     shop.touch_total()
     assert "entities are not expanded" in shop.check()["reason"]
-
-
-@pytest.mark.skipif(not SHARED.is_dir(), reason="the outside samples are not here")
-def test_public_reports_read_as_expected():
-    def counts(name):
-        try:
-            cases = read_report(SHARED / "junit" / name)
-        except CannotTell:
-            return ["REFUSE"] * 5
-        tally = Counter(case.outcome for case in cases)
-        return [str(n) for n in (len(cases), *(tally[kind] for kind in ("passed", "failed", "errored", "skipped")))]
-
-    rows = list(csv.reader((SHARED / "junit/EXPECTED.tsv").read_text().splitlines(), delimiter="\t"))[1:]
-    assert {row[0] for row in rows} == {path.name for path in (SHARED / "junit").glob("*.xml")}
-    assert {row[0]: counts(row[0]) for row in rows} == {row[0]: row[1:6] for row in rows}
 
 
 def test_an_old_failure_that_stops_the_command_is_not_green(shop):

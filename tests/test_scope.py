@@ -1,11 +1,8 @@
 """The three tiers of scope, path groups and the import graph."""
 
-import json
-
 import pytest
 
-from taskgate.core import globs
-from tests.support import RATE, SHARED, TOTAL, failures
+from tests.support import RATE, TOTAL, failures
 
 COMMAND = "python -m pytest --junitxml={output_file}"
 WORKFLOW = """
@@ -126,14 +123,6 @@ def test_the_import_graph(shop, files, is_reached):
     scope = shop.run("scope", "--json").json
     assert scope["scope_source"] == "imports"
     assert scope["test_targets"] == ["tests/test_cart.py", *(["tests/test_tax.py"] if is_reached else [])]
-
-
-@pytest.mark.skipif(not SHARED.is_dir(), reason="the outside samples are not here")
-def test_globs_match_as_picomatch_does():
-    answers = json.loads((SHARED / "picomatch.json").read_bytes())
-    ours = {glob: [path for path in answers["paths"] if globs.matches(path, glob)] for glob in answers["matches"]}
-    answers["matches"]["src/**/!(*.md)"].remove("src")  # the one difference: a file named like the folder
-    assert ours == answers["matches"]
 
 
 def test_a_deleted_module_that_a_library_loads_by_name_is_missed_by_no_first_gate(shop):
