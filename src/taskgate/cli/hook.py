@@ -1,12 +1,12 @@
 """Each hook loads what it needs only once it knows that there is work."""
 
-import os
-import sys
 from pathlib import Path
 
 import click
 
 from taskgate.errors import REFUSED
+from taskgate.hooks.firings import note_firing
+from taskgate.repo.git import Repo
 
 
 @click.group()
@@ -14,27 +14,21 @@ def command() -> None:
     pass
 
 
+def _fired(hook: str) -> Repo:
+    repo = Repo(Path.cwd())
+    note_firing(repo, hook)
+    return repo
+
+
 @command.command("pre-push")
 @click.argument("remote_name", metavar="[REMOTE]", required=False)
 @click.argument("url", required=False)
 def pre_push(remote_name: str | None, url: str | None) -> int:
     """Judge the commits that git lists on standard input."""
-    from taskgate.repo.git import Repo
-    from taskgate.repo.pushes import Remote, parse_updates
+    from taskgate.hooks.pushed_refs import pushed_refs
 
-    if sys.stdin.isatty() and not os.environ.get("PRE_COMMIT"):
-        raise click.UsageError("git calls this, with the pushed refs on standard input. Try `taskgate check`.")
-    updates = [] if sys.stdin.isatty() else parse_updates(os.fsdecode(sys.stdin.buffer.read()))
-    is_told = not updates and bool(os.environ.get("PRE_COMMIT"))
-    if not (is_told or any(update.source for update in updates)):
-        return 0
-    repo = Repo(Path.cwd())
-    remote = Remote(repo, os.environ.get("PRE_COMMIT_REMOTE_NAME") if is_told else remote_name)
-    if is_told:
-        from taskgate.hooks.pre_commit_run import leave_own_environment, told_updates
-
-        leave_own_environment()
-        updates = told_updates(repo, remote)
+    repo = _fired("pre-push")
+    remote, updates = pushed_refs(repo, remote_name)
     if not (commits := remote.new_commits(updates)):
         return 0
     from taskgate.hooks.push import Push
@@ -47,6 +41,7 @@ def pre_commit() -> int:
     """Look for staged tasks that went to review or done by hand. Runs no tests."""
     from taskgate.hooks.commit import is_commit_allowed
 
+    _fired("pre-commit")
     return 0 if is_commit_allowed() else REFUSED
 
 
@@ -55,6 +50,7 @@ def backlog_status() -> int:
     """Gate a move that Backlog.md has just made. Its onStatusChange calls this."""
     from taskgate.hooks.backlog_status import gate_status_change
 
+    _fired("backlog")
     return gate_status_change()
 
 

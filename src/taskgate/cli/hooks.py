@@ -1,3 +1,6 @@
+from datetime import UTC, datetime
+from textwrap import indent
+
 import click
 
 from taskgate.boards.backlog import callback
@@ -7,7 +10,9 @@ from taskgate.errors import TaskgateError
 from taskgate.hooks import managers
 from taskgate.hooks.agent_settings import AgentSettings
 from taskgate.hooks.agents import AGENTS
-from taskgate.hooks.git_hooks import GitHooks, HookState
+from taskgate.hooks.firings import last_firing
+from taskgate.hooks.git_hooks import GitHooks
+from taskgate.hooks.state import HookState
 from taskgate.project.project import Project
 from taskgate.report.text import print_json, say, warn
 
@@ -27,12 +32,23 @@ def command(action: str, agents: tuple[str, ...], as_json: bool) -> None:
     states = [] if agents else _git_hooks(project, action, as_json)
     states += [] if agents else _backlog(project, action)
     states += [_guard(project, action, name) for name in agents or (AGENTS if action == "status" else ())]
+    fired = {state.hook: _last_fired(project, state.hook) for state in states}
     if as_json:
-        print_json([state._asdict() for state in states])
+        print_json([{**state._asdict(), "last_fired": fired[state.hook]} for state in states])
         return
     for state in states:
-        detail = f" ({state.detail})" if state.detail else ""
-        say(f"{state.hook + ':':<12}{'installed' if state.installed else 'not installed'}{detail}")
+        line = f"{state.hook + ':':<12}{'installed' if state.installed else 'not installed'}"
+        line += f" ({state.detail})" if state.detail else ""
+        if action == "status" and state.installed:
+            line += f", last fired {fired[state.hook]}" if fired[state.hook] else ", not seen to fire yet"
+        say(line)
+        if state.problem:
+            say(indent(f"{state.problem}.\n{state.fix}", " " * 12), "yellow")
+
+
+def _last_fired(project: Project, hook: str) -> str | None:
+    time = last_firing(project.repo, hook)
+    return None if time is None else datetime.fromtimestamp(time, UTC).isoformat(timespec="seconds")
 
 
 def _git_hooks(project: Project, action: str, err: bool) -> list[HookState]:

@@ -5,22 +5,17 @@ import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from taskgate.core.files import stage, staging_path
 from taskgate.errors import TaskgateError
 from taskgate.hooks import managers
+from taskgate.hooks.shared_input import Starved, starved_by
+from taskgate.hooks.state import HookState
 from taskgate.repo.git import Repo
 
 HOOKS = ("pre-push", "pre-commit")
 _MARK = b"Written by `taskgate hooks install`"
 _PYTHON = "taskgate.python"  # in git's settings, so that the script holds no path and can be committed
-
-
-class HookState(NamedTuple):
-    hook: str
-    installed: bool
-    detail: str
 
 
 def is_ours(path: Path) -> bool:
@@ -34,7 +29,16 @@ class GitHooks:
         self.manager = managers.owning_manager(repo.root, self.folder)
 
     def status(self) -> list[HookState]:
-        return [self._state(hook) for hook in HOOKS]
+        push, commit = map(self._state, HOOKS)
+        if starved := self.starved():
+            push = push._replace(problem=starved.problem, fix=starved.fix)
+        return [push, commit]
+
+    def starved(self) -> Starved | None:
+        """Looks at the pre-push scripts that the user wrote."""
+        own = [self.repo.root / ".husky" / "pre-push"] if self.manager == "husky" else []
+        own += [self.folder / f"pre-push{suffix}" for suffix in ("", ".legacy", ".before-taskgate")]
+        return next(filter(None, (starved_by(script, self.repo.root) for script in own)), None)
 
     def install(self) -> None:
         if self.manager:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from taskgate.errors import TaskgateError
+from taskgate.hooks import shared_input
 
 PRE_COMMIT_CONFIG = ".pre-commit-config.yaml"
 _IDS = {"pre-push": "taskgate", "pre-commit": "taskgate-status"}
@@ -25,10 +26,10 @@ pre-commit:
     taskgate-status:
       run: taskgate hook pre-commit
 """,
-    "husky": """\
-Add to .husky/pre-push, above any line that reads standard input:
+    "husky": f"""\
+Add to .husky/pre-push, above all other commands:
 
-taskgate hook pre-push "$@"
+{shared_input.LINES}
 
 Add to .husky/pre-commit:
 

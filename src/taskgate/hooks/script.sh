@@ -18,6 +18,9 @@ run_kept() {
 }
 if [ -x "$kept" ]; then
     feed | run_kept "$@" || exit
+elif [ -n "$input" ] && [ -d "$(git rev-parse --git-common-dir)/lfs/objects" ] && command -v git-lfs >/dev/null; then
+    # Git LFS came after this script, and does not install its hook over another. Without it nothing is uploaded.
+    feed | git lfs pre-push "$@" || exit
 fi
 [ "$hook" = pre-push ] && [ -z "$input" ] && exit 0
 
