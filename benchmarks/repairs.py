@@ -25,7 +25,7 @@ from taskgate.repair.go import go_chain
 from taskgate.repair.go.imports import Import, imports_of, remove_imports
 from taskgate.repair.go.scopes import qualifiers
 from taskgate.repair.go.syntax import GoFile, descendants, field, holds, member_selected, parts, text
-from taskgate.repair.model import Edit
+from taskgate.repair.model import TextEdit
 from taskgate.repair.workspace import Workspace
 
 MODULE = "example.com/std"
@@ -40,7 +40,7 @@ OUTCOMES = ("restored", "repaired otherwise", "refused", "still compiled", "wors
 
 @dataclass(frozen=True)
 class Fault:
-    edits: list[Edit]
+    edits: list[TextEdit]
     promised: tuple[tuple[str, str], ...] = ()
 
 
@@ -92,7 +92,7 @@ def promised_elsewhere(file: GoFile) -> Iterator[Fault]:
     path = Path(file.path).with_name("promised.go").as_posix()
     for name, node in file.declarations():
         if node.type == "type_spec":
-            yield Fault([Edit(path, 0, 0, f"{text(file.package_clause)}\n".encode())], ((path, name),))
+            yield Fault([TextEdit(path, 0, 0, f"{text(file.package_clause)}\n".encode())], ((path, name),))
 
 
 KINDS = {

@@ -1,4 +1,4 @@
-"""The two ways in which something goes wrong: we stop, or we go on and say what we could not tell."""
+"""The two kinds of error: TaskgateError stops the command, and a Doubt becomes part of the verdict."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,7 +11,7 @@ class TaskgateError(Exception):
 
 
 class Doubt(NamedTuple):
-    """Something that could not be told. `cause` and `fix` may be committed; `detail` is for the terminal alone."""
+    """What the gate could not determine. `cause` and `fix` may be committed; `detail` is only for the terminal."""
 
     cause: str
     fix: str = ""

@@ -27,9 +27,5 @@ def with_overrides(task: Task, tables: Mapping[str, TaskSettings], board: Callab
 
 def unused(tables: Iterable[str], tasks: list[Task]) -> list[str]:
     exact = {task.id.casefold() for task in tasks}
-    dynamically_loaded = [key for key in tables if key.casefold() not in exact]
-    return [
-        f'[tasks."{key}"] names no task on the board'
-        for key in dynamically_loaded
-        if not any(map(ids.fitting(key), exact))
-    ]
+    inexact = [key for key in tables if key.casefold() not in exact]
+    return [f'[tasks."{key}"] names no task on the board' for key in inexact if not any(map(ids.fitting(key), exact))]

@@ -58,13 +58,13 @@ def taskgate() -> None:
 
 
 def main() -> None:
-    """The one error boundary."""
+    """Runs a command, and turns any exception into a message and an exit code."""
     for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
         if hasattr(signal, name):  # so that these end the tests too, as Ctrl-C does
             signal.signal(getattr(signal, name), signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows, say, cannot take every character
         sys.stdout.reconfigure(errors="backslashreplace")
-    gc.set_threshold(50_000)  # a large board or log would otherwise be searched for cycles again and again
+    gc.set_threshold(50_000)  # the default collects again and again while a large board or log is read
     try:
         sys.exit(taskgate.main(prog_name="taskgate", standalone_mode=False))
     except click.ClickException as error:
@@ -77,7 +77,7 @@ def main() -> None:
     except Exception as error:
         _fail(f"this is a bug in taskgate: {error!r}. The traceback is in {log_traceback()}", BUG)
     finally:
-        gc.freeze()  # Python would search everything for cycles on its way out
+        gc.freeze()  # skips the collection at exit
 
 
 def _fail(message: str, code: int) -> None:

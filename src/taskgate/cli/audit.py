@@ -13,8 +13,8 @@ from taskgate.project.project import Project
 from taskgate.report.text import one_line, print_json, say, warn
 
 
-class Moment(click.ParamType):  # type: ignore[type-arg]
-    """A date or a time, in UTC unless it has an offset. A date takes in the whole of its day."""
+class DateOrTime(click.ParamType):  # type: ignore[type-arg]
+    """A date or a time, in UTC unless it has an offset. A date alone gets the time `of_day`."""
 
     name = "date"
 
@@ -24,15 +24,15 @@ class Moment(click.ParamType):  # type: ignore[type-arg]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
         with suppress(ValueError):
             return datetime.combine(date.fromisoformat(value.strip()), self.of_day, UTC)
-        return _moment(value) or self.fail(f"{value!r} is not like 2027-01-31 or 2027-01-31T14:00", param, ctx)
+        return _parse_time(value) or self.fail(f"{value!r} is not like 2027-01-31 or 2027-01-31T14:00", param, ctx)
 
 
 @click.command()
 @common.optional_task
 @click.option("--task", metavar="ID", help="Only this task.")
 @click.option("--actor", metavar="TEXT", help="Only people whose address holds this.")
-@click.option("--since", type=Moment(time.min), help="Only from this date or time on, in UTC.")
-@click.option("--until", type=Moment(time.max), help="Only up to and including this date or time.")
+@click.option("--since", type=DateOrTime(time.min), help="Only from this date or time on, in UTC.")
+@click.option("--until", type=DateOrTime(time.max), help="Only up to and including this date or time.")
 @click.option("--sync", is_flag=True, help="First exchange the notes of pushes and finishes with the remote.")
 @click.option("--remote", metavar="NAME", help="For --sync. Default: where `git push` goes.")
 @common.json_option
@@ -73,14 +73,14 @@ def _sync(project: Project, remote: str | None) -> None:
     from taskgate.repo.notes import sync_notes
     from taskgate.repo.pushes import usual_remote
 
-    if remote is None and not project.repo.history.remotes:
+    if remote is None and not project.repo.porcelain.remotes:
         raise TaskgateError("this repository has no remote to sync with. Add one, or pass --remote URL.")
     remote = remote or usual_remote(project.repo)
     received, sent = sync_notes(project.repo, remote)
     say(f"Synced with {remote}: received {count(received, 'record')}, sent {sent:,}.", err=True)
 
 
-def _moment(text: str) -> datetime | None:
+def _parse_time(text: str) -> datetime | None:
     with suppress(ValueError):
         moment = datetime.fromisoformat(text.strip())
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -94,7 +94,7 @@ def _is_wanted(
         return False
     if actor and actor.casefold() not in str(event.get("actor")).casefold():
         return False
-    at = _moment(event["at"]) if since or until else None  # one that cannot be dated is never hidden
+    at = _parse_time(event["at"]) if since or until else None  # one that cannot be dated is never hidden
     return at is None or (since or at) <= at <= (until or at)
 
 
@@ -106,7 +106,7 @@ def _lines(event: Event) -> Iterator[str]:
         where = f"{event['task_id']} {event.get('from_lane') or 'new'} -> {event.get('to_lane')}"
     else:
         where = str(event.get("ref") or event.get("agent")).removeprefix("refs/heads/")
-    at = _moment(event["at"])
+    at = _parse_time(event["at"])
     parts = (f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if at else event["at"], what, where, event.get("actor"), commit)
     yield "  ".join(map(one_line, parts))
     details = {

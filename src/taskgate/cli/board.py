@@ -7,7 +7,7 @@ from taskgate.report.text import print_json, say, warn
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="Cards to draw in each lane.")
+@click.option("--limit", metavar="N", type=click.IntRange(1), default=20, show_default=True, help="Cards in each lane.")
 @json_option
 def command(limit: int, as_json: bool) -> None:
     project = Project()

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def _task_ids(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     try:
         return [task.id for task in Project().board.tasks().tasks if task.id.lower().startswith(typed.lower())]
-    except (TaskgateError, OSError):  # Tab is no place for an error
+    except (TaskgateError, OSError):  # shell completion must stay silent
         return []
 
 
@@ -32,7 +32,7 @@ base_option = click.option("--base", metavar="REV", help="Compare with this comm
 commit_option = click.option("--commit", is_flag=True, help="Commit the task's file and events, and nothing else.")
 force_option = click.option("--force", is_flag=True, help="Go ahead whatever the outcome. This is recorded.")
 reason_option = click.option("--reason", metavar="TEXT", help="Why, for the record.")
-jobs_option = click.option("--jobs", type=click.IntRange(1), help="Run the tests in this many workers.")
+jobs_option = click.option("--jobs", metavar="N", type=click.IntRange(1), help="Run the tests in this many workers.")
 optional_task = click.argument("task_id", metavar="[ID]", required=False, shell_complete=_task_ids)
 required_task = click.argument("task_id", metavar="ID", shell_complete=_task_ids)
 

@@ -27,7 +27,7 @@ def command(task_id: str | None, as_json: bool) -> None:
 
 
 def _as_json(event: Event, line: bytes) -> bytes:
-    """The stored line serves, unless a terminal could act on it."""
+    """The stored line as it is, unless it may hold control characters."""
     return line if line.isascii() and b"\r" not in line and b"\x7f" not in line else json.dumps(event).encode()
 
 

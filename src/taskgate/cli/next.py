@@ -22,9 +22,6 @@ def command(task_id: str, as_json: bool) -> None:
         say(f"\n{left[0].text}\n")
         say(f"Do only this, then: {shell_words(['taskgate', 'tick', task.id, str(left[0].number)])}")
     else:
-        say(
-            f"{task.id}: every item is ticked, 0 of {len(items)} remaining."
-            if items
-            else f"{task.id} has no checklist."
-        )
+        all_ticked = f"{task.id}: every item is ticked, 0 of {len(items)} remaining."
+        say(all_ticked if items else f"{task.id} has no checklist.")
         say(f"When the work is done: {shell_words(['taskgate', 'move', task.id, '--to', 'for_review'])}")

@@ -14,7 +14,7 @@ from taskgate.report.task_status import TaskStatus
 from taskgate.report.text import say, warn
 
 _CARDS = 100  # in each lane
-_DOSSIERS = 200
+_TASKS_IN_DETAIL = 200
 
 
 @click.command()
@@ -60,7 +60,6 @@ def _html(project: Project, store: Store, focus: Task | None) -> str:
     others = [task for task in tasks if task.id in times and not (focus and task.id == focus.id)]
     others.sort(key=lambda task: (task.lane == FOR_REVIEW, times[task.id]), reverse=True)
     chosen = ([focus] if focus else []) + others
-    task_reports = [task_report(project, store, statuses.card(task)) for task in chosen[:_DOSSIERS]]
-    return page(
-        project.home.root.name, statuses.lanes(tasks, _CARDS), task_reports, len(chosen) - len(task_reports), problems
-    )
+    task_reports = [task_report(project, store, statuses.card(task)) for task in chosen[:_TASKS_IN_DETAIL]]
+    lanes, left_out = statuses.lanes(tasks, _CARDS), len(chosen) - len(task_reports)
+    return page(project.home.root.name, lanes, task_reports, left_out, problems)

@@ -34,7 +34,7 @@ def command(task_id: str | None, base: str | None, why: str | None, as_json: boo
         chain = _chain(plan, change, why.removeprefix("./")) if why else None
     assert gate.base is not None
     if as_json:
-        print_json(_described(gate.base, scope, change, plan, chain))
+        print_json(_as_json(gate.base, scope, change, plan, chain))
     elif chain:
         say("\n".join(f"{'  -> ' if step else ''}{one_line(line)}" for step, line in enumerate(chain)))
     else:
@@ -52,7 +52,7 @@ def _chain(plan: Plan, change: Change, test: str) -> list[str]:
     return [f"{test} would not run: " + ("the change does not reach it" if known else f"there is no file {file}")]
 
 
-def _described(base: Base, scope: ScopeSummary, change: Change, plan: Plan, chain: list[str] | None) -> dict[str, Any]:
+def _as_json(base: Base, scope: ScopeSummary, change: Change, plan: Plan, chain: list[str] | None) -> dict[str, Any]:
     return {
         "base": {"commit": base.commit, "chosen_by": base.chosen_by},
         "changed_files": change.paths,

@@ -73,7 +73,7 @@ class SuiteSettings:
 
 @dataclass(frozen=True)
 class CheckOptions:
-    PLUGINS = "taskgate.checks"  # the entry points whose names are keys here too
+    PLUGINS = "taskgate.checks"  # each entry point in this group is a key of this table too
 
     reproduction: Level = option("warn", "A task of `type: bug` must bring a test that fails without the fix.")
     deliverables: Level = option("warn", "No missing deliverable, hollow new file or unticked item.")

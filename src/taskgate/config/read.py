@@ -54,7 +54,7 @@ def _own_config(read: Reader, names: list[str]) -> Config:
 
 
 def table_in_pyproject(data: bytes) -> Any:
-    """None if it has none. A broken file that says nothing of ours is for the tests to report."""
+    """`[tool.taskgate]`, or None. A file that never mentions taskgate is not parsed, so it may be broken."""
     if not re.search(rb"(?i)task[-_]?gate", for_sniffing(data)):
         return None
     tables = {top: table for top, table in parse_toml(data, PYPROJECT).items() if isinstance(table, dict)}
@@ -114,12 +114,12 @@ def _convert_table(kind: Any, values: dict[str, Any], file: str, prefix: str) ->
         del types["plugins"]
     for name in values.keys() - types.keys():
         # The right key under the wrong table is the commonest slip.
-        homes = [
+        tables = [
             f"{field.name}.{name}"
             for field in dataclasses.fields(Config)
             if name in getattr(field.type, "__dataclass_fields__", ())
         ]
-        meant = homes[0] if homes else prefix + nearest(name, types)
+        meant = tables[0] if tables else prefix + nearest(name, types)
         raise TaskgateError(f"{file}: unknown key {prefix}{name}. Did you mean {meant}?")
     given = {name: _convert(types[name], value, file, prefix + name) for name, value in values.items()}
     if kind is CheckOptions:
@@ -128,8 +128,9 @@ def _convert_table(kind: Any, values: dict[str, Any], file: str, prefix: str) ->
 
 
 def differences(base: object, head: object, prefix: str = "") -> list[str]:
-    """Settings that may be looser at head. By name only: a command or a path may hold what must not be committed."""
-    if base == head or head is (prefix != "review.parallel_gates."):  # every other switch is stricter when on
+    """The settings that may be looser at head. Their values are left out, since this goes in the evidence."""
+    strict_value = prefix != "review.parallel_gates."  # every other switch is stricter when on
+    if base == head or head is strict_value:
         return []
     if not dataclasses.is_dataclass(base):
         return [f"{prefix[:-1]} differs from the base's{' (true to false)' if base is True else ''}"]

@@ -1,4 +1,4 @@
-"""The `review:` settings of `.kittify/config.yaml`, as our own."""
+"""Reading the `review:` settings of Spec Kitty's `.kittify/config.yaml`."""
 
 from dataclasses import replace
 from difflib import get_close_matches

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import stat
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -37,7 +38,7 @@ def decode(data: bytes, name: str) -> str:
 
 
 def for_sniffing(data: bytes) -> bytes:
-    """To tell what a file is. One in UTF-16 or with bare CRs must be recognised, for `decode` to name the fault."""
+    """For detecting a file's format even in UTF-16 or with bare CRs, so that `decode` gets to report those."""
     return data.replace(b"\0", b"").replace(b"\r", b"\n")
 
 
@@ -67,7 +68,7 @@ def staging_path(path: Path, owner: str | None = None) -> Path:
 
 
 def remove_abandoned(folder: Path, names: Iterable[str]) -> None:
-    """Of these files, remove those that a killed command had staged."""
+    """Remove the staged files among `names` whose process has died."""
     for name in names:
         staged = _STAGED_BY.fullmatch(os.path.basename(name)) if name.endswith(STAGED_SUFFIX) else None
         if staged and not is_alive(int(staged[1])):
@@ -76,7 +77,7 @@ def remove_abandoned(folder: Path, names: Iterable[str]) -> None:
 
 
 def stage(path: Path, data: bytes, owner: str | None = None) -> Path:
-    """Write the next content of `path` beside it, ready for an atomic rename. An `owner` tidies up by itself."""
+    """Write new content beside `path`, ready for an atomic rename. With an `owner`, it outlives a killed process."""
     staged = staging_path(path, owner)
     staged.parent.mkdir(parents=True, exist_ok=True)
     remove_abandoned(staged.parent, os.listdir(staged.parent))
@@ -130,14 +131,10 @@ def remove(path: Path | str) -> None:
 
 
 def make_link(link: Path | str, target: str, is_folder: bool) -> None:
-    import sys
-
-    if sys.platform == "win32" and is_folder:
+    if sys.platform == "win32" and is_folder:  # a symlink would need a privilege
         import _winapi
 
-        _winapi.CreateJunction(
-            os.path.join(os.path.dirname(link), target), str(link)
-        )  # a symlink would need a privilege
+        _winapi.CreateJunction(os.path.join(os.path.dirname(link), target), str(link))
     else:
         os.symlink(target, link)
 

@@ -24,7 +24,7 @@ def matches_any(path: str, patterns: Iterable[str]) -> bool:
 
 
 def names_path(pattern: str, path: str) -> bool:
-    """Whether a file, folder or glob that a person typed takes in `path`."""
+    """Whether a file, folder or glob that a person typed matches `path`."""
     pattern = clean_path(pattern)
     return is_under(path, pattern) or (is_glob(pattern) and matches(path, pattern))
 

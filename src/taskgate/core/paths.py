@@ -69,7 +69,7 @@ def is_type_test(path: str) -> bool:
 
 
 def may_be_script_test(path: str) -> bool:
-    """For a package whose runner is not known."""
+    """A loose match, for a JavaScript package whose runner is not known."""
     return _SCRIPT_TEST.search(path) is not None
 
 
@@ -78,7 +78,7 @@ def is_lock_file(path: str) -> bool:
 
 
 def is_for_one_language(path: str) -> bool:
-    """As opposed to data, which the tests of any language may read."""
+    """Source, lock files and manifests. Any other file is data, which the tests of any language may read."""
     return path.endswith(SOURCE_SUFFIXES) or is_lock_file(path) or _MANIFEST.search(path) is not None
 
 

@@ -1,4 +1,4 @@
-"""Whether the command that left something behind is still at work."""
+"""Whether a process is still running."""
 
 import os
 

@@ -11,14 +11,14 @@ from taskgate.errors import TaskgateError
 
 
 def load(target: str) -> Any:
-    """What `module:name` names, as in an entry point. Built-in boards, runners and checks are loaded only when used."""
+    """Import `module:name`. Built-in boards and runners are named this way, so that they load only when used."""
     module, _, name = target.partition(":")
     return getattr(import_module(module), name)
 
 
 def load_plugins(group: str) -> dict[str, Any]:
     """What installed packages offer under an entry point group such as `taskgate.boards`, by name."""
-    if not _any_offered():
+    if not _has_plugins():
         return {}
     from importlib.metadata import entry_points
 
@@ -32,7 +32,7 @@ def load_plugins(group: str) -> dict[str, Any]:
 
 
 @cache
-def _any_offered() -> bool:
+def _has_plugins() -> bool:
     """importlib.metadata is slow to import, and most environments hold no plugin."""
     for folder in filter(os.path.isdir, sys.path):
         for name in os.listdir(folder):

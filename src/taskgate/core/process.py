@@ -20,8 +20,8 @@ OUTPUT_LIMIT = 16 * MEGABYTE  # only the end of longer output is kept
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _FOREIGN_FRAME = re.compile(r"[ \t]+at .*(?:node_modules|node:|<anonymous>\))")
 _TICK_SECONDS = 0.05
-_OWNER = "TASKGATE_RUN"  # marks every descendant, even one that leaves the process group
-_unended: set[str] = set()  # a process id may be given out again, so a run is ended only once
+_RUN_VARIABLE = "TASKGATE_RUN"  # marks every descendant, even one that leaves the process group
+_live_tokens: set[str] = set()  # process ids are reused, so a run must be killed only once
 
 
 class Finished(NamedTuple):
@@ -47,7 +47,7 @@ class Running(NamedTuple):
         """`tick` returns True to end the run as if its time were up. Kept children end with the `started` block."""
         child, output = self.child, bytearray()
         reader = threading.Thread(target=_drain, args=(child.stdout or child.stderr, output), daemon=True)
-        waiter = threading.Thread(target=child.wait, daemon=True)  # Popen.wait(timeout) polls, and answers late
+        waiter = threading.Thread(target=child.wait, daemon=True)  # Popen.wait(timeout) polls, and returns late
         deadline = time.monotonic() + timeout
         try:
             reader.start()
@@ -64,10 +64,10 @@ class Running(NamedTuple):
         return Finished(child.wait(), bytes(output[-OUTPUT_LIMIT:]).decode(errors="replace"), unfinished)
 
     def end(self) -> None:
-        if self.token in _unended:
-            _unended.remove(self.token)
-            _end_marked({self.token}, self.child.pid if self.child.returncode is None else None)
-            _end_group(self.child)
+        if self.token in _live_tokens:
+            _live_tokens.remove(self.token)
+            _kill_runs({self.token}, self.child.pid if self.child.returncode is None else None)
+            _kill_group(self.child)
 
 
 @contextmanager
@@ -85,9 +85,9 @@ def started(
         note.touch()
     try:
         with open(stdout or os.devnull, "wb") as file:
-            child = _start(command, cwd, {**env, _OWNER: token}, file if stdout else None)
+            child = _start(command, cwd, {**env, _RUN_VARIABLE: token}, file if stdout else None)
         running = Running(child, token)
-        _unended.add(token)
+        _live_tokens.add(token)
         with _ended_with_us(child):
             yield running
     finally:
@@ -113,7 +113,7 @@ def _ended_with_us(child: "subprocess.Popen[bytes]") -> Iterator[None]:
         shell.communicate(b"\n")
 
 
-def _end_group(child: "subprocess.Popen[bytes]") -> None:
+def _kill_group(child: "subprocess.Popen[bytes]") -> None:
     with suppress(ProcessLookupError, PermissionError):
         if sys.platform == "win32":
             child.kill()
@@ -148,35 +148,35 @@ def _drain(pipe: IO[bytes], output: bytearray) -> None:
                 del output[:-OUTPUT_LIMIT]
 
 
-def _end_marked(tokens: set[str], parent: int | None = None) -> None:
-    """Wait for them to go, so that their ports and locks are free for the next run."""
+def _kill_runs(tokens: set[str], parent: int | None = None) -> None:
+    """Kill these runs' processes and wait for them, so that their ports and locks are free for the next run."""
     if parent is None and not _may_be_running(tokens):
         return
     import psutil
 
-    doomed = []
+    victims = []
     if parent is not None:
         with suppress(psutil.Error):
-            doomed = [psutil.Process(parent), *psutil.Process(parent).children(recursive=True)]
+            victims = [psutil.Process(parent), *psutil.Process(parent).children(recursive=True)]
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            if process.environ().get(_OWNER) in tokens:
-                doomed += [process, *process.children(recursive=True)]
-    for process in doomed:
+            if process.environ().get(_RUN_VARIABLE) in tokens:
+                victims += [process, *process.children(recursive=True)]
+    for process in victims:
         with suppress(psutil.Error):
             process.kill()
     deadline = time.monotonic() + 2
-    for process in doomed:
+    for process in victims:
         with suppress(psutil.Error):
             while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
                 time.sleep(0.002)
 
 
 def _may_be_running(tokens: set[str]) -> bool:
-    """Most runs leave nothing behind, and psutil is slow to import."""
+    """A quick test through /proc: most runs leave nothing behind, and psutil is slow to import."""
     if not os.path.isdir("/proc/self"):
         return True
-    marks = [f"{_OWNER}={token}".encode() for token in tokens]
+    marks = [f"{_RUN_VARIABLE}={token}".encode() for token in tokens]
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError), open(f"/proc/{pid}/environ", "rb") as file:
             if any(map(file.read().__contains__, marks)):
@@ -185,11 +185,11 @@ def _may_be_running(tokens: set[str]) -> bool:
 
 
 def end_orphans(registry: Path) -> None:
-    """End what a killed command's tests had started outside their process group."""
+    """Kill the processes that a killed command's tests left running outside their process group."""
     if notes := list(registry.glob("*-*")):
         dead = [note for note in notes if not is_alive(int(note.name.partition("-")[0]))]
         if dead:
-            _end_marked({note.name for note in dead})
+            _kill_runs({note.name for note in dead})
         for note in dead:
             with suppress(OSError):
                 note.unlink()

@@ -1,4 +1,4 @@
-"""Our private corner of the temporary folder. What a killed command leaves there, a later one removes."""
+"""A private folder in the temporary folder. Each command removes what killed commands left there."""
 
 import os
 import shutil
@@ -27,13 +27,13 @@ def scratch_root() -> Path:
             raise TaskgateError(f"{root} belongs to another user. Set TMPDIR to a folder of your own.")
     for folder in root.glob("run-*"):
         if not is_alive(int(folder.name.split("-")[1])):
-            with suppress(OSError):  # another command may be at it too
+            with suppress(OSError):  # another command may be removing it too
                 remove(folder)
     return root
 
 
 def require_space(project: Path) -> None:
-    """A test that fails on a full disk says nothing about the code: it is neither to blame, nor to excuse."""
+    """Raise on a full disk, where a failing test says nothing about the code."""
     for folder, name in ((scratch_root(), "the temporary folder"), (project, "the project's disk")):
         usage = shutil.disk_usage(folder)
         if usage.total and usage.free < MEGABYTE:  # some file systems give no figures

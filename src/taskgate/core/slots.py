@@ -1,4 +1,4 @@
-"""Folders that we keep between commands in the temporary folder, and their removal once nobody can use them."""
+"""Slots: locked folders in the temporary folder that last between commands, and are removed once unused."""
 
 import itertools
 import os
@@ -41,8 +41,8 @@ def free_slot(kind: Literal["checkout", "installed"], owner: Path) -> Iterator[P
         return
 
 
-def stand_in_for(common_dir: Path) -> Path:
-    """For a `.git` that cannot be written to, as in a coding agent's sandbox. It takes our files and new objects."""
+def writable_git_dir(common_dir: Path) -> Path:
+    """A folder for our files and new objects when `.git` is read-only, as in a coding agent's sandbox."""
     from filelock import FileLock
 
     slot = scratch_root() / f"git-{digest(str(common_dir))}"
@@ -52,7 +52,7 @@ def stand_in_for(common_dir: Path) -> Path:
 
 
 def remove_interrupted() -> None:
-    """A killed command's checkout still holds its copies of ignored files."""
+    """Remove the checkouts of killed commands, since they still hold copies of ignored files."""
     for marker in scratch_root().glob("*.in-use"):
         name, pid, _ = marker.name.split(".")
         if not is_alive(int(pid)):

@@ -37,7 +37,7 @@ class Record(Generic[T]):
 
 
 class Store:
-    """Writes are held back until `save`, so that a run whose inputs changed can leave nothing behind."""
+    """Writes are held back until `save`, so that the results of a run whose inputs changed can be discarded."""
 
     def __init__(self, folder: Path, size_limit: int = SIZE_LIMIT) -> None:
         self.path = folder / _FILE
@@ -73,7 +73,7 @@ class Store:
 
     def save(self) -> None:
         if self._unsaved or self._used:
-            self._guarded(self._write)
+            self._with_recovery(self._write)
         self._unsaved.clear()
         self._used.clear()
 
@@ -95,7 +95,7 @@ class Store:
             self._used += [stored[key] for key, _, used in rows if used < time.time() - _STALE_SECONDS]
             return {stored[key]: marshal.loads(zlib.decompress(value)) for key, value, _ in rows}
 
-        return self._guarded(read) or {}
+        return self._with_recovery(read) or {}
 
     def _write(self, database: sqlite3.Connection) -> None:
         now = time.time()
@@ -115,7 +115,8 @@ class Store:
         )
         return int((pages - free) * size)
 
-    def _guarded(self, action: Callable[[sqlite3.Connection], T], rebuild: bool = True) -> T | None:
+    def _with_recovery(self, action: Callable[[sqlite3.Connection], T], rebuild: bool = True) -> T | None:
+        """A damaged file is deleted and made again. If it is only unavailable, `trouble` says why."""
         try:
             return action(self._connection or self._connect())
         except (sqlite3.Error, zlib.error, OSError, TypeError) as error:
@@ -126,18 +127,18 @@ class Store:
                 self.trouble = f"the record store could not be used ({error})"
                 return None
             self.delete()
-            return self._guarded(action, rebuild=False)
+            return self._with_recovery(action, rebuild=False)
 
     def _connect(self) -> sqlite3.Connection:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self._connection = database = sqlite3.connect(self.path, timeout=30)
-        database.execute("PRAGMA synchronous = OFF")  # values carry checksums, and all can be made again
+        database.execute("PRAGMA synchronous = OFF")  # zlib checksums each value, and all can be recomputed
         database.execute("CREATE TABLE IF NOT EXISTS entry (key BLOB PRIMARY KEY, value BLOB, used REAL)")
         return database
 
 
 def _plain(value: Any) -> Any:
-    """marshal takes no named tuple. One may be the value itself, or the values of a dictionary."""
+    """Turn named tuples, which marshal rejects, into plain ones: the value itself, or a dictionary's values."""
     if isinstance(value, dict) and hasattr(next(iter(value.values()), None), "_fields"):
         return {key: tuple(row) for key, row in value.items()}
     return tuple(value) if isinstance(value, tuple) else value
@@ -147,7 +148,7 @@ def _packed(value: Any) -> bytes:
     data = marshal.dumps(value, 4)
     if len(data) > _SMALL:
         return zlib.compress(data, 1)
-    packer = zlib.compressobj(1, wbits=12, memLevel=4)  # setting up the usual tables costs more than the packing
+    packer = zlib.compressobj(1, wbits=12, memLevel=4)  # the default tables cost more to set up than to use
     return packer.compress(data) + packer.flush()
 
 

@@ -1,7 +1,7 @@
 """Writing an event and its board edit as one step that survives a crash.
 
-The order is: marker, staged file, event, rename, marker removed. So a marker whose staged file is still there
-tells that the edit was not made, and the log tells whether it is owed.
+The order is: marker, staged file, event, rename, marker removed. After a crash, a staged file that is still
+there shows that the edit was not made. It is then made only if its event is in the log.
 """
 
 import hashlib
@@ -61,7 +61,7 @@ class Journal:
 
     @contextmanager
     def together(self, contents: Mapping[Path, bytes]) -> Iterator[None]:
-        """Hold this while giving files these contents, with no event. If a kill leaves only some, the rest follow."""
+        """Hold this while writing these files, with no event. After a kill midway, the next command writes the rest."""
         with self.writing():
             files = [(str(p), str(staging_path(p, _OWNER)), _state(p), _digest(data)) for p, data in contents.items()]
             write_atomic(self.marker, json.dumps({"together": files}).encode())
@@ -84,22 +84,20 @@ class Journal:
             self.marker.unlink()
 
     def _finish_edit(self, pending: dict[str, Any]) -> None:
-        event = next(
-            (e for e in self.log.read(pending["task_id"]).events if e["event_id"] == pending["event_id"]), None
-        )
-        owed = [
-            (Path(path), Path(staged), before) for path, staged, before in pending["files"] if Path(staged).exists()
-        ]
-        if event and all(_state(path) == before for path, _, before in owed):
-            for path, staged, _ in owed:
+        events = self.log.read(pending["task_id"]).events
+        event = next((event for event in events if event["event_id"] == pending["event_id"]), None)
+        files = [(Path(path), Path(staged), before) for path, staged, before in pending["files"]]
+        unwritten = [(path, staged, before) for path, staged, before in files if staged.exists()]
+        if event and all(_state(path) == before for path, _, before in unwritten):
+            for path, staged, _ in unwritten:
                 os.replace(staged, path)
         elif event and event["kind"] in ("move", "tick"):
             self._redo_on_edited_task(event)
-        for _, staged, _ in owed:
+        for _, staged, _ in unwritten:
             staged.unlink(missing_ok=True)
 
     def _redo_on_edited_task(self, event: Event) -> None:
-        """A person has edited the file since. Their text stays, and so does a status of theirs."""
+        """Apply the event to a task file that was edited after the crash. A status that was set by hand wins."""
         try:
             task = self.board.find(event["task_id"])
             if event["kind"] == "tick":
@@ -108,16 +106,16 @@ class Journal:
             else:
                 edit = self.board.moved(task, event["to_lane"], event) if task.lane == event["from_lane"] else None
         except (TaskgateError, FileNotFoundError):
-            return  # the next command that reads this task names the fault
+            return  # the next command that reads this task reports the error
         for file in edit.files if edit else ():
             write_atomic(file.path, file.after)
 
 
 def _finish_together(files: list[list[str]]) -> None:
     """Nothing is written if none of the files was, or if a person has edited one of the rest since."""
-    owed = [(Path(path), Path(staged), old, new) for path, staged, old, new in files if _state(Path(path)) != new]
-    if len(owed) < len(files) and all((_state(path), _state(staged)) == (old, new) for path, staged, old, new in owed):
-        for path, staged, _, _ in owed:
+    rest = [(Path(path), Path(staged), old, new) for path, staged, old, new in files if _state(Path(path)) != new]
+    if len(rest) < len(files) and all((_state(path), _state(staged)) == (old, new) for path, staged, old, new in rest):
+        for path, staged, _, _ in rest:
             os.replace(staged, path)
     for file in files:
         Path(file[1]).unlink(missing_ok=True)

@@ -100,7 +100,7 @@ class Project:
         return self.tree(snapshot(self.repo, self.own_globs)).id
 
     def tasks_at(self, revision: str, paths: Iterable[Path]) -> list[Task]:
-        """The tasks that these board files held at a revision. A version that cannot be read grants nothing."""
+        """The tasks that these board files held at a revision. Versions that cannot be parsed are left out."""
         return self._configured_at(revision, self._parsed_at(revision, paths))
 
     def settings_at(self, revision: str, task: Task) -> TaskSettings:
@@ -161,4 +161,4 @@ class Project:
         try:
             return config_at(self.repo, revision).tasks
         except TaskgateError:
-            return {}  # the gate names this fault
+            return {}  # the gate reports this error

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Generic
 
-from taskgate.repair.model import CompiledT, CompileError, Proposal, Refusal, Repair, apply_edits
+from taskgate.repair.model import CompiledT, CompileError, Proposal, Refusal, Repair
 from taskgate.repair.workspace import Contents, Workspace, differing
 
 MAX_PASSES = 200
@@ -39,7 +39,7 @@ class ChainResult:
     refused: list[Step] = field(default_factory=list)
     errors: tuple[CompileError, ...] = ()
     gave_up: str | None = None
-    # Pairs of states between which no test result may differ.
+    # The contents before and after each move of code. No test result may differ between them.
     must_match: list[tuple[Contents, Contents]] = field(default_factory=list)
     receivers: list[str] = field(default_factory=list)  # the files that code was moved into, in that order
 
@@ -79,8 +79,7 @@ def _choose(
     taken: set[tuple[str, int]] = set()
     for repair in chain.line_keeping:
         for proposal in _proposals(repair, compiled, workspace, refused):
-            _check_line_count(repair, proposal, workspace)
-            lines = _lines_edited(proposal, workspace)
+            lines = _lines_edited(repair.name, proposal, workspace)
             if not lines & taken:
                 taken |= lines
                 chosen.append((repair, proposal))
@@ -107,17 +106,13 @@ def _proposals(
             refused.append(step)
 
 
-def _check_line_count(repair: Repair[CompiledT], proposal: Proposal, workspace: Workspace) -> None:
-    for edit in proposal.edits:
-        before = workspace.read(edit.path) or b""
-        if apply_edits(before, [edit]).count(b"\n") != before.count(b"\n"):
-            raise AssertionError(f"the line-keeping repair {repair.name} changed the line count of {edit.path}")
-
-
-def _lines_edited(proposal: Proposal, workspace: Workspace) -> set[tuple[str, int]]:
+def _lines_edited(repair: str, proposal: Proposal, workspace: Workspace) -> set[tuple[str, int]]:
+    """Also checks that the proposal keeps the line count."""
     lines = set()
     for edit in proposal.edits:
         content = workspace.read(edit.path) or b""
         first, last = content.count(b"\n", 0, edit.start), content.count(b"\n", 0, edit.end)
+        if edit.text.count(b"\n") != last - first:
+            raise AssertionError(f"the line-keeping repair {repair} changed the line count of {edit.path}")
         lines |= {(edit.path, line) for line in range(first, last + 1)}
     return lines

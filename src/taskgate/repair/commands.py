@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
 
-from taskgate.core.process import Finished
 from taskgate.core.scratch import scratch_folder
 from taskgate.core.shell import shell_words
 from taskgate.project.sides import Side
@@ -36,10 +35,12 @@ class FixCommand:
 
     def _run(self) -> Iterator[Proposal]:
         before = self.workspace.contents()
-        if not before or not all(_chosen(before, found[2]) for found in _FILES.finditer(self.template)):
+        if not before or not all(_matching(before, found[2]) for found in _FILES.finditer(self.template)):
             return
-        with self.copy_of(before) as side:
-            finished = _run_in(side, _FILES.sub(lambda found: shell_words(_chosen(before, found[2])), self.template))
+        line = _FILES.sub(lambda found: shell_words(_matching(before, found[2])), self.template)
+        with self.copy_of(before) as side, scratch_folder() as scratch:
+            side.session.progress.stage("running fix.commands")
+            finished = side.session.run(side, line, "", tool_environment(side, scratch))
             changed = differing(before, Workspace(side.root, self.workspace.editable).contents())
         # Linters exit with 1 when they leave something unfixed, so the code alone says little.
         if finished.timed_out or finished.code < 0 or (finished.code and not changed):
@@ -50,13 +51,7 @@ class FixCommand:
             yield Proposal("", 0, f"ran `{self.template}`", edits)
 
 
-def _chosen(files: Contents, patterns: str | None) -> list[str]:
+def _matching(files: Contents, patterns: str | None) -> list[str]:
     wanted = [pattern.strip() for pattern in (patterns or "*").split(",")]
     paths = [path for path in files if any(fnmatchcase(path, pattern) for pattern in wanted)]
     return [f"./{path}" if path.startswith(("-", "@")) else path for path in paths]
-
-
-def _run_in(side: Side, line: str) -> Finished:
-    side.session.progress.stage("running fix.commands")
-    with scratch_folder() as scratch:
-        return side.session.run(side, line, "", tool_environment(side, scratch))

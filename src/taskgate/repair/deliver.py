@@ -8,7 +8,7 @@ from taskgate.repair.workspace import Contents, Workspace
 
 
 def deliver(root: Path, original: Contents, repaired: Contents) -> list[str]:
-    """Write the files, in their order, or else none of them. Returns those that someone has edited meanwhile.
+    """Write all the files, in order. If someone has edited any meanwhile, write none and return those.
 
     Each file is replaced by one rename, so a kill leaves it whole: either as it was, or repaired.
     """

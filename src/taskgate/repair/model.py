@@ -1,4 +1,4 @@
-"""What a repair is given and what it answers. Paths are relative to the repository, with forward slashes."""
+"""The input and output of a repair. Paths are relative to the repository, with forward slashes."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -41,8 +41,8 @@ class Refusal:
     reason: str
 
 
-class Unsettled(Exception):
-    """The code does not settle the answer. The message says why, and becomes a refusal."""
+class CannotRepair(Exception):
+    """No single repair is known to be right. The message says why, and becomes a Refusal."""
 
 
 class Compiled(Protocol):
@@ -57,8 +57,7 @@ CompiledT = TypeVar("CompiledT", bound=Compiled)
 class Repair(Generic[CompiledT]):
     name: str
     find: Callable[[CompiledT], Iterable[Proposal | Refusal]]
-    # It moves code that builds into its proposal's file, so even a test that starts to pass counts against it.
-    moves_code: bool = False
+    moves_code: bool = False  # a pure move must change no test result, not even from red to green
 
 
 def place(path: str, line: int = 0, column: int = 0) -> str:

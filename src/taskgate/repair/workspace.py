@@ -38,5 +38,5 @@ class Workspace:
 
 
 def differing(old: Contents, new: Contents) -> Contents:
-    """The files of `new` that `old` lacks or has otherwise."""
+    """The files of `new` that are added or changed since `old`."""
     return {path: content for path, content in new.items() if content != old.get(path)}

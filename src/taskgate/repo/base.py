@@ -12,7 +12,7 @@ _UNSHALLOW = "Run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 
 class Base(NamedTuple):
     commit: str
     chosen_by: str
-    tree: str | None = None  # when the base is a snapshot of a working tree, and `commit` only what it stood on
+    tree: str | None = None  # set if the base is a snapshot of a working tree. `commit` is then its HEAD
     may_hold_work: bool = False  # the task's own commits may already be in it
     may_predate_pulls: bool = False  # other people's commits may have come in since
     pulled: frozenset[str] | None = None  # those commits, if known. Otherwise the author's address tells
@@ -102,11 +102,11 @@ def choose_base(
 
 
 class Pulled(NamedTuple):
-    """An unbroken stretch of other people's commits."""
+    """A connected run of other people's commits."""
 
     tip: str
     commits: list[str]
-    built_on: list[str]  # commits of our own, made since the base, that it sits on
+    built_on: list[str]  # its parents among our own commits since the base
 
 
 def pulled_since(repo: Repo, base: str, head: str, known: frozenset[str] | None = None) -> list[Pulled]:

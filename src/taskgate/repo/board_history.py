@@ -11,7 +11,7 @@ from taskgate.repo.git import Repo
 from taskgate.repo.trees import is_board_path
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
-_HELD = 16 * MEGABYTE  # of content at once
+_BATCH_BYTES = 16 * MEGABYTE
 
 
 class Versions(NamedTuple):
@@ -32,8 +32,8 @@ class Commit(NamedTuple):
     id: str
     parents: list[str]
     author: str
-    written: int
-    made: int  # later than `written`, after a rebase
+    written: int  # the author's time
+    made: int  # the committer's time, which a rebase changes
     subject: str
     files: list[Blobs]
 
@@ -44,7 +44,7 @@ def changes_since(repo: Repo, globs: Sequence[str], parents: list[str], staged: 
     index = os.environ.get("GIT_INDEX_FILE") if staged else None
     env = {"GIT_INDEX_FILE": os.path.abspath(index)} if index else {}
     first = parents[0] if parents else repo.empty_tree
-    # With no paths: given some, git can take seconds to pass over the rest of a large index.
+    # No pathspec here: with one, git can take seconds on a large index.
     fields = repo.fields(
         "diff-index", *_RAW, "--ignore-submodules", *(["--cached"] if staged else []), first, "--", env=env
     )
@@ -64,11 +64,11 @@ def commits(repo: Repo, globs: Sequence[str], revisions: Sequence[str]) -> list[
     """Those that change these files, oldest first. A merge counts for what differs from every parent."""
     form = "--format=%x01%H%x01%P%x01%ae%x01%at%x01%ct%x01%s"
     fixed = ("-c", "log.showRoot=false", "-c", "log.follow=false", "log", "--no-show-signature", "--no-color")
-    said = repo.git(
+    output = repo.git(
         *fixed, *_RAW, "-c", "--full-history", "--topo-order", "--reverse", form, *revisions, *_specs(globs)
     )
     found: list[Commit] = []
-    fields = iter(said.split("\0"))
+    fields = iter(output.split("\0"))
     for field in fields:
         if (field := field.lstrip("\n")).startswith("\x01"):
             commit, parents, author, written, made, subject = field[1:].split("\x01", 5)
@@ -85,7 +85,7 @@ def contents(repo: Repo, files: Sequence[Blobs]) -> Iterator[Versions]:
         names = {name for file in batch for name in (*file.before, file.after) if name.strip("0")}
         data = repo.read_many(names) if names else {}
         largest = max([largest, *map(len, data.values())])
-        size = max(1, min(size * 8, _HELD // largest))
+        size = max(1, min(size * 8, _BATCH_BYTES // largest))
         yield from (Versions(file.path, list(map(data.get, file.before)), data.get(file.after)) for file in batch)
 
 

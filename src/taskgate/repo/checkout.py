@@ -12,7 +12,7 @@ from taskgate.repo.trees import GITLINK, entries
 
 
 def fill(repo: Repo, folder: Path, tree: str, commit: str | None, keep: Sequence[str]) -> None:
-    """Of what else the folder holds, only the paths in `keep` stay, and Python's bytecode."""
+    """Check `tree` out in `folder`. Remove everything else there, except `keep` and Python's bytecode."""
     _make_repository(repo, folder / ".git", commit)
     _git_in(repo, folder, "read-tree", "--reset", "-u", "--no-recurse-submodules", tree)
     _clean(repo, folder, keep)
@@ -32,7 +32,7 @@ def clear(repo: Repo, folder: Path, tree: str, keep: Sequence[str]) -> None:
 
 
 def outdate_builds(repo: Repo, folder: Path, tree: str) -> None:
-    """What was built in the working tree must look older than the sources that differ here, or make would keep it."""
+    """Touch the sources that differ from the working tree's, so that make rebuilds what was copied from there."""
     for path in repo.fields("diff-index", "--name-only", "-z", "--diff-filter=MDT", tree, "--"):
         if not (folder / path).is_symlink() and (folder / path).is_file():
             (folder / path).touch()

@@ -1,4 +1,4 @@
-"""The repository. Plumbing is called directly, since importing GitPython costs more than a cached gate takes."""
+"""The repository. git is called directly wherever a gate needs it, since GitPython is slow to import."""
 
 import os
 import re
@@ -14,9 +14,9 @@ from taskgate.errors import TaskgateError
 from taskgate.repo.objects import Objects
 
 if TYPE_CHECKING:
-    from git import Repo as History
+    import git as gitpython
 
-# Our own files must not be shaped by the user's settings, or start a monitor or a hook.
+# The user's settings must not affect our own index files, or start a file monitor or a hook.
 _SETTINGS = ("core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false", f"core.hooksPath={os.devnull}")
 _LOCATORS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 OLDEST_GIT = (2, 31)  # for `rev-parse --path-format`
@@ -55,17 +55,17 @@ def _call(cwd: Path, arguments: Sequence[str], stdin: bytes, env: Mapping[str, s
     with _start(cwd, arguments, env) as done:
         output, errors = done.communicate(stdin)
     if done.returncode:
-        said = os.fsdecode(errors or output).strip().removeprefix("fatal: ")
+        text = os.fsdecode(errors or output).strip().removeprefix("fatal: ")
         name = next(word for word in arguments if re.fullmatch(r"[a-z][a-z-]*", word))
-        raise GitError(f"git {name}: {said}", done.returncode)
+        raise GitError(f"git {name}: {text}", done.returncode)
     return output
 
 
 @cache
 def _require_recent_git() -> None:
-    said = os.fsdecode(_call(Path(os.sep), ["version"], b"", {})).strip()
-    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_GIT:
-        raise TaskgateError("taskgate needs git {}.{} or later, and this is {}".format(*OLDEST_GIT, said))
+    text = os.fsdecode(_call(Path(os.sep), ["version"], b"", {})).strip()
+    if tuple(map(int, re.findall(r"\d+", text)[:2])) < OLDEST_GIT:
+        raise TaskgateError("taskgate needs git {}.{} or later, and this is {}".format(*OLDEST_GIT, text))
 
 
 def nul_joined(items: Iterable[str]) -> bytes:
@@ -89,11 +89,11 @@ class Repo:
             raise
         self.root, self.git_dir, self.common_dir = map(Path, lines[:3])
         self._local_variables = lines[3:]
-        self.own_dir, self.shared_dir = self.git_dir, self.common_dir  # for our files: this worktree's, and everyone's
+        self.own_dir, self.shared_dir = self.git_dir, self.common_dir  # for our files: per worktree, and shared
         if not os.access(self.common_dir, os.W_OK):
-            from taskgate.core.slots import stand_in_for
+            from taskgate.core.slots import writable_git_dir
 
-            self.shared_dir = stand_in_for(self.common_dir)
+            self.shared_dir = writable_git_dir(self.common_dir)
             self.own_dir = self.shared_dir / "worktrees" / self.git_dir.name
         self.state_dir = self.shared_dir / "taskgate"
         self.object_dir = self.state_dir / f"objects-{os.getuid() if hasattr(os, 'getuid') else 0}"
@@ -131,7 +131,7 @@ class Repo:
         return self.git(*arguments, stdin=stdin, env=env).split("\0")[:-1]
 
     def ask(self, *arguments: str) -> str | None:
-        """For questions that git answers "no" to by failing."""
+        """As `git`, but None if the command fails. For commands whose exit code is the answer."""
         try:
             return self.git(*arguments)
         except GitError:
@@ -184,21 +184,19 @@ class Repo:
         return list(dict.fromkeys([self.root, *others]))
 
     @cached_property
-    def history(self) -> "History":
-        """GitPython's view, for commits, authors and remotes."""
-        from git import Repo as History
+    def porcelain(self) -> "gitpython.Repo":
+        """GitPython's view. Unlike `git` above, it runs with the user's own settings and hooks."""
+        import git as gitpython
 
-        return History(self.root)
+        return gitpython.Repo(self.root)
 
     def hooks_folder(self) -> tuple[Path, bool]:
-        """Where git looks for hooks, and whether core.hooksPath says so. Our own calls override that setting."""
-        git = self.history.git
-        return self.root / git.rev_parse("--git-path", "hooks"), bool(
-            git.config("core.hooksPath", with_exceptions=False)
-        )
+        """Where git looks for hooks, and whether core.hooksPath is set."""
+        hooks_path = self.porcelain.git.config("core.hooksPath", with_exceptions=False)
+        return self.root / self.porcelain.git.rev_parse("--git-path", "hooks"), bool(hooks_path)
 
     def require_settled(self) -> str:
-        """HEAD, unless the repository is in no state to be judged."""
+        """HEAD. Raises if there is no commit yet, or if a merge, rebase or the like is in progress."""
         if self.head is None:
             raise TaskgateError("this repository has no commits, so there is no base. Commit once, then try again.")
         for marker, operation in _UNFINISHED.items():
@@ -251,6 +249,6 @@ class Repo:
         with locked(self.git_dir / "taskgate-commit.lock"):  # git does not wait for its own lock
             self.public.git("add", "--force", "--", *names)
             options = {"with_exceptions": False, "with_extended_output": True}
-            code, output, errors = self.history.git.commit("-q", "--only", "-m", message, "--", *names, **options)
+            code, output, errors = self.porcelain.git.commit("-q", "--only", "-m", message, "--", *names, **options)
         if code:
             raise GitError(f"git commit: {errors or output}")

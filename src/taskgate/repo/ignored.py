@@ -1,4 +1,4 @@
-"""What the working tree holds beside its tree: ignored files, installed packages and empty folders."""
+"""What the working tree holds that git does not: ignored files, installed packages and empty folders."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from taskgate.repo.git import Repo
 from taskgate.repo.trees import GITLINK
 from taskgate.repo.working import CACHES, NEVER_CHANGES, file_stamp
 
-# By a folder's name, the files beside it that say what it is.
+# A folder of this name counts only beside one of these files.
 _BUILD_FOLDERS = {
     "target": ("Cargo.toml", "pom.xml", "build.sbt"),
     "build": ("build.gradle*", "settings.gradle*", "CMakeLists.txt", "Makefile"),
@@ -28,7 +28,7 @@ _PACKAGE_FOLDERS = {
     ".yarn": ("package.json",),
     ".pixi": ("pixi.lock",),
 }
-_STAMPED = 500
+_MAX_FILES = 500
 is_cache = re.compile("|".join(translate(pattern.rstrip("/")) for pattern in CACHES)).match
 
 
@@ -37,7 +37,7 @@ class Ignored(NamedTuple):
 
     data: list[str]
     installed: list[str]
-    builds: list[str]  # the working tree's alone: their tools would trust them by date
+    builds: list[str]  # never copied: build tools would take them for up to date
 
 
 def list_ignored(repo: Repo) -> Ignored:
@@ -68,13 +68,13 @@ def empty_folders(repo: Repo) -> list[Path]:
 
 
 def ignored_stamps(repo: Repo) -> list[tuple[str, str]]:
-    """Differs when an ignored file does. Of a large folder, only its own entries are looked at."""
+    """The `file_stamp` of each ignored file. In a large folder, only of its direct entries."""
     ignored, paths = list_ignored(repo), []
     for path in (path for kind in ignored for path in kind):
         source = repo.root / path
         if not source.is_dir():
             paths.append(source)
-        elif path in ignored.installed or len(inside := list(islice(source.rglob("*"), _STAMPED))) == _STAMPED:
+        elif path in ignored.installed or len(inside := list(islice(source.rglob("*"), _MAX_FILES))) == _MAX_FILES:
             paths += (inner for inner in source.iterdir() if not inner.name.startswith("."))
         else:
             paths += (inner for inner in inside if inner.is_file() and not is_cache(inner.name))

@@ -1,4 +1,4 @@
-"""Records that no task owns, as lines in git notes. A hook may not change tracked files."""
+"""Events with no task, such as forced pushes, as lines in git notes: a hook may not change tracked files."""
 
 from taskgate.core.files import locked
 from taskgate.errors import TaskgateError
@@ -17,7 +17,7 @@ def read_notes(repo: Repo) -> Notes:
 
 
 def add_note(repo: Repo, commit: str, line: str) -> None:
-    _absorb(repo.public, {commit: line.encode()}, None)
+    _merge_notes(repo.public, {commit: line.encode()}, None)
 
 
 def sync_notes(repo: Repo, remote: str) -> tuple[int, int]:
@@ -26,17 +26,17 @@ def sync_notes(repo: Repo, remote: str) -> tuple[int, int]:
     for _ in range(_ATTEMPTS):
         tip = _fetch(repo, remote)
         theirs = _notes_at(repo, tip)
-        received += _absorb(repo, theirs, tip) if tip else 0
+        received += _merge_notes(repo, theirs, tip) if tip else 0
         if repo.commit(REF) == tip:
             return received, 0
         try:
             only_this = ("--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
             repo.git("push", *only_this, "--", remote, f"{REF}:{REF}")
         except GitError:
-            if _fetch(repo, remote) == tip:  # so it was no race with another sync
+            if _fetch(repo, remote) == tip:  # the remote has not moved, so trying again would not help
                 raise
         else:
-            return received, sum(len(_lacking(theirs.get(key, b""), note)) for key, note in read_notes(repo).items())
+            return received, sum(len(_new_lines(theirs.get(key, b""), note)) for key, note in read_notes(repo).items())
     raise TaskgateError(f"{REF} keeps changing on {remote}. Nothing was lost: try again.")
 
 
@@ -51,7 +51,7 @@ def _fetch(repo: Repo, remote: str) -> str | None:
 
 
 def _blobs_at(repo: Repo, tip: str | None) -> dict[str, str]:
-    """git spreads many notes over folders, by the first digits of their names."""
+    """Each note's blob, by commit. git may shard notes into folders by the first digits of the commit's id."""
     return {path.replace("/", ""): entry.blob for path, entry in entries(repo, tip).items()} if tip else {}
 
 
@@ -61,12 +61,12 @@ def _notes_at(repo: Repo, tip: str | None) -> Notes:
     return {commit: contents[blob] for commit, blob in blobs.items()}
 
 
-def _lacking(note: bytes, other: bytes) -> list[bytes]:
+def _new_lines(note: bytes, other: bytes) -> list[bytes]:
     held = {b"", *note.split(b"\n")}
     return [line for line in dict.fromkeys(other.split(b"\n")) if line not in held]
 
 
-def _absorb(repo: Repo, others: Notes, source: str | None) -> int:
+def _merge_notes(repo: Repo, others: Notes, source: str | None) -> int:
     """Add the lines that we lack. `git notes merge` would instead drop those that the other side has removed."""
     with locked(repo.common_dir / "taskgate-notes.lock"):
         tip = repo.commit(REF)
@@ -74,8 +74,8 @@ def _absorb(repo: Repo, others: Notes, source: str | None) -> int:
         theirs, added = _blobs_at(repo, source), 0
         for commit, other in others.items():
             own = ours.get(commit, b"")
-            added += len(lines := _lacking(own, other))
-            if commit in theirs and not _lacking(other, own):
+            added += len(lines := _new_lines(own, other))
+            if commit in theirs and not _new_lines(other, own):
                 blobs[commit] = theirs[commit]
             elif lines:
                 note = b"\n".join([*own.splitlines(), *lines, b""])

@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-_AT_ONCE = 2000  # bytes of questions that any pipe takes without our reading an answer
+_BATCH_BYTES = 2000  # fits in any pipe's buffer, so that writing cannot block while git waits for us to read
 
 
 class Object(NamedTuple):
@@ -31,20 +31,20 @@ class Objects:
             if self._process is None:
                 self._process = self._start()
                 weakref.finalize(self, self._process.communicate)
-            asking, answers = self._process.stdin, self._process.stdout
-            assert asking and answers
-            end, questions = done, b""
-            while end < len(wanted) and len(questions) < _AT_ONCE:
-                questions, end = questions + os.fsencode(wanted[end]) + b"\n", end + 1
-            asking.write(questions)
-            asking.flush()
+            stdin, stdout = self._process.stdin, self._process.stdout
+            assert stdin and stdout
+            end, batch = done, b""
+            while end < len(wanted) and len(batch) < _BATCH_BYTES:
+                batch, end = batch + os.fsencode(wanted[end]) + b"\n", end + 1
+            stdin.write(batch)
+            stdin.flush()
             for name in wanted[done:end]:
                 done += 1
-                header = answers.readline().split()
+                header = stdout.readline().split()
                 if not header:  # some expressions, such as an upstream that is not set, end git
                     self._process = None
                     break
                 if header[-1].isdigit():
-                    data = answers.read(int(header[2]) + 1)[:-1]
+                    data = stdout.read(int(header[2]) + 1)[:-1]
                     found[name] = Object(header[0].decode(), header[1].decode(), data)
         return found

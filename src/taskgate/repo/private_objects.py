@@ -19,7 +19,7 @@ def pin(repo: Repo, tree: str, name: str | None = None) -> None:
 
 
 def after_snapshot(repo: Repo, tree: str, has_large_files: bool) -> None:
-    """Of a large file only the newest version stays. Other objects are looked at once a day."""
+    """Pin this snapshot and prune: once a day, or at once if it has large files, to drop their older versions."""
     name = f"worktree-{digest(str(repo.root))}"
     with suppress(FileNotFoundError):
         last = repo.object_dir / "pins" / name
@@ -31,7 +31,7 @@ def after_snapshot(repo: Repo, tree: str, has_large_files: bool) -> None:
 
 def prune(repo: Repo, older_than: float, keep_worktrees: bool = True) -> None:
     """Remove the objects that are large or old, and that no pinned snapshot holds."""
-    now, pinned, doomed = time.time(), [], {}
+    now, pinned, candidates = time.time(), [], {}
     for path in repo.object_dir.glob("pins/[!.]*"):
         with suppress(FileNotFoundError):
             if path.stat().st_mtime < now - _PIN_SECONDS or (path.name.startswith("worktree-") and not keep_worktrees):
@@ -42,10 +42,10 @@ def prune(repo: Repo, older_than: float, keep_worktrees: bool = True) -> None:
         with suppress(FileNotFoundError):
             status = path.stat()
             if status.st_size > LARGE or status.st_mtime <= now - older_than:
-                doomed[path.parent.name + path.name] = path
+                candidates[path.parent.name + path.name] = path
     query = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
-    kept = repo.git(*query, stdin=b"\n".join(pinned)).split() if doomed and pinned else ()
-    for name in doomed.keys() - kept:
+    kept = repo.git(*query, stdin=b"\n".join(pinned)).split() if candidates and pinned else ()
+    for name in candidates.keys() - kept:
         with suppress(FileNotFoundError):
-            os.chmod(doomed[name], 0o600)  # Windows will not remove a read-only file
-            doomed[name].unlink()
+            os.chmod(candidates[name], 0o600)  # Windows will not remove a read-only file
+            candidates[name].unlink()

@@ -59,7 +59,7 @@ class Remote:
         return not self.repo.git(*query, stdin="\n".join(known).encode())
 
     def base_for(self, update: Update, commit: str, trunk: str | None, updates: list[Update]) -> Base | Doubt | None:
-        """None: the remote has no trunk yet, and this is it."""
+        """None if there is nothing to compare with, as on the first push of the trunk."""
         repo, is_trunk = self.repo, update.ref == f"refs/heads/{trunk}"
         old = repo.commit(update.old) if update.old else None
         if is_trunk and old:

@@ -55,7 +55,7 @@ def patch(repo: Repo, old: str, new: str) -> str:
 
 
 def is_board_path(path: str, board_globs: Iterable[str]) -> bool:
-    """They are matched one path segment at a time, and a match on a folder takes all of it."""
+    """Globs are matched one path segment at a time. A glob that matches a folder matches all that is in it."""
     parts = path.split("/")
     return any(glob.count("/") < len(parts) and all(map(fnmatchcase, parts, glob.split("/"))) for glob in board_globs)
 
@@ -72,6 +72,7 @@ def tree_of(repo: Repo, revision: str, board_globs: Sequence[str]) -> Tree:
 
 
 def _without(repo: Repo, tree: str, globs: list[list[str]]) -> str | None:
+    """The tree less the paths that match. None if nothing is left."""
     listed = repo.fields("ls-tree", "-z", tree)
     if len(listed) > 2 and any(glob[0] == "*" and glob[1:] for glob in globs):
         return _without_at_once(repo, tree, ["/".join(glob) for glob in globs])
@@ -91,7 +92,7 @@ def _without(repo: Repo, tree: str, globs: list[list[str]]) -> str | None:
 
 
 def _without_at_once(repo: Repo, tree: str, globs: list[str]) -> str | None:
-    """For a glob that enters every folder, as of specs or missions: a call of git for each would be slow."""
+    """As `_without`, for a glob such as `specs/*/tasks.md`, where one call of git for each folder would be slow."""
     kept = [
         line for line in repo.fields("ls-tree", "-r", "-z", tree) if not is_board_path(line.split("\t", 1)[1], globs)
     ]

@@ -18,6 +18,7 @@ CACHES = (
 )
 INSTALLED = (".venv", "node_modules", "*.egg-info/")
 NEVER_CHANGES = tuple(f"--exclude={pattern}" for pattern in CACHES + INSTALLED)
+_ADD_PRIVATELY = ("-c", "core.sharedRepository=0600", "update-index", "--add", "--remove", "--replace")
 _REMEMBERED_OUTPUTS = 50_000
 FIXED_IDENTITY = {
     f"GIT_{role}_{part}": value
@@ -45,17 +46,7 @@ def snapshot(repo: Repo, unneeded: Iterable[str] = ()) -> str:
         outputs = _untouched_outputs(repo)
         paths = [path for path in edited[1::2] + _untracked(listed) if path not in outputs]
         if paths:
-            update = (
-                "-c",
-                "core.sharedRepository=0600",
-                "update-index",
-                "--add",
-                "--remove",
-                "--replace",
-                "-z",
-                "--stdin",
-            )
-            repo.git(*update, stdin=nul_joined(paths), env=env)
+            repo.git(*_ADD_PRIVATELY, "-z", "--stdin", stdin=nul_joined(paths), env=env)
         for head, path in zip(edited[::2], edited[1::2], strict=True):
             if head.split()[1] == GITLINK and (repo.root / path / ".git").exists():
                 repo.git("update-index", "--cacheinfo", GITLINK, _as_commit(Repo(repo.root / path)), path, env=env)
@@ -77,7 +68,7 @@ def _untracked(listed: list[str]) -> list[str]:
 
 
 def _as_commit(submodule: Repo) -> str:
-    """Edits inside a submodule must change our tree id too."""
+    """A commit of the submodule's working tree, so that edits inside it change the outer tree id too."""
     tree = snapshot(submodule)
     if submodule.head and tree == submodule.git("rev-parse", "HEAD^{tree}"):
         return submodule.head
@@ -87,7 +78,7 @@ def _as_commit(submodule: Repo) -> str:
 def remember_outputs(repo: Repo, paths: list[str], rewritten: Sequence[str] = ()) -> None:
     """Files that a test run wrote stay out of the change, until something else writes to them.
 
-    `rewritten` are sources that it generated again as they were. Those stay in the change.
+    `rewritten` are sources that the run regenerated with the same content. Those stay in the change.
     """
     if not (paths or rewritten):
         return
@@ -98,7 +89,7 @@ def remember_outputs(repo: Repo, paths: list[str], rewritten: Sequence[str] = ()
 
 
 def known_outputs(repo: Repo) -> dict[str, str]:
-    """The files that tests have been seen to write, each with the stamp that they left it with."""
+    """The files that tests have been seen to write, each with its `file_stamp` after that run."""
     with suppress(FileNotFoundError, ValueError):
         return dict(json.loads(_outputs_file(repo).read_bytes()))
     return {}

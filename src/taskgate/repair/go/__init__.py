@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from taskgate.repair.chain import Chain
 from taskgate.repair.go.assignments import fix_arity, fix_swapped_results
 from taskgate.repair.go.build import Build
-from taskgate.repair.go.hoist import hoist_calls
+from taskgate.repair.go.hoist import hoist_call
 from taskgate.repair.go.move import move_promised_types
-from taskgate.repair.go.names import add_missing_imports, drop_unused_imports, qualify_names
+from taskgate.repair.go.names import add_missing_import, drop_unused_import, qualify_name
 from taskgate.repair.go.toolchain import Run, Toolchain
 from taskgate.repair.model import Repair
 from taskgate.repair.workspace import Workspace
@@ -17,12 +17,12 @@ LINE_KEEPING: tuple[Repair[Build], ...] = (
     Repair("swapped-results", fix_swapped_results),
 )
 
-# Names come first: they may use an import that looks unused, and a hoist reads the types that they complete.
+# Names are repaired first: that may put an unused import to use, and a hoist needs every type to resolve.
 LINE_SHIFTING: tuple[Repair[Build], ...] = (
-    Repair("qualify", qualify_names),
-    Repair("missing-import", add_missing_imports),
-    Repair("unused-import", drop_unused_imports),
-    Repair("hoist", hoist_calls),
+    Repair("qualify", qualify_name),
+    Repair("missing-import", add_missing_import),
+    Repair("unused-import", drop_unused_import),
+    Repair("hoist", hoist_call),
     Repair("move-type", move_promised_types, moves_code=True),
 )
 

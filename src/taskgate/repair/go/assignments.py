@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from taskgate.repair.go.build import Build, Site
+from taskgate.repair.go.build import Build, Site, for_errors
 from taskgate.repair.go.results import callee, result_types
 from taskgate.repair.go.scopes import binding
 from taskgate.repair.go.syntax import (
@@ -20,8 +20,8 @@ from taskgate.repair.go.syntax import (
     text,
     top_level,
 )
-from taskgate.repair.go.takers import check_no_taker
-from taskgate.repair.model import Proposal, Refusal, Unsettled
+from taskgate.repair.go.targets import check_no_missing_target
+from taskgate.repair.model import CannotRepair, Proposal
 
 _ASSIGNMENTS = ("short_var_declaration", "assignment_statement", "var_spec")
 _MISUSE = r"cannot use |invalid (operation|argument)|cannot (range over|convert|index|slice)|\S+ undefined \(type "
@@ -38,15 +38,8 @@ class _Assignment:
         return [text(target) for target in self.targets]
 
 
-def fix_arity(build: Build) -> Iterator[Proposal | Refusal]:
-    return build.attempt("assignment mismatch: |multiple-value ", _fix_arity)
-
-
-def fix_swapped_results(build: Build) -> Iterator[Proposal | Refusal]:
-    return build.attempt(_MISUSE, _fix_swap)
-
-
-def _fix_arity(build: Build, site: Site) -> Proposal | None:
+@for_errors("assignment mismatch: |multiple-value ")
+def fix_arity(build: Build, site: Site) -> Proposal | None:
     found = _assignment(enclosing(site.node, *_ASSIGNMENTS))
     if not found or field(found.statement, "type"):
         return None
@@ -54,22 +47,23 @@ def _fix_arity(build: Build, site: Site) -> Proposal | None:
         return None
     *others, last = found.targets
     if not _holds_error(last):
-        raise Unsettled(f"`{text(last)}` is not seen to be an error, and a blank in its place could discard one")
+        raise CannotRepair(f"`{text(last)}` is not seen to be an error, and a blank in its place could discard one")
     if named := [text(target) for target in others if text(target) != "_"]:
-        raise Unsettled(f"the code does not say which result of {callee(found.call)} `{named[0]}` is meant to take")
+        raise CannotRepair(f"the code does not say which result of {callee(found.call)} `{named[0]}` is meant to take")
     *dropped, _ = result_types(build, site.file, found.call)
     if len(dropped) == len(others):
         return None
-    check_no_taker(build, site.file, found.statement, found.call, dropped)
+    check_no_missing_target(build, site.file, found.statement, found.call, dropped)
     start = found.targets[0].start_byte
     if "\n" in site.file.between(start, last.start_byte):
-        raise Unsettled("the variables are spread over several lines")
+        raise CannotRepair("the variables are spread over several lines")
     blanks = "_, " * len(dropped)
     summary = f"`{', '.join(found.names)}` became `{blanks}{text(last)}`"
     return Proposal(site.file.path, line_of(last), summary, (site.file.edit(start, last.start_byte, blanks),))
 
 
-def _fix_swap(build: Build, site: Site) -> Proposal | None:
+@for_errors(_MISUSE)
+def fix_swapped_results(build: Build, site: Site) -> Proposal | None:
     for found in _assignments_blamed(site):
         first, *middle, last = found.targets
         if not _holds_error(first) or _holds_error(last):
@@ -77,7 +71,7 @@ def _fix_swap(build: Build, site: Site) -> Proposal | None:
         if len(result_types(build, site.file, found.call)) != len(found.targets):
             continue
         if middle and set(found.names[1:]) != {"_"}:
-            raise Unsettled(f"the error comes last, but the order of `{', '.join(found.names[1:])}` is not settled")
+            raise CannotRepair(f"the error comes last, but the order of `{', '.join(found.names[1:])}` is not settled")
         swapped = ", ".join(text(target) for target in (last, *middle, first))
         edits = (site.file.replace(first, text(last)), site.file.replace(last, text(first)))
         return Proposal(site.file.path, line_of(first), f"`{', '.join(found.names)}` became `{swapped}`", edits)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tree_sitter import Node
 
 from taskgate.repair.go.syntax import GoFile, top_level
 from taskgate.repair.go.toolchain import Package, Toolchain
-from taskgate.repair.model import CompileError, Proposal, Refusal, Unsettled
+from taskgate.repair.model import CannotRepair, CompileError, Proposal, Refusal
 from taskgate.repair.workspace import Workspace
 
 
@@ -25,7 +26,7 @@ class Module:
 
 @dataclass(frozen=True)
 class Site:
-    """Where the compiler points."""
+    """A compiler error, and the syntax node at its position."""
 
     error: CompileError
     file: GoFile
@@ -52,7 +53,7 @@ class Build:
     def module_of(self, path: str) -> Module:
         folder = self._module_folder(path)
         if folder not in self._modules:
-            raise Unsettled(f"{path} is in no Go module that the change touched")
+            raise CannotRepair(f"{path} is in no Go module that the change touched")
         return self._modules[folder]
 
     def package_of(self, path: str) -> Package:
@@ -60,7 +61,7 @@ class Build:
         for package in self.module_of(path).packages.values():
             if package.folder == folder:
                 return package
-        raise Unsettled(f"{path} is in no package that go builds")
+        raise CannotRepair(f"{path} is in no package that go builds")
 
     def file(self, path: str | Path) -> GoFile:
         file, root = self.workspace.root / path, self.workspace.root
@@ -81,19 +82,27 @@ class Build:
                 if node := file.node_at(error.line, error.column):
                     yield Site(error, file, node)
 
-    def attempt(self, pattern: str, fix: Callable[["Build", Site], Proposal | None]) -> Iterator[Proposal | Refusal]:
-        """Try a repair at each such error. It answers None where the error is not its kind."""
-        for site in self.sites(pattern):
+
+Fixer = Callable[[Build, Site], Proposal | None]  # None: this error is not of its kind
+
+
+def for_errors(pattern: str) -> Callable[[Fixer], Callable[[Build], Iterator[Proposal | Refusal]]]:
+    """Decorates a fixer, to call it at each compiler error whose message starts with the pattern."""
+
+    def find(fix: Fixer, build: Build) -> Iterator[Proposal | Refusal]:
+        for site in build.sites(pattern):
             try:
-                if proposal := fix(self, site):
+                if proposal := fix(build, site):
                     check_editable(site.file, top_level(site.node))
                     yield proposal
-            except Unsettled as why:
+            except CannotRepair as why:
                 yield Refusal(site.error.path, site.error.line, str(why))
+
+    return lambda fix: partial(find, fix)
 
 
 def check_editable(file: GoFile, part: Node) -> None:
     if file.is_generated:
-        raise Unsettled(f"{file.path} is generated; fix its source")
+        raise CannotRepair(f"{file.path} is generated; fix its source")
     if part.has_error:
-        raise Unsettled(f"{file.path} holds syntax that the parser cannot read")
+        raise CannotRepair(f"{file.path} holds syntax that the parser cannot read")

@@ -1,12 +1,11 @@
 """A `(value, error)` call used as an argument: give it a statement of its own, and return its error."""
 
 import re
-from collections.abc import Iterator
 from itertools import chain, count
 
 from tree_sitter import Node
 
-from taskgate.repair.go.build import Build, Site
+from taskgate.repair.go.build import Build, Site, for_errors
 from taskgate.repair.go.order import statement_to_precede
 from taskgate.repair.go.results import callee, result_types, type_nodes
 from taskgate.repair.go.scopes import binding
@@ -22,7 +21,7 @@ from taskgate.repair.go.syntax import (
     top_level,
 )
 from taskgate.repair.go.zero import NUMBERS, zero_value
-from taskgate.repair.model import Proposal, Refusal, Unsettled
+from taskgate.repair.model import CannotRepair, Proposal
 
 _RESERVED = re.compile(
     "break|case|chan|const|continue|default|defer|else|fallthrough|for|func|go|goto|if|import|interface|map|package"
@@ -30,24 +29,21 @@ _RESERVED = re.compile(
 )
 
 
-def hoist_calls(build: Build) -> Iterator[Proposal | Refusal]:
-    return build.attempt("multiple-value |too many arguments in call to ", _hoist)
-
-
-def _hoist(build: Build, site: Site) -> Proposal | None:
+@for_errors("multiple-value |too many arguments in call to ")
+def hoist_call(build: Build, site: Site) -> Proposal | None:
     file, call = site.file, _argument_call(site)
     if not call:
         return None
     if len(results := result_types(build, file, call)) != 2:
-        raise Unsettled(f"{callee(call)} returns {len(results)} results, not a value and an error")
+        raise CannotRepair(f"{callee(call)} returns {len(results)} results, not a value and an error")
     if file.is_test:
-        raise Unsettled("in a test, an early return could change or skip an assertion")
-    if re.fullmatch(r"errors\.\w+|.*Errorf", taker := callee(enclosing(call, "call_expression") or call)):
-        raise Unsettled(f"{taker} may be meant to take the error, not the value")
+        raise CannotRepair("in a test, an early return could change or skip an assertion")
+    if re.fullmatch(r"errors\.\w+|.*Errorf", outer := callee(enclosing(call, "call_expression") or call)):
+        raise CannotRepair(f"{outer} may be meant to take the error, not the value")
     statement = statement_to_precede(call)
     returned = type_nodes(field(enclosing(call, *FUNCTIONS), "result"))
     if not returned or text(returned[-1]) != "error":
-        raise Unsettled("the enclosing function does not return an error last, so the error has nowhere to go")
+        raise CannotRepair("the enclosing function does not return an error last, so the error has nowhere to go")
 
     value, error = _new_names(call, statement)
     zeros = [zero_value(build, file, kind, statement) for kind in returned[:-1]]
@@ -86,9 +82,9 @@ def _new_names(call: Node, statement: Node) -> tuple[str, str]:
     names = list(descendants(top_level(call), *NAMES))
     taken = {text(name) for name in names}
 
-    def fresh(*wishes: str) -> str:
-        numbered = (f"{wishes[-1]}{number}" for number in count(2))
-        return next(name for name in chain(wishes, numbered) if name not in taken and not _RESERVED.fullmatch(name))
+    def fresh(*preferred: str) -> str:
+        numbered = (f"{preferred[-1]}{number}" for number in count(2))
+        return next(name for name in chain(preferred, numbered) if name not in taken and not _RESERVED.fullmatch(name))
 
     used_later = any(text(name) == "err" and name.start_byte >= statement.start_byte for name in names)
     return fresh(stem, f"{stem}Result"), fresh(f"{stem}Err") if used_later or binding("err", statement) else "err"

@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from taskgate.repair.go.build import Module
 from taskgate.repair.go.syntax import GoFile, descendants, enclosing, field, parts, text
-from taskgate.repair.model import TextEdit, Unsettled, apply_edits
+from taskgate.repair.model import CannotRepair, TextEdit, apply_edits
 
 
 @dataclass(frozen=True, order=True)
@@ -41,7 +41,7 @@ def add_import(file: GoFile, new: Import, module: Module) -> list[TextEdit]:
     existing = [spec for declaration in declarations for spec in _specs(declaration)]
     if not existing:
         if not file.package_clause:
-            raise Unsettled(f"{file.path} has no package clause")
+            raise CannotRepair(f"{file.path} has no package clause")
         end = file.extent(file.package_clause)[1]
         return [file.insert(end - file.content[:end].endswith(b"\r"), f"\n\nimport {new}")]
 
@@ -49,21 +49,21 @@ def add_import(file: GoFile, new: Import, module: Module) -> list[TextEdit]:
         package = module.packages.get(one.path)
         return package.standard if package else "." not in one.path.partition("/")[0]
 
-    kin = [spec for spec in existing if is_standard(_import(spec)) == is_standard(new)]
-    if kin:
+    group = [spec for spec in existing if is_standard(_import(spec)) == is_standard(new)]
+    if group:
         # Of several groups, the one that shares the path's first element.
-        kin = [spec for spec in kin if not is_standard(new) and _site(_import(spec)) == _site(new)] or kin
-        later = [spec for spec in kin if _import(spec) > new]
-        return _insert_beside(file, later[0] if later else kin[-1], new, before=bool(later), gap="")
+        group = [spec for spec in group if not is_standard(new) and _host(_import(spec)) == _host(new)] or group
+        later = [spec for spec in group if _import(spec) > new]
+        return _insert_beside(file, later[0] if later else group[-1], new, before=bool(later), gap="")
     return _insert_beside(file, existing[0 if is_standard(new) else -1], new, before=is_standard(new), gap="\n")
 
 
 def remove_imports(file: GoFile, unwanted: list[Node]) -> list[TextEdit]:
-    doomed = []
+    removed = []
     for declaration in _declarations(file):
         leaving = [spec for spec in _specs(declaration) if spec in unwanted]
-        doomed += [declaration] if leaving and leaving == _specs(declaration) else leaving
-    return file.cut(doomed)
+        removed += [declaration] if leaving and leaving == _specs(declaration) else leaving
+    return file.cut(removed)
 
 
 def _insert_beside(file: GoFile, spec: Node, new: Import, before: bool, gap: str) -> list[TextEdit]:
@@ -76,7 +76,7 @@ def _insert_beside(file: GoFile, spec: Node, new: Import, before: bool, gap: str
     return [file.edit(start, end, pair if grouped else f"(\n\t{pair}\n)")]
 
 
-def _site(one: Import) -> str:
+def _host(one: Import) -> str:
     return one.path.partition("/")[0]
 
 

@@ -1,4 +1,4 @@
-"""A promised file left hollow while its type sits in a sibling: move the type, its methods and its constructor."""
+"""Moves a type, with its methods and constructors, from a sibling file into the empty file that the task names."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from taskgate.repair.go.imports import Import, imports_of, remove_imports, with_
 from taskgate.repair.go.results import type_nodes
 from taskgate.repair.go.scopes import qualifiers
 from taskgate.repair.go.syntax import GoFile, descendants, field, parts, specs, text
-from taskgate.repair.model import Proposal, Refusal, TextEdit, Unsettled, apply_edits
+from taskgate.repair.model import CannotRepair, Proposal, Refusal, TextEdit, apply_edits
 
 # The file name endings that go reads as build constraints.
 _CONSTRAINING = re.compile(
@@ -21,12 +21,12 @@ _CONSTRAINING = re.compile(
 
 
 def move_promised_types(build: Build) -> Iterator[Proposal | Refusal]:
-    # Results can be compared only across a move in code that builds.
+    # Test results before and after the move can be compared only if the code builds.
     for path, name in () if build.errors else build.promised:
         try:
             if path.endswith(".go") and (proposal := _move(build, path, name)):
                 yield proposal
-        except Unsettled as why:
+        except CannotRepair as why:
             yield Refusal(path, 0, str(why))
 
 
@@ -38,14 +38,14 @@ def _move(build: Build, path: str, name: str) -> Proposal | None:
         return None
     homes = [(file, spec) for file, spec in build.declarations(package, name) if spec.type.startswith("type_")]
     if not homes:
-        raise Unsettled(f"no other file of the package declares a type {name}")
+        raise CannotRepair(f"no other file of the package declares a type {name}")
     home, spec = homes[0]
     if _constraints(home) != _constraints(target):
-        raise Unsettled(f"{home.path} and {path} have different build constraints")
+        raise CannotRepair(f"{home.path} and {path} have different build constraints")
     if (home.path, name) in build.promised:
-        raise Unsettled(f"the task promises {name} in {home.path} too")
+        raise CannotRepair(f"the task promises {name} in {home.path} too")
     if not _is_hollow(target, [promised for file, promised in build.promised if file == path]):
-        raise Unsettled(f"it holds other code, so it may be meant to get a {name} of its own")
+        raise CannotRepair(f"it holds other code, so it may be meant to get a {name} of its own")
 
     leaving = {home: [spec.parent if spec.parent and len(specs(spec.parent)) == 1 else spec, *_members(home, name)]}
     for file in build.files(package):
@@ -55,9 +55,9 @@ def _move(build: Build, path: str, name: str) -> Proposal | None:
     for file in (target, *leaving):
         check_editable(file, file.root)
         if any(one.path == "C" or one.alias == "." for one in imports_of(file)):
-            raise Unsettled(f"{file.path} uses cgo or a dot import, so the imports that {name} needs are not known")
+            raise CannotRepair(f"{file.path} uses cgo or a dot import, so the imports that {name} needs are not known")
 
-    edits = [_rewrite(file, _without(file, nodes, module)) for file, nodes in leaving.items()]
+    edits = [TextEdit(f.path, 0, len(f.content), _without(f, nodes, module).content) for f, nodes in leaving.items()]
     edits.append(TextEdit(path, 0, len(content), _with(target, leaving, module).content))
     return Proposal(path, 0, f"moved {name} here from {home.path}", tuple(edits))
 
@@ -112,7 +112,7 @@ def _with(target: GoFile, arriving: dict[GoFile, list[Node]], module: Module) ->
     meanings: dict[str, str] = {}
     for one in (*imports_of(target), *needed):
         if one.alias != "_" and meanings.setdefault(one.name(module), one.path) != one.path:
-            raise Unsettled(f"`{one.name(module)}` would mean both {meanings[one.name(module)]} and {one.path}")
+            raise CannotRepair(f"`{one.name(module)}` would mean both {meanings[one.name(module)]} and {one.path}")
     code = "".join(f"\n\n{_source(file, node)}" for file, nodes in arriving.items() for node in nodes)
     appended = target.edit(len(target.content.rstrip()), len(target.content), f"{code}\n")
     return with_imports(GoFile(target.path, apply_edits(target.content, [appended])), needed, module)
@@ -124,10 +124,6 @@ def _source(file: GoFile, node: Node) -> str:
     if node.type not in ("type_spec", "type_alias"):
         return comment + code
     # Out of a `type ( ... )` group. A tab inside a raw string is data.
-    isolated_status = f"{comment}type {code}"
+    ungrouped = f"{comment}type {code}"
     has_raw_lines = any("\n" in text(raw) for raw in descendants(node, "raw_string_literal"))
-    return isolated_status if has_raw_lines else isolated_status.replace("\n\t", "\n")
-
-
-def _rewrite(old: GoFile, new: GoFile) -> TextEdit:
-    return TextEdit(old.path, 0, len(old.content), new.content)
+    return ungrouped if has_raw_lines else ungrouped.replace("\n\t", "\n")

@@ -1,46 +1,33 @@
 """Undefined names, and missing or unused imports."""
 
-from collections.abc import Iterator
-
 from tree_sitter import Node
 
-from taskgate.repair.go.build import Build, Site
+from taskgate.repair.go.build import Build, Site, for_errors
 from taskgate.repair.go.imports import Import, add_import, imports_of, remove_imports
 from taskgate.repair.go.scopes import binding, qualifiers, visible
 from taskgate.repair.go.syntax import GoFile, enclosing, field, member_selected, parts, text
 from taskgate.repair.go.toolchain import Package
-from taskgate.repair.model import Proposal, Refusal, Unsettled
+from taskgate.repair.model import CannotRepair, Proposal
 
 _UNDEFINED = r"undefined: \w+$"
 # Standard packages that are commonly imported only for what they register.
 _REGISTERING = ("expvar", "image/gif", "image/jpeg", "image/png", "net/http/pprof", "time/tzdata")
 
 
-def qualify_names(build: Build) -> Iterator[Proposal | Refusal]:
-    return build.attempt(_UNDEFINED, _qualify)
-
-
-def add_missing_imports(build: Build) -> Iterator[Proposal | Refusal]:
-    return build.attempt(_UNDEFINED, _add_missing_import)
-
-
-def drop_unused_imports(build: Build) -> Iterator[Proposal | Refusal]:
-    return build.attempt(r'".*" imported (as \S+ )?and not used', _drop_unused_import)
-
-
-def _qualify(build: Build, site: Site) -> Proposal | None:
+@for_errors(_UNDEFINED)
+def qualify_name(build: Build, site: Site) -> Proposal | None:
     name, file = text(site.node), site.file
     if not name[0].isupper():
         return None
     module, here = build.module_of(file.path), build.package_of(file.path)
     if _package_declares(build, file, name):
-        raise Unsettled(f"`{name}` is declared in a file of this package that is not compiled with this one")
+        raise CannotRepair(f"`{name}` is declared in a file of this package that is not compiled with this one")
     if twin := _same_but_for_case(build, site):
-        raise Unsettled(f"`{name}` may be a misspelling of `{twin}`")
+        raise CannotRepair(f"`{name}` may be a misspelling of `{twin}`")
     exporters = [package for package in module.own if package.name != "main" and build.declarations(package, name)]
     if len(exporters) != 1:
         which = " and ".join(sorted(package.import_path for package in exporters))
-        raise Unsettled(f"`{name}` is exported by {which or 'no package of the module'}")
+        raise CannotRepair(f"`{name}` is exported by {which or 'no package of the module'}")
     exporter = exporters[0]
     _check_importable(exporter, file, here)
 
@@ -48,21 +35,22 @@ def _qualify(build: Build, site: Site) -> Proposal | None:
     qualifier = present[0].name(module) if present else exporter.name
     uses = _undefined_uses(build, file, name)
     if any(binding(qualifier, use) for use in uses) or (not present and _is_taken(build, file, qualifier)):
-        raise Unsettled(f"`{name}` is in package {qualifier}, but `{qualifier}` means something else here")
+        raise CannotRepair(f"`{name}` is in package {qualifier}, but `{qualifier}` means something else here")
     if any(use.parent == field(enclosing(use, "assignment_statement"), "left") for use in uses):
-        raise Unsettled(f"`{name}` is assigned to, so it may be meant as a new variable")
+        raise CannotRepair(f"`{name}` is assigned to, so it may be meant as a new variable")
     edits = [file.insert(use.start_byte, f"{qualifier}.") for use in uses]
     edits += [] if present else add_import(file, Import(exporter.import_path), module)
     return Proposal(file.path, site.error.line, f"`{name}` became `{qualifier}.{name}`", tuple(edits))
 
 
-def _add_missing_import(build: Build, site: Site) -> Proposal | None:
+@for_errors(_UNDEFINED)
+def add_missing_import(build: Build, site: Site) -> Proposal | None:
     name, file = text(site.node), site.file
     if name[0].isupper() or not member_selected(site.node):
         return None
     members = {member_selected(use) or "" for use in _undefined_uses(build, file, name)}
     if not all(member[:1].isupper() for member in members):
-        raise Unsettled(f"`{name}` is used as a variable, not as a package")
+        raise CannotRepair(f"`{name}` is used as a variable, not as a package")
     here = build.package_of(file.path)
     offers = {
         one: package
@@ -72,23 +60,24 @@ def _add_missing_import(build: Build, site: Site) -> Proposal | None:
     wanted = ", ".join(f"`{name}.{member}`" for member in sorted(members))
     if len(offers) != 1:
         which = " and ".join(sorted(one.path for one in offers))
-        raise Unsettled(f"{wanted} could come from {which}" if offers else f"no known package offers {wanted}")
+        raise CannotRepair(f"{wanted} could come from {which}" if offers else f"no known package offers {wanted}")
     ((one, package),) = offers.items()
     _check_importable(package, file, here)
     edits = add_import(file, one, build.module_of(file.path))
     return Proposal(file.path, site.error.line, f"imported {one}", tuple(edits))
 
 
-def _drop_unused_import(build: Build, site: Site) -> Proposal | None:
+@for_errors(r'".*" imported (as \S+ )?and not used')
+def drop_unused_import(build: Build, site: Site) -> Proposal | None:
     file, module = site.file, build.module_of(site.file.path)
     spec = enclosing(site.node, "import_spec")
     unused = next((one for one, node in imports_of(file).items() if node == spec), None)
     if not spec or not unused:
         return None
     if any(text(name) == unused.name(module) for name in qualifiers(file.root)):
-        raise Unsettled(f"{unused} is used by code that does not compile yet")
+        raise CannotRepair(f"{unused} is used by code that does not compile yet")
     if _may_be_wanted_for_init(build, file, unused):
-        raise Unsettled(f"{unused} may be imported for what it does at start-up; if so, import it as `_`")
+        raise CannotRepair(f"{unused} may be imported for what it does at start-up; if so, import it as `_`")
     return Proposal(file.path, site.error.line, f"dropped the import {unused}", tuple(remove_imports(file, [spec])))
 
 
@@ -120,10 +109,10 @@ def _is_visible(package: Package, here: Package) -> bool:
 
 def _check_importable(package: Package, file: GoFile, here: Package) -> None:
     if not _is_visible(package, here):
-        raise Unsettled(f"{package.import_path} is internal to another part of the module")
+        raise CannotRepair(f"{package.import_path} is internal to another part of the module")
     is_external_test = _package_name(file) != here.name
     if not is_external_test and here.import_path in {package.import_path, *package.dependencies}:
-        raise Unsettled(f"importing {package.import_path} would make an import cycle")
+        raise CannotRepair(f"importing {package.import_path} would make an import cycle")
 
 
 def _package_name(file: GoFile) -> str:

@@ -4,10 +4,10 @@ from tree_sitter import Node
 
 from taskgate.repair.go.syntax import FUNCTIONS, ancestors, descendants, enclosing, field, holds, specs, text
 from taskgate.repair.go.zero import NUMBERS
-from taskgate.repair.model import Unsettled
+from taskgate.repair.model import CannotRepair
 
 _RELEASES = ("Unlock", "RUnlock", "Close", "Rollback", "Release", "Stop")
-_HEADED = ("if_statement", "expression_switch_statement", "type_switch_statement")
+_WITH_INITIALIZER = ("if_statement", "expression_switch_statement", "type_switch_statement")
 _CASES = ("expression_case", "type_case", "communication_case")
 
 
@@ -20,9 +20,9 @@ def statement_to_precede(call: Node) -> Node:
             _check_skips_no_release(child)
             return child
         if obstacle := _obstacle(parent, child):
-            raise Unsettled(f"hoisting would change the order of evaluation: {obstacle}")
+            raise CannotRepair(f"hoisting would change the order of evaluation: {obstacle}")
         child = parent
-    raise Unsettled("the call is outside a function, so there is nowhere to return the error")
+    raise CannotRepair("the call is outside a function, so there is nowhere to return the error")
 
 
 def _obstacle(parent: Node, child: Node) -> str | None:
@@ -36,7 +36,7 @@ def _obstacle(parent: Node, child: Node) -> str | None:
         return "the call runs on each turn of the loop"
     if parent.type in _CASES or child == field(parent, "alternative"):
         return "the call runs only if earlier branches are not taken"
-    if parent.type in _HEADED and field(parent, "initializer") not in (None, child):
+    if parent.type in _WITH_INITIALIZER and field(parent, "initializer") not in (None, child):
         return "the statement's initializer runs first"
     if parent.type == "var_declaration" and not holds(specs(parent)[0], child):
         return "earlier variables of the group are set first"
@@ -55,7 +55,7 @@ def _check_runs_first(statement: Node, call: Node) -> None:
         is_call = earlier.type == "call_expression" and name != "string" and not NUMBERS.fullmatch(name)
         if is_call or text(field(earlier, "operator")) == "<-":
             first = text(earlier).partition("\n")[0]
-            raise Unsettled(f"hoisting would change the order of evaluation: `{first}` runs first")
+            raise CannotRepair(f"hoisting would change the order of evaluation: `{first}` runs first")
 
 
 def _check_skips_no_release(statement: Node) -> None:
@@ -66,4 +66,4 @@ def _check_skips_no_release(statement: Node) -> None:
         method = field(later, "function")
         releases = text(field(method, "field")) in _RELEASES and text(field(method, "operand")) in mentioned
         if releases and later.start_byte >= statement.start_byte:
-            raise Unsettled(f"an early return would skip `{text(later)}`")
+            raise CannotRepair(f"an early return would skip `{text(later)}`")

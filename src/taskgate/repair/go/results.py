@@ -6,7 +6,7 @@ from tree_sitter import Node
 
 from taskgate.repair.go.build import Build
 from taskgate.repair.go.syntax import GoFile, ancestors, descendants, field, fields, line_of, parts, text
-from taskgate.repair.model import CompileError, Unsettled, apply_edits
+from taskgate.repair.model import CannotRepair, CompileError, apply_edits
 
 _PROBE = "taskgate-probe"
 _SEVERAL = re.compile(r"multiple-value .* \(value of type (\(.*\))\) in single-value context")
@@ -19,13 +19,13 @@ def result_types(build: Build, file: GoFile, call: Node) -> list[str]:
         if _ONE_ERROR.fullmatch(message):
             return ["error"]
         if several := _SEVERAL.fullmatch(message):
-            *values, last = declared_types(_parse_results(several[1]))
+            *values, last = map(text, type_nodes(_parse_results(several[1])))
             if last != "error":
                 break
             if any(re.search(r"(?i)err(or)?s?$", value) for value in values):
-                raise Unsettled(f"{callee(call)} returns more than one error")
+                raise CannotRepair(f"{callee(call)} returns more than one error")
             return [*values, last]
-    raise Unsettled(f"the compiler does not show {callee(call)} to return an error last")
+    raise CannotRepair(f"the compiler does not show {callee(call)} to return an error last")
 
 
 def first_assignable(build: Build, file: GoFile, call: Node, results: int, variables: list[str]) -> str | None:
@@ -47,10 +47,6 @@ def callee(call: Node) -> str:
     return "the function" if "\n" in text(function) else text(function)
 
 
-def declared_types(results: Node | None) -> list[str]:
-    return [text(node) for node in type_nodes(results)]
-
-
 def type_nodes(results: Node | None) -> list[Node]:
     """One type for each result of a signature: `(a, b int)` has two."""
     if results is None or results.type != "parameter_list":
@@ -60,9 +56,9 @@ def type_nodes(results: Node | None) -> list[Node]:
 
 def _messages_about(build: Build, file: GoFile, call: Node) -> list[str]:
     position = (file.path, line_of(call), call.start_point.column + 1)
-    said = [error.message for error in build.errors if (error.path, error.line, error.column) == position]
-    if any(_SEVERAL.fullmatch(message) for message in said):
-        return said
+    messages = [error.message for error in build.errors if (error.path, error.line, error.column) == position]
+    if any(_SEVERAL.fullmatch(message) for message in messages):
+        return messages
     # Negating a call is an error whose message spells out its types. The directive labels that message.
     errors = _errors_with(build, file, call, f"!/*line {_PROBE}:1:1*/")
     return [error.message for error in errors if error.path.endswith(_PROBE) and (error.line, error.column) == (1, 1)]
@@ -79,5 +75,5 @@ def _parse_results(results: str) -> Node:
     root = GoFile("", f"package p\nfunc f() {results}\n".encode()).root
     parsed = field(next(descendants(root, "function_declaration"), None), "result")
     if root.has_error or not parsed:
-        raise Unsettled(f"the result types {results} cannot be read")
+        raise CannotRepair(f"the result types {results} cannot be read")
     return parsed

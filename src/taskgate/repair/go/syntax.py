@@ -1,4 +1,4 @@
-"""A parsed Go file, and ways around its tree."""
+"""A parsed Go file, and helpers for walking its syntax tree."""
 
 import re
 from collections.abc import Iterator

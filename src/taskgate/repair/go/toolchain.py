@@ -53,9 +53,9 @@ class Toolchain:
     def errors_with(self, file: Path, content: bytes) -> set[CompileError]:
         """The errors that the file's package would have if the file held `content`."""
         with scratch_folder() as folder:
-            stand_in, overlay = folder / "file", folder / "overlay.json"
-            stand_in.write_bytes(content)
-            overlay.write_text(json.dumps({"Replace": {str(file): str(stand_in)}}))
+            replacement, overlay = folder / "file", folder / "overlay.json"
+            replacement.write_bytes(content)
+            overlay.write_text(json.dumps({"Replace": {str(file): str(replacement)}}))
             tests = f"-test={is_go_test(file.name)}"
             listed = self._list(file.parent, "-export", "-gcflags=-e", tests, f"-overlay={overlay}", ".")
         return {error for entry in listed for error in self._errors(file.parent, entry)}

@@ -9,7 +9,7 @@ from taskgate.repair.go.imports import imports_of
 from taskgate.repair.go.scopes import binding
 from taskgate.repair.go.syntax import NAMES, GoFile, descendants, field, parts, text
 from taskgate.repair.go.toolchain import Package
-from taskgate.repair.model import Unsettled
+from taskgate.repair.model import CannotRepair
 
 NUMBERS = re.compile(r"u?int(8|16|32|64)?|uintptr|byte|rune|float(32|64)|complex(64|128)")
 _PREDECLARED = {"string": '""', "bool": "false", "error": "nil", "any": "nil"}
@@ -22,7 +22,7 @@ def zero_value(build: Build, file: GoFile, kind: Node, used_at: Node) -> str:
     if "{type}" in form:
         for name in descendants(kind, *NAMES):
             if binding(text(name), used_at) != binding(text(name), kind):
-                raise Unsettled(f"the zero value of {text(kind)} cannot be written where `{text(name)}` is shadowed")
+                raise CannotRepair(f"the zero value of {text(kind)} cannot be written where `{text(name)}` is shadowed")
     return form.format(type=text(kind))
 
 
@@ -56,4 +56,4 @@ def _form(build: Build, package: Package, file: GoFile, kind: Node) -> str:
         if not declared or not (underlying := field(declared[0][1], "type")):
             break
         file, kind = declared[0][0], underlying
-    raise Unsettled(f"the declaration of {wanted} was not found, so its zero value is unknown")
+    raise CannotRepair(f"the declaration of {wanted} was not found, so its zero value is unknown")

@@ -19,21 +19,21 @@ from taskgate.repair.go.syntax import (
     text,
     top_level,
 )
-from taskgate.repair.model import Unsettled
+from taskgate.repair.model import CannotRepair
 
 
-def check_no_taker(build: Build, file: GoFile, statement: Node, call: Node, dropped: list[str]) -> None:
-    """`dropped` is the types of the results that would go to blanks."""
-    if waiting := _never_set(statement, dropped):
-        raise Unsettled(f"`{waiting}` is never set, and may be meant to take a result of {callee(call)}")
+def check_no_missing_target(build: Build, file: GoFile, statement: Node, call: Node, dropped: list[str]) -> None:
+    """Refuse if a variable may be meant to take a result. `dropped` is the types that would go to `_`."""
+    if unset := _never_set(statement, dropped):
+        raise CannotRepair(f"`{unset}` is never set, and may be meant to take a result of {callee(call)}")
     if statement.type == "assignment_statement":
-        places = _read_later(statement) + _fields_in_reach(file, statement)
+        places = _read_later(statement) + _fields_in_scope(file, statement)
     else:
         places = _shadowable(statement, call)
     targets = {"_", *map(text, parts(field(statement, "left")))}
     candidates = [place for place in dict.fromkeys(places) if place not in targets]
-    if dropped and (taker := first_assignable(build, file, call, len(dropped) + 1, candidates)):
-        raise Unsettled(f"`{taker}` has the type, and may be meant to take a result of {callee(call)}")
+    if dropped and (target := first_assignable(build, file, call, len(dropped) + 1, candidates)):
+        raise CannotRepair(f"`{target}` has the type, and may be meant to take a result of {callee(call)}")
 
 
 def _never_set(statement: Node, types: list[str]) -> str | None:
@@ -73,7 +73,7 @@ def _shadowable(statement: Node, call: Node) -> list[str]:
     return [text(declared) for declared in visible(statement) if text(declared) in later - given]
 
 
-def _fields_in_reach(file: GoFile, statement: Node) -> list[str]:
+def _fields_in_scope(file: GoFile, statement: Node) -> list[str]:
     """Each `x.f` and `x[i]` that the file spells anywhere, where `x` is in scope at the statement."""
     in_scope = {text(declared) for declared in visible(statement)}
     spelt = (text(node) for node in descendants(file.root, "selector_expression", "index_expression"))
