@@ -22,6 +22,7 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python scripts/options_page.py
+	$(BIN)/python scripts/commands_page.py
 
 bench: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'

@@ -15,7 +15,7 @@ PAGE = Path(__file__).parents[1] / "docs/configuration.md"
 OPENING = """\
 # Configuration
 
-<!-- Generated from src/taskgate/options.py by `make docs`. -->
+<!-- Generated from src/taskgate/config/options.py by `make docs`. -->
 
 Everything is optional. Settings go in `taskgate.toml` at the repository root, else under `[tool.taskgate]` in
 `pyproject.toml`. A malformed file, an unknown key or a wrong type is exit 2, with the nearest valid name. A list may be
