@@ -73,7 +73,7 @@ def _sync(project: Project, remote: str | None) -> None:
     from taskgate.repo.notes import sync_notes
     from taskgate.repo.pushes import usual_remote
 
-    if remote is None and not project.repo.porcelain.remotes:
+    if remote is None and not project.repo.has_remote:
         raise TaskgateError("this repository has no remote to sync with. Add one, or pass --remote URL.")
     remote = remote or usual_remote(project.repo)
     received, sent = sync_notes(project.repo, remote)

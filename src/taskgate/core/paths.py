@@ -14,6 +14,10 @@ _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
 _JS_TEST = re.compile(r"([./](test|spec)|__tests__/.*)\.[cm]?[jt]sx?$")
 _TYPE_TEST = re.compile(r"\.(test-d|tst)\.[cm]?tsx?$|(^|/)(test-d|__typetests__|typetests)/")
 _SCRIPT_TEST = re.compile(r"(?i:(?<![a-z])(test|spec|e2e|cypress)|(?-i:Test|Spec)).*\.([cm]?[jt]sx?|coffee|bats|sh)$")
+_SAMPLE = re.compile(
+    r"(^|/)(\.[^/]+|_*fixtures?_*|testdata|test[-_]data|examples?|samples?|templates?|vendor|third[-_]party"
+    r"|node_modules|[^/]*\{\{[^/]*|(tests?|__tests__)/[^/]+)/"
+)
 _LOCK = re.compile(
     r"(^|/)([^/]+\.lockb?|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum|pylock(\.[^/]+)?\.toml"
     r"|[^/]*(requirements|constraints)[^/]*\.txt|requirements/[^/]+\.txt)$"
@@ -56,12 +60,24 @@ def is_go_test(path: str) -> bool:
     return path.endswith("_test.go")
 
 
+def is_go_test_path(path: str) -> bool:
+    return is_go_test(path) or "testdata" in path.split("/")
+
+
+def may_be_go_test_data(path: str) -> bool:
+    return "testdata/" in path
+
+
 def is_go_code(path: str) -> bool:
     return path.endswith(".go") and not is_go_test(path)
 
 
 def is_js_test(path: str) -> bool:
     return _JS_TEST.search(path) is not None
+
+
+def is_js_unit_test(path: str) -> bool:
+    return is_js_test(path) and not re.search("e2e|fixtures|cypress", path)
 
 
 def is_type_test(path: str) -> bool:
@@ -71,6 +87,16 @@ def is_type_test(path: str) -> bool:
 def may_be_script_test(path: str) -> bool:
     """A loose match, for a JavaScript package whose runner is not known."""
     return _SCRIPT_TEST.search(path) is not None
+
+
+def is_sample(path: str) -> bool:
+    """In a folder of examples, fixtures or other people's code, whose projects are not suites."""
+    return _SAMPLE.search(path) is not None
+
+
+def is_sample_test(path: str) -> bool:
+    """A test of such a project. Folders inside `tests/` do not count."""
+    return is_sample(re.sub(r"(^|/)tests?/.*", "/", path))
 
 
 def is_lock_file(path: str) -> bool:

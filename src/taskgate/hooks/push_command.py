@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 
 from taskgate.repo.git import Repo
-from taskgate.repo.pushes import Remote, Update
+from taskgate.repo.pushes import Remote, Update, default_refspec
 from taskgate.repo.queries import full_ref
 
 _TAKE_A_VALUE = ("-o", "--push-option", "--repo", "--receive-pack", "--exec", "--recurse-submodules")
@@ -38,7 +38,7 @@ def refspecs(repo: Repo, remote: Remote, arguments: list[str]) -> list[tuple[str
     specs = _operands(arguments)[1:]
     specs += ["refs/heads/*"] if {"--all", "--branches", "--mirror"} & set(arguments) else []
     specs += ["refs/tags/*"] if {"--tags", "--mirror"} & set(arguments) else []
-    specs = specs or repo.setting(f"remote.{remote.name}.push") or [_default_refspec(repo)]
+    specs = specs or repo.setting(f"remote.{remote.name}.push") or [default_refspec(repo)]
     local = repo.refs("refs/heads", "refs/tags")
     return [pair for spec in specs for pair in _expand(repo, remote, spec.removeprefix("+"), local)]
 
@@ -46,12 +46,6 @@ def refspecs(repo: Repo, remote: Remote, arguments: list[str]) -> list[tuple[str
 def _operands(arguments: list[str]) -> list[str]:
     pairs = zip(["", *arguments], arguments, strict=False)
     return [word for before, word in pairs if before not in _TAKE_A_VALUE and not word.startswith("-")]
-
-
-def _default_refspec(repo: Repo) -> str:
-    mode = repo.ask("config", "push.default")
-    upstream = repo.ask("config", f"branch.{repo.branch}.merge") if mode in ("upstream", "tracking") else None
-    return ":" if mode == "matching" else f"HEAD:{upstream}" if upstream else "HEAD"
 
 
 def _expand(repo: Repo, remote: Remote, spec: str, local: list[str]) -> list[tuple[str, str]]:

@@ -190,6 +190,10 @@ class Repo:
 
         return gitpython.Repo(self.root)
 
+    @property
+    def has_remote(self) -> bool:
+        return bool(self.porcelain.remotes)
+
     def hooks_folder(self) -> tuple[Path, bool]:
         """Where git looks for hooks, and whether core.hooksPath is set."""
         hooks_path = self.porcelain.git.config("core.hooksPath", with_exceptions=False)

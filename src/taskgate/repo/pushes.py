@@ -93,6 +93,12 @@ def usual_remote(repo: Repo) -> str:
     return chosen or (names[0] if len(names) == 1 else "origin")
 
 
+def default_refspec(repo: Repo) -> str:
+    mode = repo.ask("config", "push.default")
+    upstream = repo.ask("config", f"branch.{repo.branch}.merge") if mode in ("upstream", "tracking") else None
+    return ":" if mode == "matching" else f"HEAD:{upstream}" if upstream else "HEAD"
+
+
 def short_ref(ref: str) -> str:
     return ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
 

@@ -8,14 +8,18 @@ from functools import lru_cache
 
 from taskgate.core.files import is_under
 from taskgate.core.globs import clean_path
-from taskgate.core.paths import is_go_test, is_js_test, is_python_test, is_test_module, is_test_path, may_be_script_test
+from taskgate.core.paths import (
+    is_go_test,
+    is_js_unit_test,
+    is_python_test,
+    is_sample,
+    is_sample_test,
+    is_test_module,
+    is_test_path,
+    may_be_script_test,
+)
 from taskgate.project.sides import Side
 
-# Projects in such folders are samples or other people's code.
-_NOT_OURS = re.compile(
-    r"(^|/)(\.[^/]+|_*fixtures?_*|testdata|test[-_]data|examples?|samples?|templates?|vendor|third[-_]party"
-    r"|node_modules|[^/]*\{\{[^/]*|(tests?|__tests__)/[^/]+)/"
-)
 _PYTHON_PROJECT = (
     "pyproject.toml",
     "setup.py",
@@ -33,20 +37,16 @@ def _folders_with(side: Side, names: tuple[str, ...]) -> set[str]:
     return {posixpath.dirname(path) for path in found}
 
 
-def is_ours(path: str) -> bool:
-    return not _NOT_OURS.search(path)
-
-
 def passed_over(side: Side, paths: list[str]) -> str | None:
     """A project with tests that holds one of `paths`, and that detection takes for a sample."""
-    theirs = [path for path in paths if not (is_ours(path) or side.config.suite or side.config.review.test_command)]
+    theirs = [] if side.config.suite or side.config.review.test_command else list(filter(is_sample, paths))
     projects = _folders_with(side, (*_PYTHON_PROJECT, "package.json", "go.mod")) if theirs else set()
-    homes = {home for path in theirs if (home := _home(path, projects)) and not is_ours(home + "/")}
+    homes = {home for path in theirs if (home := _home(path, projects)) and is_sample(home + "/")}
     return min((h for h in homes if any(is_under(p, h) and is_test_module(p) for p in side.files)), default=None)
 
 
 def _ours(folders: Iterable[str]) -> list[str]:
-    return sorted(folder for folder in folders if is_ours(folder + "/"))
+    return sorted(folder for folder in folders if not is_sample(folder + "/"))
 
 
 def _home(path: str, folders: set[str]) -> str | None:
@@ -77,7 +77,7 @@ def python_roots(side: Side) -> list[str]:
     if not projects:
         return [""]
     tests = [path for path in side.files if is_python_test(path)]
-    homes = {_home(path, set(projects)) for path in tests if not _NOT_OURS.search(re.sub(r"(^|/)tests?/.*", "/", path))}
+    homes = {_home(path, set(projects)) for path in tests if not is_sample_test(path)}
     inner = [p for p in projects if p in homes and not any(is_under(p, o) for o in homes if o and o != p)]
     settings = configuration(side, "")
     if listed := re.search(r"(?m)^testpaths\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", settings):
@@ -106,7 +106,7 @@ def js_suites(side: Side) -> list[tuple[str, str]]:
     from taskgate.runners.js.script import LIKELY, UNKNOWN, by_suite, test_scripts
 
     found: list[tuple[str, str]] = []
-    unclaimed = [path for path in side.files if is_js_test(path) and not re.search("e2e|fixtures|cypress", path)]
+    unclaimed = [path for path in side.files if is_js_unit_test(path)]
     test_code = [path for path in side.files if may_be_script_test(path)]
     for folder in reversed(folders):
         manifest = manifests(side).get(folder, {})

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_go_code, is_go_test
+from taskgate.core.paths import is_go_code, is_go_test, is_go_test_path, may_be_go_test_data
 from taskgate.core.shell import in_folder, shell_words
 from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Change, Side
@@ -67,7 +67,7 @@ class GoRunner(GraphRunner):
     def find_reach(self, change: Change) -> Reach:
         reach = Reach()
         others = [path for path in change.paths if not (path.endswith(".go") or _is_module_file(path))]
-        named = self.data_readers(change, others + [path for path in change.paths if "testdata/" in path])
+        named = self.data_readers(change, others + list(filter(may_be_go_test_data, change.paths)))
         if not (any(named.values()) or self._may_be_built_in(change)):
             reach.widening = [path for path in others if self.is_own_data(change, path)]
             return reach
@@ -99,7 +99,7 @@ class GoRunner(GraphRunner):
         if self.root in modules and not self._uses_local_modules(change.head):
             modules = [self.root]
         inside = [path for path in change.paths if any(is_under(path, module) for module in modules)]
-        if any(path.endswith((".go", ".c", ".cc", ".cpp", ".h", ".s")) or "testdata/" in path for path in inside):
+        if any(path.endswith((".go", ".c", ".cc", ".cpp", ".h", ".s")) or may_be_go_test_data(path) for path in inside):
             return True
         embedders = {file for file, _ in grep(change.head, ["//go:embed"], "", self.suffixes)} if inside else ()
         return any(map(_is_module_file, change.paths)) or any(
@@ -137,7 +137,7 @@ class GoRunner(GraphRunner):
         self.environment()
 
     def is_test_file(self, path: str) -> bool:
-        return is_under(path, self.root) and (is_go_test(path) or "testdata" in path.split("/"))
+        return is_under(path, self.root) and is_go_test_path(path)
 
     def diagnose(self, side: Side) -> list[Doubt]:
         has_tests = any(package.test_files for package in self.packages(side))

@@ -5,10 +5,9 @@ import posixpath
 import re
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_unittest_module
+from taskgate.core.paths import is_sample_test, is_unittest_module
 from taskgate.errors import CannotTell
 from taskgate.project.sides import Side
-from taskgate.runners.detect import is_ours
 from taskgate.runners.model import Runner
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.pytest.runner import PytestRunner
@@ -59,7 +58,7 @@ def _pytest_sets_up_django(side: Side, root: str, python: Interpreter) -> bool:
 
 def _test_files(side: Side, root: str) -> list[str]:
     found = (path for path in side.files if is_unittest_module(path) and is_under(path, root))
-    return [path for path in found if is_ours(re.sub(r"(^|/)tests?/.*", "/", path.removeprefix(root)))]
+    return [path for path in found if not is_sample_test(path.removeprefix(root))]
 
 
 def _is_written_for_pytest(side: Side, root: str) -> bool:
