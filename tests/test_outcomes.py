@@ -1,4 +1,4 @@
-"""Each row of the outcome table under each policy, forcing, and the evidence."""
+"""Each outcome through a real move, forcing, and the evidence. tests/gate has the whole policy table."""
 
 import json
 import os
@@ -10,9 +10,7 @@ import time
 import psutil
 import pytest
 
-from tests.support import BLOCK, STRICT, TOTAL
-
-POLICIES = {"default": "", "block": BLOCK, "strict": STRICT}
+from tests.support import BLOCK, STRICT, TOTAL, Repo
 
 
 def to_review(shop, *options, code=None):
@@ -29,29 +27,27 @@ def unverified_baseline(shop):
     shop.write({"conftest.py": ""})
 
 
-SITUATIONS = {
-    "new_failures": (lambda shop: shop.break_total(), ["warn", "refuse", "refuse"]),
-    "run_failed": (run_failed, ["warn", "loud", "refuse"]),
-    "unverified_baseline": (unverified_baseline, ["warn", "loud", "refuse"]),
-    "no_coverage": (lambda shop: None, ["warn", "loud", "refuse"]),
-    "no_new_failures": (lambda shop: shop.touch_total(), ["warn", "warn", "warn"]),
-}
-
-
-@pytest.mark.parametrize("outcome", SITUATIONS)
-def test_the_policy_table(shop, outcome):
-    arrange, expected = SITUATIONS[outcome]
+@pytest.mark.parametrize(
+    ("outcome", "arrange", "policy", "reaction"),
+    [
+        ("new_failures", Repo.break_total, "", "allow"),
+        ("new_failures", Repo.break_total, BLOCK, "refuse"),
+        ("run_failed", run_failed, BLOCK, "loud"),
+        ("unverified_baseline", unverified_baseline, STRICT, "refuse"),
+        ("no_coverage", lambda shop: None, BLOCK, "loud"),
+        ("no_new_failures", Repo.touch_total, STRICT, "allow"),
+    ],
+)
+def test_a_move_follows_the_decision_and_records_it(shop, outcome, arrange, policy, reaction):
+    shop.rebase_on({"taskgate.toml": policy})
     arrange(shop)
-    (shop.root / ".git/info/exclude").write_text("taskgate.toml\n")
-    for policy, reaction in zip(POLICIES.values(), expected, strict=True):
-        shop.write({"taskgate.toml": policy, "tasks/T1.md": "---\nid: T1\nstatus: in_progress\n---\n"})
-        ran = to_review(shop, "--json", code=1 if reaction == "refuse" else 0)
-        evidence = ran.json["policy_metadata"]["pre_review_gate"]
-        assert (evidence["outcome"], evidence["blocked"]) == (outcome, reaction == "refuse")
-        assert ("could not be enforced" in ran.err) == (reaction == "loud")
-        assert ran.json["kind"] == ("refused" if reaction == "refuse" else "move")
-        assert ("for_review" in shop.read("tasks/T1.md")) == (reaction != "refuse")
-        assert shop.events()[-1] == ran.json
+    ran = to_review(shop, "--json", code=1 if reaction == "refuse" else 0)
+    evidence = ran.json["policy_metadata"]["pre_review_gate"]
+    assert (evidence["outcome"], evidence["blocked"]) == (outcome, reaction == "refuse")
+    assert ("could not be enforced" in ran.err) == (reaction == "loud")
+    assert ran.json["kind"] == ("refused" if reaction == "refuse" else "move")
+    assert ("for_review" in shop.read("tasks/T1.md")) == (reaction != "refuse")
+    assert shop.events() == [ran.json]
 
 
 def test_code_that_no_test_reaches_is_no_coverage(shop):

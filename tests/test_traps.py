@@ -3,14 +3,12 @@
 import json
 import os
 import shutil
-import sys
 
 import pytest
 
-from tests.support import RATE, SHOP, TOTAL, Repo, failures, make_environment
+from tests.support import JUNIT, RATE, SHOP, TOTAL, Repo, failures, make_environment
 
 SRC_SHOP = {name.replace("shop/", "src/shop/"): text for name, text in SHOP.items()}
-JUNIT = '[review]\ntest_command = "python -m pytest --junitxml={output_file}"\n'
 FINDER = """
 import importlib.machinery, sys
 class Finder:
@@ -217,10 +215,10 @@ def test_the_projects_own_options_hide_nothing(shop, options, use_packages):
     assert (failures(evidence), evidence["tests_reused"]) == ({TOTAL: "broken", RATE: "broken"}, 1)
 
 
-@pytest.mark.parametrize("setting", ["core.autocrlf=true", "core.quotePath=true", "diff.renames=copies"])
-def test_odd_paths_and_git_settings_change_no_verdict(tmp_path, setting):
+def test_odd_paths_and_git_settings_change_no_verdict(tmp_path):
     repo = Repo.create(tmp_path / "mon projet é 店")
-    repo.git("config", *setting.split("="))
+    for setting in ("core.autocrlf=true", "core.quotePath=true", "diff.renames=copies"):
+        repo.git("config", *setting.split("="))
     repo.write({name.replace("tests/", "tests/épreuve à/"): text for name, text in SHOP.items()})
     (repo.root / "link").symlink_to("shop")
     repo.commit()
@@ -250,7 +248,8 @@ def test_the_base_gets_empty_folders(shop):
     assert failures(shop.check()) == {TOTAL: "broken"}
 
 
-def test_a_module_named_like_a_dependency_does_not_replace_it(shop):
+def test_a_module_named_like_a_dependency_does_not_replace_it(shop, use_packages):
+    use_packages("click")
     shop.rebase_on({"src/click.py": "raise SystemError\n", "shop/__init__.py": "import click\n"})
     shop.break_total()
     assert failures(shop.check()) == {TOTAL: "broken"}
@@ -258,7 +257,7 @@ def test_a_module_named_like_a_dependency_does_not_replace_it(shop):
 
 def test_poetrys_environment_is_found_with_no_lock_file(shop, tmp_path):
     (tmp_path / "bin").mkdir()
-    (poetry := tmp_path / "bin/poetry").write_text(f"#!/bin/sh\necho '{sys.prefix}'\n")
+    (poetry := tmp_path / "bin/poetry").write_text(f"#!/bin/sh\necho '{os.environ['VIRTUAL_ENV']}'\n")
     poetry.chmod(0o755)
     shop.write({"pyproject.toml": "[tool.poetry]\n"})
     path = f"{poetry.parent}{os.pathsep}{os.environ['PATH']}"

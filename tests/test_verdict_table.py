@@ -1,4 +1,4 @@
-"""Each row of the verdict table, on real pytest."""
+"""What only real pytest can show of the verdict table. tests/gate has every row."""
 
 import pytest
 
@@ -54,10 +54,9 @@ def test_new_tests_that_fail_or_cannot_load_are_added(any_shop):
     assert failures(any_shop.check()) == {"tests/test_new.py::test_new": "added", "tests/test_bad.py": "added"}
 
 
-@pytest.mark.parametrize("mark", ["skip", "xfail"])
-def test_a_test_that_was_skipped_and_now_fails_is_added(shop, mark):
-    shop.rebase_on({"tests/test_new.py": f"import pytest\n@pytest.mark.{mark}\ndef test_new():\n    assert 0\n"})
-    shop.edit("tests/test_new.py", f"@pytest.mark.{mark}\n", "")
+def test_an_expected_failure_that_loses_its_mark_is_added(shop):
+    shop.rebase_on({"tests/test_new.py": "import pytest\n@pytest.mark.xfail\ndef test_new():\n    assert 0\n"})
+    shop.edit("tests/test_new.py", "@pytest.mark.xfail\n", "")
     assert failures(shop.check()) == {"tests/test_new.py::test_new": "added"}
 
 
@@ -186,8 +185,7 @@ def test_state_that_the_change_leaks_is_no_flake(shop, recorded):
         assert (failures(evidence), evidence["flaky_nodeids"]) == ({RATE: "broken"}, [])
 
 
-@pytest.mark.parametrize("recorded", [False, True])
-@pytest.mark.parametrize("breaks", [False, True])
+@pytest.mark.parametrize(("recorded", "breaks"), [(False, False), (True, False), (True, True)])
 def test_a_test_that_leans_on_an_earlier_one_is_judged_in_order(shop, recorded, breaks):
     first = "import builtins\ndef test_first():\n    builtins.prices = [1, 2]\n"
     second = "from shop import tax\ndef test_second():\n    assert prices and tax.rate() < 30\n"

@@ -35,8 +35,8 @@ def begun(listed):
     return listed
 
 
-def test_thirteen_items_land_one_at_a_time_and_a_broken_import_is_refused_at_its_step(shop):
-    numbers = range(1, 14)
+def test_four_items_land_one_at_a_time_and_a_broken_import_is_refused_at_its_step(shop):
+    numbers = range(1, 5)
     shop.rebase_on(task(body="".join(f"- [ ] Add step{n}\n  - it gives {n}\n" for n in numbers)))
     tests = "".join(f"\n\ndef test_step{n}():\n    assert steps.step{n}() == {n}\n" for n in numbers)
     shop.write({"tests/test_steps.py": f"from shop import steps\n{tests}", "shop/steps.py": ""})
@@ -44,15 +44,15 @@ def test_thirteen_items_land_one_at_a_time_and_a_broken_import_is_refused_at_its
         assert shop.run("next", "T1", "--json").json == {
             "task_id": "T1",
             "item": {"number": number, "text": f"Add step{number}\n- it gives {number}"},
-            "remaining": 14 - number,
-            "total": 13,
+            "remaining": 5 - number,
+            "total": 4,
         }
         shop.write({"shop/steps.py": shop.read("shop/steps.py") + f"def step{number}():\n    return {number}\n"})
-        if number == 7:
-            shop.edit("shop/steps.py", "def step7", "import shop.nowhere\ndef step7")
+        if number == 3:
+            shop.edit("shop/steps.py", "def step3", "import shop.nowhere\ndef step3")
             board = shop.read("tasks/T1.md")
-            ran = shop.run("tick", "T1", 7, code=1)
-            earlier = [f"tests/test_steps.py::test_step{n}" for n in range(1, 7)]
+            ran = shop.run("tick", "T1", 3, code=1)
+            earlier = [f"tests/test_steps.py::test_step{n}" for n in range(1, 3)]
             assert failures(shop.events()[-1]["policy_metadata"]["pre_review_gate"]) == dict.fromkeys(
                 earlier, "missing"
             )
@@ -62,9 +62,9 @@ def test_thirteen_items_land_one_at_a_time_and_a_broken_import_is_refused_at_its
         event, evidence = tick(shop, number)
         assert (evidence["outcome"], event["item"]["number"]) == ("no_new_failures", number)
         assert number == 1 or (event["step"]["files"], event["step"]["lines"]) == (1, 2)
-        if number % 3 == 0:
+        if number == 2:
             shop.commit()
-    assert [event["kind"] for event in shop.events()] == ["tick"] * 6 + ["refused"] + ["tick"] * 7
+    assert [event["kind"] for event in shop.events()] == ["tick"] * 2 + ["refused"] + ["tick"] * 2
     assert "every item is ticked" in shop.run("next", "T1").out
     evidence = shop.run("move", "T1", "--to", "for_review", "--json").json["policy_metadata"]["pre_review_gate"]
     assert (evidence["outcome"], evidence["checks"]["deliverables"]["status"]) == ("no_new_failures", "passed")

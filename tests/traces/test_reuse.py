@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from taskgate.core.store import Store
+from taskgate.core.store import Record, Store
 from tests.support import TOTAL, Repo, failures
 from tests.traces.pythons import environment
 
@@ -137,9 +137,9 @@ def test_two_gates_share_the_store(shop):
 def test_the_store_drops_its_oldest_entries_past_its_bound(tmp_path):
     import random
 
-    store = Store(tmp_path, size_limit=200_000)
+    store, noise = Store(tmp_path, size_limit=200_000), Record("noise")
     for number in range(60):
-        store.put(str(number), random.Random(number).randbytes(10_000))
+        store.put(noise.at(number), random.Random(number).randbytes(10_000))
         store.save()
-    assert (store.get("0"), len(store.get("59"))) == (None, 10_000)
+    assert (store.get(noise.at(0)), len(store.get(noise.at(59)))) == (None, 10_000)
     assert store.path.stat().st_size < 250_000
