@@ -65,8 +65,9 @@ def test_a_hook_that_replaced_ours_is_not_lost(clone):
     assert files(clone.root / ".git/hooks") == before
 
 
-@pytest.mark.parametrize("agent", AGENTS.values(), ids=AGENTS)
-def test_agent_settings_keep_everything_else(shop, agent):
+@pytest.mark.parametrize("name", ["claude", "codex", "cursor", "gemini"])
+def test_agent_settings_keep_everything_else(shop, name):
+    agent = AGENTS[name]
     theirs = {"command": "notify é"} if agent.name == "cursor" else {"hooks": [{"type": "command", "command": "é"}]}
     values = {"version": 1, "permissions": {"allow": ["ls"]}, "hooks": {agent.stop_event: [theirs]}}
     original = "\ufeff" + json.dumps(values, indent="\t", ensure_ascii=False).replace("\n", "\r\n")

@@ -8,8 +8,8 @@ from taskgate.boards.backlog.board import BacklogBoard
 from taskgate.cli.common import json_option
 from taskgate.errors import TaskgateError
 from taskgate.hooks import managers
-from taskgate.hooks.agent_settings import AgentSettings
-from taskgate.hooks.agents import AGENTS
+from taskgate.hooks.agent_setup import guard_state, settings_of
+from taskgate.hooks.agents import AGENTS, CLAUDE_PLUGIN
 from taskgate.hooks.firings import last_firing
 from taskgate.hooks.git_hooks import GitHooks
 from taskgate.hooks.state import HookState
@@ -32,12 +32,14 @@ def command(action: str, agents: tuple[str, ...], as_json: bool) -> None:
     states = [] if agents else _git_hooks(project, action, as_json)
     states += [] if agents else _backlog(project, action)
     states += [_guard(project, action, name) for name in agents or (AGENTS if action == "status" else ())]
+    if action == "status" and not agents and last_firing(project.repo, CLAUDE_PLUGIN.name):
+        states.append(HookState(CLAUDE_PLUGIN.name, True, "as of its last firing"))
     fired = {state.hook: _last_fired(project, state.hook) for state in states}
     if as_json:
         print_json([{**state._asdict(), "last_fired": fired[state.hook]} for state in states])
         return
     for state in states:
-        line = f"{state.hook + ':':<12}{'installed' if state.installed else 'not installed'}"
+        line = f"{state.hook + ':':<11} {'installed' if state.installed else 'not installed'}"
         line += f" ({state.detail})" if state.detail else ""
         if action == "status" and state.installed:
             line += f", last fired {fired[state.hook]}" if fired[state.hook] else ", not seen to fire yet"
@@ -83,7 +85,7 @@ def _backlog(project: Project, action: str) -> list[HookState]:
 
 def _guard(project: Project, action: str, name: str) -> HookState:
     try:
-        settings = AgentSettings(project.repo.root, AGENTS[name])
+        settings = settings_of(project.repo, AGENTS[name])
     except TaskgateError as error:
         if action != "status":
             raise
@@ -92,4 +94,4 @@ def _guard(project: Project, action: str, name: str) -> HookState:
         settings.install(project.config.guard.timeout)
     elif action == "uninstall":
         settings.uninstall()
-    return HookState(name, settings.is_installed, settings.agent.settings if settings.is_installed else "")
+    return guard_state(project.repo, settings)

@@ -13,13 +13,13 @@ from taskgate.project.sides import Session, Side
 from taskgate.repo.base import Branches
 from taskgate.report.text import print_json, say, warn
 from taskgate.runners.registry import runners_for
-from taskgate.workflow.agents_page import add_page
+from taskgate.workflow.agents_page import SKILLS, add_page, add_skills
 
 
 @click.command()
 @click.option("--block", is_flag=True, help="Refuse new failures, and tests that cannot be run or compared.")
 @click.option("--add-review-status", is_flag=True, help="Add a review status to a Backlog.md board that has none.")
-@click.option("--agents", is_flag=True, help="Add instructions for coding agents to AGENTS.md.")
+@click.option("--agents", is_flag=True, help="Add instructions for coding agents to AGENTS.md, and as a skill.")
 @json_option
 def command(block: bool, add_review_status: bool, agents: bool, as_json: bool) -> None:
     project = Project()
@@ -32,6 +32,7 @@ def command(block: bool, add_review_status: bool, agents: bool, as_json: bool) -
     }
     if agents:
         found["agents"] = f"instructions {'written to' if add_page(project.repo.root) else 'already in'} AGENTS.md"
+        found["skill"] = f"{'written to' if add_skills(project.repo.root) else 'already in'} {' and '.join(SKILLS)}"
     switches = ("review.fail_on_pre_review_regression", "review.fail_on_inconclusive") if block else ()
     path, changed = update_config(project.repo.root, dict.fromkeys(switches, True))
     if as_json:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import sys
 from contextlib import suppress
@@ -9,12 +10,26 @@ from pathlib import Path
 from typing import Any
 
 from taskgate.core.files import read_text, write_atomic
-from taskgate.core.shell import shell_words
 from taskgate.errors import TaskgateError
+from taskgate.hooks.agent_paths import program_word
 from taskgate.hooks.agents import Agent
 
 _OURS = re.compile(r"taskgate\S* hook agent-(start|stop)\b")
+_AS_WE_WRITE = re.compile(r"""(taskgate|('[^']*'|"[^"$]*"|[^\s$~]+) -P -m taskgate) hook agent-\w+ --agent \w+""")
 _GRACE_SECONDS = 30  # so that the guard's own limit ends it first, and it can say so
+
+
+def launcher() -> list[str]:
+    """The file is usually committed, so it names a path only where it has to."""
+    return ["taskgate"] if shutil.which("taskgate") else [Path(sys.executable).as_posix(), "-P", "-m", "taskgate"]
+
+
+def remove_settings(path: Path, agent: Agent) -> None:
+    """With the folders that held nothing else."""
+    path.unlink()
+    with suppress(OSError):
+        for folder in path.parents[: agent.settings.count("/")]:
+            folder.rmdir()
 
 
 class AgentSettings:
@@ -28,19 +43,32 @@ class AgentSettings:
     def is_installed(self) -> bool:
         return all(self._ours(event) for event in self.events)
 
+    @property
+    def is_switched_off(self) -> bool:
+        gemini = self.values.get("hooksConfig")
+        return self.values.get("disableAllHooks") is True or (
+            isinstance(gemini, dict) and gemini.get("enabled") is False
+        )
+
+    @property
+    def programs(self) -> list[str]:
+        return [program for event in self.events for entry in self._ours(event) if (program := _program(entry))]
+
     def install(self, seconds: float) -> None:
-        if not self.agent.decision:
+        if self.agent.layout == "flat":
             self.values.setdefault("version", 1)
         timeout = int(seconds + _GRACE_SECONDS) * self.agent.ticks_a_second
-        # The file is usually committed, so it names a path only where it has to.
-        program = ["taskgate"] if shutil.which("taskgate") else [sys.executable, "-P", "-m", "taskgate"]
+        program, *options = launcher()
         for event, hook in self.events.items():
+            command = " ".join([program_word(Path(program)), *options, "hook", hook, "--agent", self.agent.name])
             if not self._ours(event):
-                entry: dict[str, Any] = {"command": shell_words([*program, "hook", hook, "--agent", self.agent.name])}
-                group = {"hooks": [{"type": "command", **entry}]} if self.agent.decision else entry
+                entry = {"command": command} if self.agent.name == "cursor" else {"type": "command", "command": command}
+                group = {"hooks": [entry]} if self.agent.layout == "grouped" else entry
                 self.values.setdefault("hooks", {}).setdefault(event, []).append(group)
-            for entry in self._ours(event):
-                entry["timeout"] = timeout
+            for ours in self._ours(event):
+                ours["timeout"] = timeout
+                if (python := _program(ours)) and python != "taskgate" and not shutil.which(python):
+                    ours["command"] = command
         self._save()
 
     def uninstall(self) -> None:
@@ -80,9 +108,7 @@ class AgentSettings:
         if self.values == self._parse():
             return
         if self.values in ({}, {"version": 1}) and not self.path.is_symlink():
-            self.path.unlink()
-            with suppress(OSError):
-                self.path.parent.rmdir()
+            remove_settings(self.path, self.agent)
             return
         indent = re.search(r'(?m)^([ \t]+)"', self.text)
         text = json.dumps(self.values, indent=indent[1] if indent else 2, ensure_ascii=False)
@@ -95,3 +121,11 @@ class AgentSettings:
 
 def _entries(group: Any) -> list[Any]:
     return group["hooks"] if isinstance(group, dict) and isinstance(group.get("hooks"), list) else [group]
+
+
+def _program(entry: dict[str, Any]) -> str | None:
+    """As bash reads it. None: the user has reworded the command, and only their shell can say what it runs."""
+    command = str(entry["command"])
+    with suppress(ValueError):
+        return shlex.split(command)[0] if _AS_WE_WRITE.fullmatch(command) else None
+    return None

@@ -13,7 +13,7 @@ from taskgate.events.log import evidence_of, judged_tree, listed
 from taskgate.gate.pipeline import open_gate
 from taskgate.gate.result import GateRequest
 from taskgate.gate.verdict import Finding, Kind, Outcome
-from taskgate.hooks.guard import Guard, Watch
+from taskgate.hooks.guard import Answer, Guard, Watch
 from taskgate.project.project import Project
 from taskgate.project.sides import Progress
 from taskgate.report.hints import fix_hints
@@ -23,12 +23,12 @@ from taskgate.workflow.evidence import evidence
 from taskgate.workflow.review import Review, review_of
 
 
-def judge_finish(guard: Guard, watch: Watch, tree: str) -> tuple[bool, list[str]]:
+def judge_finish(guard: Guard, watch: Watch, tree: str, is_pause: bool) -> Answer:
     """An error lets the agent go unchecked, so that is recorded too."""
     try:
         project = Project(guard.repo.root)
         with _time_limit(project.config.guard.timeout):
-            return _judge(project, guard, watch, tree)
+            return _judge(project, guard, watch, tree, is_pause)
     except (TaskgateError, KeyboardInterrupt):
         if guard.repo.head:
             proof = {"outcome": Outcome.RUN_FAILED, "head": {"tree": tree}, "new_failure_nodeids": []}
@@ -47,33 +47,45 @@ def _time_limit(seconds: float) -> Iterator[None]:
         limit.cancel()
 
 
-def _judge(project: Project, guard: Guard, watch: Watch, tree: str) -> tuple[bool, list[str]]:
+def _judge(project: Project, guard: Guard, watch: Watch, tree: str, is_pause: bool) -> Answer:
     base = guard.base(watch)
     if project.tree(str(base.tree)).id == project.tree(tree).id:
-        watch.refusals, watch.passed = 0, tree
-        return False, []
+        watch.refusals, watch.refused_a_pause, watch.passed = 0, False, tree
+        return Answer()
     request = GateRequest(base=base, block=True, excuse=_excuse_added, with_checks=False)
     with open_gate(project, request, Progress()) as gate:
         review = review_of(gate)
         patience = max(project.config.guard.max_refusals, gate.base_context.config.guard.max_refusals)
     failures = review.result.new_failures
+    names = some((one_line(finding.test.id) for finding in failures), 20)
+    watch.unfinished = tree if failures else None
+    if failures and is_pause and watch.refusals < patience:
+        return _pause(watch, failures, names)
     if failures and watch.refusals < patience:
         watch.refusals += 1
-        return True, [*_refusal(failures, is_last=watch.refusals == patience), *fix_hints(review)]
-    refusals, watch.refusals = watch.refusals, 0
+        return Answer(refusal=(*_refusal(failures, is_last=watch.refusals == patience), *fix_hints(review)))
+    refusals, watch.refusals, watch.refused_a_pause, watch.unfinished = watch.refusals, 0, False, None
     reason = f"the finish guard gave up after {count(refusals, 'refusal')}" if failures else None
     _record(guard, watch, review, reason)
     if failures:
-        names = some((one_line(finding.test.id) for finding in failures), 20)
         told = f"taskgate: {reason}, and recorded that. Still failing: {names}"
         watch.given_up = (tree, told)
-        return False, [told]
+        return Answer(notice=(told,))
     watch.given_up = None
     if review.verdict.outcome in (Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE):  # the others may pass with time
         watch.passed = tree
     if (doubt := review.verdict.doubt) and not review.verdict.nothing_to_test:
-        return False, [f"taskgate: this work is NOT verified ({review.verdict.outcome}): {doubt.cause}. {doubt.fix}"]
-    return False, []
+        unverified = f"taskgate: this work is NOT verified ({review.verdict.outcome}): {doubt.cause}. {doubt.fix}"
+        return Answer(notice=(unverified,))
+    return Answer()
+
+
+def _pause(watch: Watch, failures: list[Finding], names: str) -> Answer:
+    """The agent may be waiting for the fix. But a server runs for ever, so it is refused once, which is not counted."""
+    if watch.refused_a_pause:
+        return Answer(notice=(f"taskgate: the agent has paused, with work in the background. Still failing: {names}",))
+    watch.refused_a_pause = True
+    return Answer(refusal=(*_refusal(failures, is_last=False), "If your background work will fix this, wait for it."))
 
 
 def _excuse_added(finding: Finding) -> str | None:
@@ -83,7 +95,7 @@ def _excuse_added(finding: Finding) -> str | None:
 def _refusal(failures: list[Finding], is_last: bool) -> list[str]:
     return [
         f"taskgate: {count(len(failures), 'test')} passed when you started, and no longer.",
-        *(line.text for line in failure_lines(failures)),
+        *(line.text for line in failure_lines(failures, may_retire=False)),
         "Fix the code before you finish. Do not delete, skip or weaken these tests to get past this check.",
         *(["If you cannot fix it, tell the user plainly which tests now fail."] if is_last else []),
     ]

@@ -44,3 +44,7 @@ def commit_that_added(repo: Repo, text: str, path: str) -> str | None:
 
 def full_ref(repo: Repo, name: str) -> str:
     return repo.ask("rev-parse", "--symbolic-full-name", name) or ""
+
+
+def is_submodule(repo: Repo) -> bool:
+    return bool(repo.ask("rev-parse", "--show-superproject-working-tree"))

@@ -71,7 +71,7 @@ def _comparison(result: GateResult) -> Iterator[Line]:
         )
 
 
-def failure_lines(failures: list[Finding], task: Task | None = None) -> Iterator[Line]:
+def failure_lines(failures: list[Finding], task: Task | None = None, may_retire: bool = True) -> Iterator[Line]:
     shown = 0
     # Tests of one file that cannot be loaded share an error and a command.
     alike = groupby(failures, lambda f: f.key if f.kind is not Kind.MISSING else (f.test.file, f.test.message))
@@ -90,7 +90,7 @@ def failure_lines(failures: list[Finding], task: Task | None = None) -> Iterator
                 yield Line(f"           rerun: {group[0].rerun}")
     if len(groups) > _BY_NAME:
         yield Line(f"  and {sum(map(len, groups[_BY_NAME:])):,} more", "red")
-    if removed := [finding.test.id for finding in failures if finding.kind is Kind.REMOVED]:
+    if may_retire and (removed := [finding.test.id for finding in failures if finding.kind is Kind.REMOVED]):
         yield Line("")
         listed = json.dumps(removed[:_BY_NAME], ensure_ascii=False)
         if task and not task.holds_settings:

@@ -1,4 +1,4 @@
-"""The instructions for coding agents, and their place in AGENTS.md."""
+"""The instructions for coding agents, and their places: AGENTS.md and a skill."""
 
 from pathlib import Path
 
@@ -7,7 +7,24 @@ from taskgate.errors import TaskgateError
 
 FILE = "AGENTS.md"
 _BEGIN, _END = "<!-- taskgate:begin -->", "<!-- taskgate:end -->"
+# Claude Code reads only its own folder. The other agents share the first.
+SKILLS = (".agents/skills/taskgate/SKILL.md", ".claude/skills/taskgate/SKILL.md")
+_SKILL_HEAD = """\
+---
+name: taskgate
+description: Use when a test fails and may have failed before your change, before you finish a change to code, and to \
+work through a task on the repository's task board.
+---
+"""
 PAGE = """\
+## When a test fails
+
+To learn whether a failure is old, run `taskgate check`. It compares your change with its base, in a separate checkout,
+and tells new failures from pre-existing ones. Fix the new ones.
+
+Never use `git stash`, `git checkout` or `git reset` to find out: they can lose work, and a stash leaves your commits
+and new files in place. Do not call a failure pre-existing unless `taskgate check` does.
+
 ## Working on a task
 
 Take one checklist item at a time. `ID` is the task's id; `taskgate list` shows them.
@@ -27,9 +44,18 @@ Take one checklist item at a time. `ID` is the task's id; `taskgate list` shows 
 
 
 def add_page(root: Path) -> bool:
-    """Add the page, or bring it up to date, and keep every other byte. Gives whether the file changed."""
-    path = next((file for file in sorted(root.iterdir()) if file.name.lower() == FILE.lower()), root / FILE)
-    before = read_text(path) if path.exists() else ""
+    """Gives whether the file changed."""
+    return _add(next((file for file in sorted(root.iterdir()) if file.name.lower() == FILE.lower()), root / FILE))
+
+
+def add_skills(root: Path) -> bool:
+    changed = [_add(root / name, _SKILL_HEAD) for name in SKILLS]
+    return any(changed)
+
+
+def _add(path: Path, head: str = "") -> bool:
+    """Add the page, or bring it up to date, and keep every other byte."""
+    before = read_text(path) if path.exists() else head
     newline = "\r\n" if "\r\n" in before else "\n"
     section = f"{_BEGIN}\n{PAGE}{_END}".replace("\n", newline)
     begin, end = before.find(_BEGIN), before.find(_END)

@@ -1,0 +1,76 @@
+"""Which commits are known to come from elsewhere: they were here before a given moment, or were fetched since.
+
+An author's address cannot tell: pulled commits may carry the user's own, and an agent may sign with another.
+"""
+
+import re
+from typing import NamedTuple
+
+from taskgate.repo.git import Repo
+
+# The messages that git itself writes to a reflog.
+_MADE = re.compile(
+    r"(commit|cherry-pick|revert|am)\b|(pull|merge)\b.*: Merge made by"
+    r"|(pull|rebase)\b.* \((pick|reword|edit|squash|fixup|continue|merge)\): "
+)
+_FETCHED, _PUSHED = ("fetch", "pull", "initial pull", "clone"), "update by push"
+
+
+class Move(NamedTuple):
+    """One entry of a reflog."""
+
+    time: int
+    commit: str
+    how: str
+
+
+def reflog(repo: Repo, which: str = "HEAD") -> list[Move]:
+    """Oldest first. `--all` takes in every ref, and the HEAD of every worktree."""
+    lines = repo.ask("log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gD %H %gs", which, "--")
+    entries = re.findall(r"(?m)^\S+@\{(\d+)\} (\w+) (.*)$", lines or "")
+    return [Move(int(time), commit, how) for time, commit, how in reversed(entries)]
+
+
+def tips(repo: Repo) -> list[str]:
+    """The commits from which all present history can be reached."""
+    return repo.git("rev-list", "--no-walk", "--exclude=refs/stash", "--all").split()
+
+
+def from_elsewhere(repo: Repo, start: str, head: str, old_tips: list[str]) -> frozenset[str]:
+    """Of the commits in `start..head`, those that `old_tips` held, and those that were fetched and not made here."""
+    moves = reflog(repo, "--all")
+    made = {move.commit for move in moves if _MADE.match(move.how)}
+    pushed = {move.commit for move in moves if move.how == _PUSHED}
+    fetched = {move.commit for move in moves if move.how.startswith(_FETCHED)} - made
+    fetched |= {*repo.git("rev-list", "--no-walk", "--remotes").split(), *_last_fetch(repo)}
+    parents = _new_history(repo, {head, *fetched, *pushed}, [start, *old_tips])
+    for move in moves:
+        if move.how.startswith("pull") and move.commit in made:  # a merge commit: what was pulled is its other parent
+            fetched.update(parents.get(move.commit, [])[1:])
+    arrivals = [_reach(parents, tip) for tip in fetched & parents.keys()]
+    # A removed worktree takes its reflog along. A push still shows what left from here, unless that had arrived first.
+    for tip in pushed & parents.keys():
+        made |= _reach(parents, tip).difference(*(arrival for arrival in arrivals if tip not in arrival))
+    own = parents.keys() - (set[str]().union(*arrivals) - made)
+    return frozenset(set(repo.git("rev-list", head, f"^{start}").split()) - own)
+
+
+def _last_fetch(repo: Repo) -> list[str]:
+    """A fetch from a URL moves no ref."""
+    path = repo.git_dir / "FETCH_HEAD"
+    return [line.split()[0] for line in path.read_text(errors="replace").splitlines()] if path.exists() else []
+
+
+def _new_history(repo: Repo, newest: set[str], old: list[str]) -> dict[str, list[str]]:
+    wanted = "\n".join([*newest, *(f"^{commit}" for commit in old)]).encode()
+    lines = repo.git("rev-list", "--parents", "--ignore-missing", "--stdin", stdin=wanted).splitlines()
+    return {commit: parents for commit, *parents in map(str.split, lines)}
+
+
+def _reach(parents: dict[str, list[str]], tip: str) -> set[str]:
+    found, waiting = set[str](), [tip]
+    while waiting:
+        if (commit := waiting.pop()) in parents and commit not in found:
+            found.add(commit)
+            waiting += parents[commit]
+    return found
