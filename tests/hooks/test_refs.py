@@ -62,6 +62,20 @@ def test_large_files_are_uploaded_and_the_push_is_checked(lfs, tmp_path, way):
     assert state["installed"] and state["last_fired"] and not state["problem"]
 
 
+@pytest.mark.parametrize("lfs_came_first", [True, False])
+def test_lfs_beside_our_id_in_pre_commits_configuration(lfs, tmp_path, lfs_came_first):
+    ours = "id: taskgate, name: taskgate, entry: taskgate hook pre-push, stages: [pre-push], pass_filenames: false"
+    lfs.write({".pre-commit-config.yaml": LOCAL_HOOK.replace("id: theirs, name: theirs, entry: echo", ours)})
+    if lfs_came_first:
+        lfs.git("lfs", "install")
+    lfs.run("hooks", "install")
+    commit_large_file(lfs)
+    lfs.push()
+    state = lfs.run("hooks", "status", "--json").json[0]
+    assert state["last_fired"] and uploaded(tmp_path) == ["pixels"] * lfs_came_first
+    assert ("uploads nothing" in state["problem"]) != lfs_came_first
+
+
 def test_the_old_husky_line_is_reported_and_stops_a_push_that_would_lose_files(lfs):
     use_husky(lfs, OLD_LINE + LFS_LINE)
     commit_large_file(lfs)

@@ -60,7 +60,7 @@ def test_a_start_a_worktree_merge_a_fork_and_a_finish(shop, name):
     assert send("stop", "second") == silence
 
 
-@pytest.mark.parametrize("way", ["merge commit", "pull from the worktree", "through the remote"])
+@pytest.mark.parametrize("way", ["merge commit", "pull from the worktree", "pull from itself", "through the remote"])
 def test_its_own_commits_stay_its_own_however_they_come_back(clone, way):
     other = clone.colleague()
     other.break_total()
@@ -73,6 +73,10 @@ def test_its_own_commits_stay_its_own_however_they_come_back(clone, way):
         clone.git("merge", "-q", "--no-ff", "--no-edit", "side")
     elif way == "pull from the worktree":
         clone.git("pull", "-q", side.root, "side")
+        remove_worktree(clone, side)
+    elif way == "pull from itself":
+        clone.git("pull", "-q", ".", "side")
+        remove_worktree(clone, side)
     else:
         side.push("origin", "side:main")
         remove_worktree(clone, side)

@@ -110,6 +110,10 @@ class GitHooks:
             after = f", after {self._kept(hook).name}" if os.access(self._kept(hook), os.X_OK) else ""
             return HookState(hook, True, f"{self._shown(slot)}{', run by pre-commit' if slot != path else ''}{after}")
         if managers.is_pre_commit_script(path) and managers.pre_commit_lists(self.repo.root, hook):
+            if hook == "pre-push" and (self.repo.common_dir / "lfs" / "objects").is_dir() and not slot.exists():
+                problem = "Git LFS could not install its hook over pre-commit's, so it uploads nothing"
+                fix = f'Put `git lfs pre-push "$@"` in an executable shell script, {self._shown(slot)}.'
+                return HookState(hook, True, "through pre-commit", problem, fix)
             return HookState(hook, True, "through pre-commit")
         if self.manager:
             if not managers.calls_us(self.repo.root, self.manager, hook):

@@ -4,6 +4,7 @@ An author's address cannot tell: pulled commits may carry the user's own, and an
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from taskgate.repo.git import Repo
@@ -13,12 +14,14 @@ _MADE = re.compile(
     r"(commit|cherry-pick|revert|am)\b|(pull|merge)\b.*: Merge made by"
     r"|(pull|rebase)\b.* \((pick|reword|edit|squash|fixup|continue|merge)\): "
 )
-_FETCHED, _PUSHED = ("fetch", "pull", "initial pull", "clone"), "update by push"
+_FETCHED_FROM = re.compile(r"(?:fetch|pull)(?: -\S+)* (\S+?)(?: |: )")
+_PUSHED = "update by push"
 
 
 class Move(NamedTuple):
     """One entry of a reflog."""
 
+    ref: str
     time: int
     commit: str
     how: str
@@ -27,8 +30,8 @@ class Move(NamedTuple):
 def reflog(repo: Repo, which: str = "HEAD") -> list[Move]:
     """Oldest first. `--all` takes in every ref, and the HEAD of every worktree."""
     lines = repo.ask("log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%gD %H %gs", which, "--")
-    entries = re.findall(r"(?m)^\S+@\{(\d+)\} (\w+) (.*)$", lines or "")
-    return [Move(int(time), commit, how) for time, commit, how in reversed(entries)]
+    entries = re.findall(r"(?m)^(\S+)@\{(\d+)\} (\w+) (.*)$", lines or "")
+    return [Move(ref, int(time), commit, how) for ref, time, commit, how in reversed(entries)]
 
 
 def tips(repo: Repo) -> list[str]:
@@ -41,11 +44,13 @@ def from_elsewhere(repo: Repo, start: str, head: str, old_tips: list[str]) -> fr
     moves = reflog(repo, "--all")
     made = {move.commit for move in moves if _MADE.match(move.how)}
     pushed = {move.commit for move in moves if move.how == _PUSHED}
-    fetched = {move.commit for move in moves if move.how.startswith(_FETCHED)} - made
+    fetches = [move for move in moves if (named := _FETCHED_FROM.match(move.how)) and _is_foreign(repo, named[1])]
+    fetched = {move.commit for move in moves if move.ref.startswith("refs/remotes/")}
+    fetched |= {move.commit for move in fetches} - made
     fetched |= {*repo.git("rev-list", "--no-walk", "--remotes").split(), *_last_fetch(repo)}
-    parents = _new_history(repo, {head, *fetched, *pushed}, [start, *old_tips])
-    for move in moves:
-        if move.how.startswith("pull") and move.commit in made:  # a merge commit: what was pulled is its other parent
+    parents = _new_history(repo, {head, *fetched}, [start, *old_tips])
+    for move in fetches:
+        if move.commit in made:  # a merge commit: what was pulled is its other parent
             fetched.update(parents.get(move.commit, [])[1:])
     arrivals = [_reach(parents, tip) for tip in fetched & parents.keys()]
     # A removed worktree takes its reflog along. A push still shows what left from here, unless that had arrived first.
@@ -58,7 +63,18 @@ def from_elsewhere(repo: Repo, start: str, head: str, old_tips: list[str]) -> fr
 def _last_fetch(repo: Repo) -> list[str]:
     """A fetch from a URL moves no ref."""
     path = repo.git_dir / "FETCH_HEAD"
-    return [line.split()[0] for line in path.read_text(errors="replace").splitlines()] if path.exists() else []
+    lines = path.read_text(errors="replace").splitlines() if path.exists() else []
+    sources = ((line.split()[0], line.split("\t")[-1].rpartition(" of ")[2]) for line in filter(None, lines))
+    return [commit for commit, source in sources if _is_foreign(repo, source)]
+
+
+@cache
+def _is_foreign(repo: Repo, source: str) -> bool:
+    """A URL, a remote or another clone. A folder that is gone may have been one of our worktrees."""
+    if repo.setting(f"remote.{source}.url"):
+        return True
+    folder = (repo.root / source).resolve()
+    return folder not in repo.worktrees if folder.is_dir() else bool(re.match(r"[^/\\]{2,}:", source))
 
 
 def _new_history(repo: Repo, newest: set[str], old: list[str]) -> dict[str, list[str]]:
