@@ -157,6 +157,17 @@ def test_a_pass_is_reused_only_for_a_test_that_is_still_there(compare, green_bas
     assert (compared.kinds, compared.comparison.ran) == ({A: "removed"}, set())
 
 
+def test_a_run_that_the_runner_widens_reuses_nothing_and_is_compared_whole(compare, green_base):
+    whole = {"widened": True, "results": {B: result(B, PASS)}, "left_out": set()}
+    compared = compare(green_base, ScriptedRunner({B: PASS}, troubles=[whole]), ("b",), reused=[A])
+    assert compared.kinds == {A: "removed"}
+
+
+def test_an_empty_selection_runs_nothing(compare):
+    compared = compare(GREEN, GREEN, ())
+    assert (compared.head.requests, compared.base.requests) == ([], [])
+
+
 def test_of_a_wide_break_only_a_sample_is_run_again(compare):
     keys = [f"a::case[{number}]" for number in range(4 * SAMPLE)]
     green = dict.fromkeys(keys, PASS)
