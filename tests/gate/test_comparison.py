@@ -141,6 +141,12 @@ def test_a_run_that_breaks_down(compare, base, head, kinds, doubts):
     assert (compared.kinds, list(compared.doubts), compared.comparison.is_reusable) == (kinds, doubts, False)
 
 
+def test_a_bad_exit_code_is_not_blamed_where_an_old_failure_could_hide_it_at_the_base(compare):
+    red = {A: FAIL, B: PASS}
+    compared = compare(red, ScriptedRunner(red, troubles=[{"doubt": Doubt("exit code 3")}]))
+    assert (compared.kinds, compared.doubts) == ({}, {"run_failed": "exit code 3"})
+
+
 @pytest.mark.parametrize(
     "trouble",
     [DOWN, {"timed_out": True, "results": {}}, {"stopped": True, "results": {}}, {"wrong_checkout": Doubt("a copy")}],
