@@ -69,6 +69,17 @@ def kitty(repo, monkeypatch):
     return lambda *arguments, **options: _succeeded(repo.call("spec-kitty", *arguments, env=env, **options))
 
 
+@pytest.fixture
+def bd(tmp_path, monkeypatch):
+    """Puts a stand-in for Beads' client on PATH."""
+    program = tmp_path / "bin/bd"
+    program.parent.mkdir()
+    program.write_text(f"#!{sys.executable} -IS\n{Path(__file__).with_name('stand_in_bd.py').read_text()}")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+    return program
+
+
 def _succeeded(ran):
     assert ran.code == 0, ran
     return ran

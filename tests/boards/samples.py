@@ -8,6 +8,22 @@ from tests.support import SHOP
 ITEMS = "- [x] one\n- [ ] two\n  in detail\n- [ ] three\n"
 NESTED = "".join(f"  {line}\n" for line in ITEMS.splitlines())
 MISSION = "kitty-specs/001-cart"
+STORIES = "_bmad-output/implementation-artifacts"
+TASKS_JSON = """\
+{
+  "master": {
+    "tasks": [
+      {"id": 1, "title": "First", "details": "\\"status\\": \\u00e9", "subtasks": [
+        {"id": 1, "title": "one", "status": "done"},
+        {"id": 2, "title": "two", "description": "in detail", "status": "pending", "dependencies": []},
+        {"id": 3, "title": "three", "status": "pending", "dependencies": []}
+      ], "status" : "in-progress", "dependencies": []},
+      {"id": "2", "status": "pending", "title": "Second", "dependencies": []}
+    ],
+    "metadata": {"rate": 1.0}
+  }
+}
+"""
 
 
 class Sample(NamedTuple):
@@ -17,6 +33,8 @@ class Sample(NamedTuple):
     second: str
     to_review: tuple = ("", "")  # the only bytes that the move changes, before and after
     past_review: tuple = ()  # lanes between review and done
+    others: tuple = ()  # the titles of further tasks, which the format makes of a whole spec or of the items
+    branch: str = ""  # how a branch names the first task, if not by its id
 
 
 def kitty_event(number, package, start, end, **more):
@@ -97,8 +115,60 @@ SAMPLES = {
             "T1",
             "Second",
         ),
+        Sample(
+            "openspec",
+            {"openspec/changes/cart/tasks.md": f"## 1. Core\n\n- [ ] 1.1 First\n{NESTED}- [ ] 1.2 Second\n"},
+            "1.1",
+            "cart/1.2",
+            others=("Cart",),
+        ),
+        Sample(
+            "kiro",
+            {
+                ".kiro/specs/cart/tasks.md": f"- [-] 1. First\n{NESTED}  - _Requirements: 1_\n- [ ] 2. Second\n"
+            },
+            "1",
+            "cart/2",
+            branch="cart-task-1",
+        ),
+        Sample(
+            "task-master",
+            {".taskmaster/tasks/tasks.json": TASKS_JSON},
+            "1",
+            "master/2",
+            ('"in-progress"', '"review"'),
+            others=("one", "two", "three"),
+            branch="task-1",
+        ),
+        Sample(
+            "bmad",
+            {
+                f"{STORIES}/sprint-status.yaml": "# mine\nproject: shop\ndevelopment_status:\n  epic-1: backlog\n"
+                "  1-1-first: in-progress  # mine\n\n  1-2-second: 'backlog'\n  epic-1-retrospective: optional\n",
+                f"{STORIES}/1-1-first.md": f"# Story\n\nStatus: in-progress\n\n## Tasks / Subtasks\n\n{ITEMS}"
+                "## Notes\n- [ ] no item\n",
+            },
+            "1.1",
+            "1-2-second",
+            ("in-progress", "review"),
+        ),
     ]
 }
+# Not among SAMPLES, as it needs the `bd` fixture.
+BEADS = Sample(
+    "beads",
+    {
+        ".beads/custom-statuses": "in_review:wip,qa\n",
+        ".beads/issues.jsonl": json.dumps(
+            {"id": "shop-a1", "title": "First", "status": "in_progress", "acceptance_criteria": ITEMS}
+        )
+        + '\n{"id": "shop-b2", "title": "Second", "status": "open"}\n',
+    },
+    "a1",
+    "shop-b2",
+    ('"in_progress"', '"in_review"'),
+    branch="shop-a1",
+)
 CODE = {name: text for name, text in SHOP.items() if not name.startswith("tasks/")}
 
 

@@ -3,21 +3,27 @@
 import pytest
 
 from taskgate.project.project import Project
-from tests.boards.samples import CODE, SAMPLES, saved
+from tests.boards.samples import BEADS, CODE, SAMPLES, saved
 from tests.support import BLOCK, TOTAL
 
 SKIP_GATE = ("--force", "--no-run")
 
 
-@pytest.fixture(params=SAMPLES.values(), ids=list(SAMPLES))
+@pytest.fixture(params=[*SAMPLES.values(), BEADS], ids=lambda sample: sample.kind)
 def sample(request):
+    if request.param is BEADS:
+        request.getfixturevalue("bd")
     return request.param
+
+
+def lanes(repo, sample):
+    return {title: lane for title, lane in repo.lanes().items() if title not in sample.others}
 
 
 def set_up(repo, sample, on_windows=False):
     repo.commit({**CODE, **saved(sample.files, on_windows), "taskgate.toml": BLOCK})
     repo.git("checkout", "-qb", "work")
-    if sample.kind == "spec-kit":
+    if sample.kind in ("spec-kit", "openspec"):
         repo.run("move", sample.first, "--to", "doing")
 
 
@@ -30,7 +36,7 @@ def test_a_task_goes_through_the_gate_to_done(repo, sample):
     repo.break_total()
     refused = repo.run("move", sample.first, "--to", "for_review", "--json", code=1).json
     assert refused["policy_metadata"]["pre_review_gate"]["new_failure_nodeids"] == [TOTAL]
-    assert repo.lanes() == {"First": "in_progress", "Second": "planned"}
+    assert lanes(repo, sample) == {"First": "in_progress", "Second": "planned"}
 
     repo.edit("shop/cart.py", "+ 1", "+ 0")
     repo.run("move", sample.first, "--to", "Review")
@@ -42,20 +48,20 @@ def test_a_task_goes_through_the_gate_to_done(repo, sample):
     ]
     for lane in (*sample.past_review, "done"):
         assert "warning" not in repo.run("move", sample.first, "--to", lane).text
-    assert repo.lanes() == {"First": "done", "Second": "planned"}
+    assert lanes(repo, sample) == {"First": "done", "Second": "planned"}
     repo.commit()
     repo.run("verify")
     repo.run("move", sample.first, "--to", "in_progress", "--force", "--commit")
-    assert repo.lanes() == {"First": "in_progress", "Second": "planned"}
+    assert lanes(repo, sample) == {"First": "in_progress", "Second": "planned"}
     assert repo.git("status", "--porcelain") == ""
 
 
 @pytest.mark.parametrize("on_windows", [False, True], ids=["plain", "windows"])
 def test_a_move_changes_only_the_bytes_that_it_must(repo, sample, on_windows):
     set_up(repo, sample, on_windows)
-    assert repo.lanes() == {"First": "in_progress", "Second": "planned"}
+    assert lanes(repo, sample) == {"First": "in_progress", "Second": "planned"}
     repo.run("move", sample.first, "--to", "for_review", *SKIP_GATE)
-    assert repo.lanes() == {"First": "for_review", "Second": "planned"}
+    assert lanes(repo, sample) == {"First": "for_review", "Second": "planned"}
     expected = {name: text.replace(*sample.to_review) for name, text in sample.files.items()}
     for name, data in saved(expected, on_windows).items():
         now = (repo.root / name).read_bytes()
@@ -85,12 +91,12 @@ def test_mistakes_are_named_and_write_nothing(repo, sample):
 
 def test_a_new_task_is_planned(repo, sample):
     set_up(repo, sample)
-    if sample.kind == "spec-kitty":
+    if sample.kind in ("spec-kitty", "openspec", "kiro", "task-master", "bmad", "beads"):
         assert "own tool" in repo.run("new", "Third", code=2).text
         return
     created = repo.run("new", 'Third: "it" é', "--json").json
     assert repo.run("show", created["id"], "--json").json["title"] == 'Third: "it" é'
-    assert repo.lanes() == {"First": "in_progress", "Second": "planned", 'Third: "it" é': "planned"}
+    assert lanes(repo, sample) == {"First": "in_progress", "Second": "planned", 'Third: "it" é': "planned"}
 
 
 def test_settings_come_from_the_configuration_too(repo, sample):
@@ -108,5 +114,6 @@ def test_settings_come_from_the_configuration_too(repo, sample):
 def test_the_branch_names_the_task(repo, sample):
     set_up(repo, sample)
     assert repo.run("report").out.startswith("## Board")
-    repo.git("checkout", "-qb", f"fix/{sample.first}-rounding-utf8")
-    assert repo.run("report").out.splitlines()[0].endswith(": First")
+    name, title = ("cart", "Cart") if sample.kind == "openspec" else (f"{sample.branch or sample.first}-utf8", "First")
+    repo.git("checkout", "-qb", f"fix/{name}")
+    assert repo.run("report").out.splitlines()[0].endswith(f": {title}")

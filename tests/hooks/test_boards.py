@@ -16,6 +16,10 @@ SECOND_BY_HAND = {
     "spec-kit": ("specs/001-cart/tasks.md", "[ ] T002", "[x] T002"),
     "kanban": ("notes/Board.md", "[ ] Second", "[x] Second"),
     "todo": ("TODO.md", "- Second", "- [X] Second"),
+    "openspec": ("openspec/changes/cart/tasks.md", "[ ] 1.2", "[x] 1.2"),
+    "kiro": (".kiro/specs/cart/tasks.md", "[ ] 2.", "[x] 2."),
+    "task-master": (".taskmaster/tasks/tasks.json", '"pending", "title"', '"review", "title"'),
+    "bmad": ("_bmad-output/implementation-artifacts/sprint-status.yaml", "'backlog'", "done"),
 }
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from taskgate.boards.model import DONE, FOR_REVIEW, Board, Task
 from taskgate.errors import TaskgateError
-from taskgate.events.log import FOLDER, Event, evidence_of, file_name, in_order, parse_event, parse_log
+from taskgate.events.log import FOLDER, Event, EventLog, evidence_of, file_name, in_order, parse_event, parse_log
 from taskgate.repo.board_history import Versions
 
 LOGS = f"{FOLDER}/events/"
@@ -20,6 +20,14 @@ class Arrival(NamedTuple):
     lane: str
     path: str
     ungated: bool = False  # the board's own record says that it did not pass the gate
+    archived: bool = False
+    owners: tuple[str, ...] = ()  # as in `Part`
+    item: str = ""
+
+    @classmethod
+    def of(cls, task: Task, from_lane: str | None, path: str) -> "Arrival":
+        owners, item = task.part or ((), "")
+        return cls(task.id, from_lane, task.lane, path, task.ungated, task.archived, owners, item)
 
 
 class ReviewLanes:
@@ -30,6 +38,17 @@ class ReviewLanes:
         self.parse = lru_cache(maxsize=4)(board.parse)  # one commit's version of a file is the next one's old one
         self.is_gated = FOR_REVIEW in lanes.labels
         self.lanes = {DONE, *(lane for lane in lanes.labels if self.is_gated and not lanes.skips_review(lane, DONE))}
+        self._finished, log = lanes.of(DONE), EventLog(board.root)
+        self._events = lru_cache(maxsize=64)(lambda task_id: log.read(task_id).events)
+
+    def is_covered(self, arrival: Arrival) -> bool:
+        """Whether a finished step was ticked through taskgate, or belongs to a task that has been through the gate."""
+        if not arrival.owners or arrival.lane != self._finished:
+            return False
+        ticked = (event.get("item") for event in self._events(arrival.owners[0]) if event["kind"] == "tick")
+        return any(isinstance(item, dict) and item.get("text") == arrival.item for item in ticked) or any(
+            self.gate_event(arrival, moves_in(self._events(owner))) for owner in arrival.owners
+        )
 
     def is_entered_by(self, arrival: Arrival) -> bool:
         return arrival.from_lane not in self.lanes
@@ -43,6 +62,8 @@ class ReviewLanes:
         return next(filter(has_evidence, trail), None) or next(forced, None)
 
     def matching_event(self, arrival: Arrival, moves: list[Event]) -> Event | None:
+        if arrival.archived:
+            return self.gate_event(arrival, moves)
         if not moves or moves[-1]["to_lane"] != arrival.lane:
             return None
         needs_gate = self.is_gated and self.is_entered_by(arrival)
@@ -65,7 +86,9 @@ class BoardChange:
             after += [(task, file.path) for task in found]
             if file.after is None or any(task.lane in review.lanes for task in found):  # None: perhaps renamed
                 before += [task for data in file.before if data for task in self._readable(file.path, data)]
-        self.arrivals = [arrival for arrival in self._arrivals(before, after) if self._needs_event(arrival)]
+        needed = filter(self._needs_event, self._arrivals(before, after))
+        # Each file of an archived task shows its arrival.
+        self.arrivals = list({each.task_id if each.archived else at: each for at, each in enumerate(needed)}.values())
 
     def _tasks(self, file: Versions) -> list[Task]:
         try:
@@ -88,14 +111,14 @@ class BoardChange:
             versions = earlier.get(task.id.casefold(), [])
             if same := next((old for old in versions if old.lane == task.lane), None):
                 versions.remove(same)
-            elif task.lane in self.review.lanes:
+            elif task.lane in self.review.lanes and not task.is_remark:
                 moved.append((task, path, versions))
         ids = {task.id.casefold() for task, _ in after}
         gone = [versions[0] for name, versions in earlier.items() if versions and name not in ids]
         for task, path, versions in moved:
             old = versions[0] if versions else _retitled(task, gone) if gone else None
             if old is None or old.lane != task.lane:
-                yield Arrival(task.id, old.lane if old else None, task.lane, path, task.ungated)
+                yield Arrival.of(task, old.lane if old else None, path)
 
     def _needs_event(self, arrival: Arrival) -> bool:
         return arrival.lane in (FOR_REVIEW, DONE) or self.review.is_entered_by(arrival)

@@ -54,7 +54,9 @@ def unaccounted(project: Project, found: Iterable[Landing]) -> Iterator[Landing]
     """An event may be committed before or after its status. But it accounts for one arrival only."""
     found, review = list(found), ReviewLanes(project.board)
     spent = {landing.event_id for landing in found}
-    for landing in (landing for landing in found if landing.event_id is None):
+    for landing in (
+        landing for landing in found if landing.event_id is None and not review.is_covered(landing.arrival)
+    ):
         moves = [e for e in moves_in(project.log.read(landing.arrival.task_id).events) if _precedes(e, landing)]
         event = review.matching_event(landing.arrival, moves)
         is_restored = landing.arrival.from_lane is None and not landing.arrival.ungated

@@ -54,8 +54,10 @@ class Verification:
         self._hides_review: dict[str, bool] = {}
 
     def notes(self) -> list[Note]:
-        unreadable = [Note("unreadable", problem.partition(":")[0], problem) for problem in self.step.problems]
+        problems = [*self.step.problems, *self.project.board.unauditable()]
+        unreadable = [Note("unreadable", problem.partition(":")[0], problem) for problem in problems]
         entered = [arrival for arrival in self.step.arrivals if self.review.is_entered_by(arrival)]
+        entered = [arrival for arrival in entered if not self.review.is_covered(arrival)]
         wrong_checkout = self._never_gated({arrival.task_id for arrival in entered}) if self.base.may_hold_work else ()
         judged = [self._note(arrival, self._evidence_for(arrival)) for arrival in entered]
         return [*unreadable, *self._rewritten(), *judged, *wrong_checkout, *self._only_in_the_log(entered)]
@@ -92,6 +94,8 @@ class Verification:
                 events = log.newest(task.id, b'"outcome"', b"true")
                 if any(e["kind"] == "move" and (has_evidence(e) or e.get("force")) for e in events):
                     continue
+                if task.is_remark or self.review.is_covered(Arrival.of(task, None, "")):
+                    continue
                 if task.lane == FOR_REVIEW or (self.review.is_gated and log.path(task.id).exists()):
                     yield self._note(Arrival(task.id, None, task.lane, ""), None)
 
@@ -109,9 +113,8 @@ class Verification:
         renew = f"Run `{shell_words(['taskgate', 'move', task, '--to', FOR_REVIEW])}`, and commit."
         if not event:
             fix = renew if self.review.is_gated else f"Mind that {self.project.board.lanes.no_review}"
-            return Note(
-                "no_evidence", task, f"{task} entered {self.project.label(arrival.lane)} with no evidence. {fix}"
-            )
+            went = "was archived" if arrival.archived else f"entered {self.project.label(arrival.lane)}"
+            return Note("no_evidence", task, f"{task} {went} with no evidence. {fix}")
         evidence = evidence_of(event)
         said = str(evidence["outcome"]) if evidence and has_evidence(event) else "not through the gate"
         if event.get("force"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from taskgate.boards.lanes import PLANNED, known_lane
-from taskgate.boards.markdown import Bullet, Heading, with_box, with_lines
+from taskgate.boards.markdown import Bullet, Heading, with_box, with_lines, with_mark
 
 _LEADING_ID = re.compile(
     r"[*_`\[(]*([A-Z]+-\d+(?:\.\d+)*|T\d+|#\d+|[A-Za-z]+-?\d+(?=[*_`]*[:\]]))(?![\w-])[*_`\]):.]*\s*"
@@ -17,6 +17,7 @@ _WORDS = re.compile(r"\w+")
 _LIMIT = re.compile(r"(?<!\s)\s*\(\d+\)$")
 _LANE_TOP = re.compile(r"(?:[ \t]*\r?\n)?(?:\*\*\w+\*\*[ \t]*\r?\n)?")  # Obsidian marks a lane `**Complete**`
 _SLUG_BYTES = 48
+DROPPED = "-"  # the mark of a canceled card or step
 
 
 @dataclass
@@ -50,7 +51,7 @@ def columns_of(blocks: list[Bullet | Heading], level: int, start: int) -> list[C
 
 def lane_level(blocks: list[Bullet | Heading]) -> int:
     """The level with the most headings that are known lanes, else that of the first heading over a card."""
-    known = [b.level for b in blocks if isinstance(b, Heading) and b.level and known_lane(_LIMIT.sub("", b.title))]
+    known = [b.level for b in blocks if isinstance(b, Heading) and b.level and lane_of_heading(b)]
     if known:
         return max(set(known), key=lambda level: (known.count(level), level))
     level = 0
@@ -72,6 +73,14 @@ def name_of(text: str, card: Bullet) -> Name:
     return Name(block[1] if block else slug(title), title)
 
 
+def has_id(card: Bullet) -> bool:
+    return bool(_LEADING_ID.match(card.title) or _BLOCK_ID.search(card.title))
+
+
+def lane_of_heading(heading: Heading) -> str | None:
+    return known_lane(_LIMIT.sub("", heading.title))
+
+
 def slug(title: str) -> str:
     whole = "-".join(_WORDS.findall(_DECORATION.sub("", title).casefold()))
     if whole and len(whole.encode()) <= _SLUG_BYTES:
@@ -89,9 +98,14 @@ def with_card(text: str, column: Column, lines: str) -> str:
     return with_lines(text, at, lines + ("\n" if text[at : at + 1].strip() else ""))
 
 
+def with_card_box(text: str, card: Bullet, ticked: bool, add: bool = False) -> str:
+    """A card that moves is no longer canceled by its mark."""
+    return with_mark(text, card, " ") if card.mark == DROPPED and not ticked else with_box(text, card, ticked, add)
+
+
 def with_card_moved(text: str, card: Bullet, column: Column, ticked: bool) -> str:
     """Only the card's own lines move. They lose an indent that would nest them under their new neighbour."""
-    boxed = with_box(text, card, ticked)
+    boxed = with_card_box(text, card, ticked)
     lines = boxed[card.start : card.end + len(boxed) - len(text)]
     if card.indent > (column.last.indent if column.last else 0):
         lines = re.sub(rf"(?m)^ {{1,{card.indent}}}", "", lines)

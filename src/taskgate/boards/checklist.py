@@ -38,11 +38,15 @@ def numbered(task: Task, entries: Sequence[T], number: int) -> T:
 class Checklist:
     """`blocks` are the parts of `text`, the whole of the task's file, that hold the task's items."""
 
-    def __init__(self, task: Task, text: str, blocks: Iterable[Bullet | Heading]) -> None:
-        self.task, self.text, self.boxes = task, text, checkboxes(blocks)
+    def __init__(self, task: Task, text: str, blocks: Iterable[Bullet | Heading], dropped: str | None = None) -> None:
+        """An item with the mark `dropped` needs no more work."""
+        self.task, self.text, self.boxes, self.dropped = task, text, checkboxes(blocks), dropped
 
     def items(self) -> list[Item]:
-        return [Item(number, full_text(self.text, box), box.ticked) for number, box in enumerate(self.boxes, 1)]
+        return [
+            Item(number, full_text(self.text, box), box.ticked or box.mark == self.dropped)
+            for number, box in enumerate(self.boxes, 1)
+        ]
 
     def ticked(self, number: int) -> Edit:
         after = with_box(self.text, numbered(self.task, self.boxes, number), True)

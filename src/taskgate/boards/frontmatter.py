@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from taskgate.boards import flatyaml
@@ -14,12 +15,14 @@ from taskgate.config.read import validated
 from taskgate.errors import TaskgateError
 
 if TYPE_CHECKING:
-    from taskgate.core.yamltext import Document
+    from taskgate.core.yamltext import Document, Span
 
 # A BOM, blank lines or a title may stand above the opening fence.
 _OPENING = re.compile(r"\ufeff?\s*+(?:[^\s-][^\n]*\n(?:\s*\n)?)??[ \t]*---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?$", re.MULTILINE)
 _LINE_START = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+# Backlog.md takes a bare @name, which YAML does not. We never use these values.
+_PEOPLE = re.compile(r"^(?:assignee|reporter):.*(?:\n[ \t]*- .*)*", re.MULTILINE)
 _PLAIN = re.compile(r"[^\W\d][\w /-]*(?<! )")
 OUR_KEYS = {field.name: field.name for field in dataclasses.fields(TaskSettings)}
 _NO_SETTINGS = TaskSettings()
@@ -64,7 +67,8 @@ class Frontmatter:
     def _document(self) -> "Document":
         from taskgate.core import yamltext
 
-        document = yamltext.load(self.text[self.start : self.end], self.name, self.text.count("\n", 0, self.start) + 1)
+        text = _PEOPLE.sub(lambda lines: lines[0].replace("@", "_"), self.text[self.start : self.end])
+        document = yamltext.load(text, self.name, self.text.count("\n", 0, self.start) + 1)
         if not isinstance(document.value, dict):
             raise TaskgateError(f"{self.name}: the frontmatter must be `key: value` lines")
         if document.repeated:
@@ -84,16 +88,23 @@ class Frontmatter:
 
     def with_value(self, key: str, value: str) -> str:
         """The whole text with one value replaced, in the quotes that it had."""
-        bare = value if _PLAIN.fullmatch(value) and value.lower() not in ("null", "true", "false") else quoted(value)
         if key not in self.values:
             newline = "\r\n" if self.text[: self.start].endswith("\r\n") else "\n"
-            return f"{self.text[: self.end]}{key}: {bare}{newline}{self.text[self.end :]}"
+            return f"{self.text[: self.end]}{key}: {_bare(value)}{newline}{self.text[self.end :]}"
         spans = {_plain_key(name): span for name, span in self._document().spans.items()}
         if key not in spans:
             raise TaskgateError(f"{self.name}: {key} must be a plain value on one line")
-        span = spans[key]
-        line_starts = [self.start, *(found.end() for found in _LINE_START.finditer(self.text, self.start, self.end))]
-        start, end = line_starts[span.line] + span.start, line_starts[span.line] + span.end
-        in_quotes = {"'": "'" + value.replace("'", "''") + "'", '"': quoted(value)}
-        typed = f" {bare}" if start == end else in_quotes.get(self.text[start], bare)
-        return self.text[:start] + typed + self.text[end:]
+        return with_scalar(self.text, self.start, spans[key], value)
+
+
+def with_scalar(text: str, yaml_at: int, span: "Span", value: str) -> str:
+    """`span` counts from `yaml_at`. The value gets the quotes that the old one had."""
+    line = [yaml_at, *(found.end() for found in islice(_LINE_START.finditer(text, yaml_at), span.line))][-1]
+    start, end = line + span.start, line + span.end
+    in_quotes = {"'": "'" + value.replace("'", "''") + "'", '"': quoted(value)}
+    typed = f" {_bare(value)}" if start == end else in_quotes.get(text[start], _bare(value))
+    return text[:start] + typed + text[end:]
+
+
+def _bare(value: str) -> str:
+    return value if _PLAIN.fullmatch(value) and value.lower() not in ("null", "true", "false") else quoted(value)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 _DIGITS = re.compile(r"(\d{1,18})")
+_TASK_NUMBER = re.compile(r"(?i)task-?(\d[\d.]*)")  # as a branch names a task whose id is a bare number
 _IN_BRANCH = re.compile(r"(?<![A-Za-z\d])[A-Za-z]+-?\d+(?:\.\d+)*(?![A-Za-z\d])")
 
 
@@ -33,7 +34,7 @@ def fitting(typed: str) -> Callable[[str], bool]:
     """`t12` and `12` fit `T012`. Those, `001/T012` and `001-login/T012` fit `001-login/T012`."""
     scope, _, name = plain_id(typed).rpartition("/")
     prefix = r"(?:#|[a-z_]+-?)?" if name[:1].isdigit() else ""
-    within = rf"{re.escape(scope)}(?:-[^/]*)?/" if scope else r"(?:.*/)?"
+    within = rf"(?:.*/)?{re.escape(scope)}(?:-[^/]*)?/" if scope else r"(?:.*/)?"
     pattern = re.compile(within + prefix + re.escape(name))
     return lambda task_id: pattern.fullmatch(plain_id(task_id)) is not None
 
@@ -41,6 +42,8 @@ def fitting(typed: str) -> Callable[[str], bool]:
 def choose(typed: str, listing: "Listing", active_scope: Callable[[], str | None] = lambda: None) -> "Task":
     fits = fitting(typed)
     found = [task for task in listing.tasks if fits(task.id)]
+    if not found and (worded := _TASK_NUMBER.fullmatch(typed.strip())):
+        found = [task for task in listing.tasks if task.id.endswith(f"/{worded[1]}")]
     found = [task for task in found if task.id.casefold() == typed.strip().casefold()] or found
     if len(found) > 1 and (scope := active_scope()):
         found = [task for task in found if task.id.startswith(f"{scope}/")] or found

@@ -30,16 +30,25 @@ def known_lane(name: str) -> str | None:
     return _MEANINGS.get(_bare(name))
 
 
+def with_unknown(usual: Iterable[str], found: Iterable[str]) -> list[str]:
+    """A format's statuses, then those that people made up, so that a task can go back to one."""
+    return list(dict.fromkeys([*usual, *sorted(status for status in set(found) if not known_lane(status))]))
+
+
 class Lanes:
     """A status that means no standard lane, or one that is taken, is a lane under its own name."""
 
-    def __init__(self, statuses: Iterable[str], review: str | None = None, no_review: str = "") -> None:
-        """`review` names the gated status. `no_review` says what to do where there is none."""
+    def __init__(
+        self, statuses: Iterable[str], review: str | None = None, no_review: str = "", planned: str | None = None
+    ) -> None:
+        """`review` names the gated status, and `planned` the first. `no_review` is the advice where none is gated."""
         names = list(statuses)
         if review and _bare(review) not in map(_bare, names):
             raise TaskgateError(f"board.review_lane: the board has no lane {review!r}. It has: {', '.join(names)}.")
         self.no_review = no_review
         self._by_name = {_bare(review): FOR_REVIEW} if review else {}
+        if planned:
+            self._by_name.setdefault(_bare(planned), PLANNED)
         for name in sorted(names, key=lambda name: _bare(name) == "backlog"):  # To Do comes before it as `planned`
             lane = known_lane(name)
             self._by_name.setdefault(_bare(name), lane if lane and lane not in self._by_name.values() else name)

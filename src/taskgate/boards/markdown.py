@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 
 _LINE = re.compile(r"(\ufeff?)([ \t]*)([^\r\n]*)(?:\r\n?|\n|\Z)")
 # A no-break space looks like any other, and comes with pasted text.
-_BULLET = re.compile(r"([-*+]|\d{1,9}[.)])(?:[ \t\xa0]+|$)(?:\[([ \xa0xX/~>-]?)\](?:[ \t\xa0]+|$))?")
+# A box holds any one mark, and a `*` after it makes the item optional. `[a](link)` is no box.
+_BULLET = re.compile(
+    r"([-*+]|\d{1,9}[.)])(?:[ \t\xa0]+|$|(?=\[[ xX]\]\s))"
+    r"(?:\[( ?[^\]]? ?)\](?:(\\?\*)?(?:[ \t\xa0]+|$)|(?<=\[[ xX]\])(?![(\[:])))?"
+)
 _HEADING = re.compile(r"(#{1,6})[ \t\xa0]+(.*)")
 _RULE = re.compile(r"([-*_])[ \t]*(?:\1[ \t]*){2,}|={3,}[ \t]*")
 _FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 # Any other line goes on with the list item just above it, however it is indented.
-_NO_TEXT = re.compile(r"(?:[-*+]|\d{1,9}[.)]|#{1,6})(?:\s|$)|[-*_=]{3}|```|~~~|%%|[<>]")
+_NO_TEXT = re.compile(r"(?:[-*+]|\d{1,9}[.)]|#{1,6})(?:\s|$|\[[ xX]\]\s)|[-*_=]{3}|```|~~~|%%|[<>]")
 _COMMENTS = {"<!--": "-->", "%%": "%%"}  # the second is Obsidian's
 
 
@@ -25,8 +29,13 @@ class Bullet:
     title: str  # its first line, after the bullet and the box
     title_at: int
     box: tuple[int, int] | None  # what stands between the brackets
-    ticked: bool
+    mark: str  # empty for an open box, or none
+    is_optional: bool
     children: "list[Bullet]" = field(default_factory=list)
+
+    @property
+    def ticked(self) -> bool:
+        return self.mark in ("x", "X")
 
 
 @dataclass(slots=True)
@@ -80,7 +89,8 @@ def _bullet(line: re.Match[str], found: re.Match[str], indent: int) -> Bullet:
     at = line.start(3)
     box = None if found[2] is None else (at + found.start(2), at + found.end(2))
     title = line[3][found.end() :].rstrip()
-    return Bullet(line.end(1), line.end(), indent, title, at + found.end(), box, found[2] in ("x", "X"))
+    start, end = line.end(1), line.end()
+    return Bullet(start, end, indent, title, at + found.end(), box, (found[2] or "").strip(), bool(found[3]))
 
 
 def _underlined(above: re.Match[str] | None, rule: re.Match[str]) -> Heading:
@@ -119,11 +129,15 @@ def section(blocks: Iterable[Bullet | Heading], title: str) -> Iterator[Bullet |
 
 def with_box(text: str, bullet: Bullet, ticked: bool, add: bool = False) -> str:
     """With `add`, an item that has no box gets one if it is to be ticked."""
-    if bullet.ticked == ticked:
+    if bullet.ticked == ticked or not (bullet.box or add):
         return text
+    return with_mark(text, bullet, "x" if ticked else " ")
+
+
+def with_mark(text: str, bullet: Bullet, mark: str) -> str:
     if bullet.box is None:
-        return f"{text[: bullet.title_at]}[x] {text[bullet.title_at :]}" if add else text
-    return f"{text[: bullet.box[0]]}{'x' if ticked else ' '}{text[bullet.box[1] :]}"
+        return f"{text[: bullet.title_at]}[{mark}] {text[bullet.title_at :]}"
+    return text[: bullet.box[0]] + mark + text[bullet.box[1] :]
 
 
 def with_lines(text: str, at: int, lines: str) -> str:

@@ -1,6 +1,7 @@
 """What every board offers the gate."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +28,16 @@ class Task:
     settings: TaskSettings = TaskSettings()
     holds_settings: bool = False  # its own file can. Otherwise they go under `[tasks."ID"]`
     ungated: bool = False  # from `parse`: the board's own record shows it entering review without the gate
+    part: "Part | None" = None
+    archived: bool = False  # only the board's own client takes a task to done this way, so no move to done is owed
+    is_remark: bool = False  # a box beside the numbered tasks. It is listed, and anyone may tick it
+
+
+class Part(NamedTuple):
+    """A task that is also a step of others. Their evidence covers it."""
+
+    owners: tuple[str, ...]  # their ids, innermost first
+    item: str  # its title in the checklist of the first
 
 
 class Listing(NamedTuple):
@@ -51,6 +62,12 @@ class Edit(NamedTuple):
     before: bytes
     after: bytes
     derived: "tuple[Edit, ...]" = ()  # other files that must follow this one
+    command: Callable[[], object] | None = None  # makes the edit, on a board that only its own client may write
+    exports: tuple[Path, ...] = ()  # the files that `command` brings up to date
+
+    @property
+    def written(self) -> list[Path]:
+        return [*(file.path for file in self.files), *self.exports]
 
     @property
     def files(self) -> "list[Edit]":
@@ -120,6 +137,10 @@ class Board(Protocol):
 
     def create(self, title: str, task_id: str | None) -> Task:
         raise TaskgateError(f"taskgate cannot add a task to a {self.kind} board. Use the board's own tool.")
+
+    def unauditable(self) -> list[str]:
+        """Why the files in git may not show every move."""
+        return []
 
     def workplace(self, task: Task) -> Path:
         """The checkout that holds the task's code."""

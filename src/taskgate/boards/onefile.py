@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 from taskgate.boards import ids
-from taskgate.boards.cards import Column, name_of, slug, with_card, with_card_moved
+from taskgate.boards.cards import DROPPED, Column, name_of, slug, with_card, with_card_box, with_card_moved
 from taskgate.boards.checklist import Checklist
 from taskgate.boards.lanes import CANCELED, known_lane
 from taskgate.boards.logged import all_lanes, with_logged_lanes
-from taskgate.boards.markdown import Bullet, with_box
+from taskgate.boards.markdown import Bullet
 from taskgate.boards.model import DONE, FOR_REVIEW, IN_PROGRESS, PLANNED, Board, Edit, Item, Lanes, Listing, Task
+from taskgate.boards.places import board_files, not_read
 from taskgate.config.options import BoardOptions
 from taskgate.core.files import decode, read_text, write_atomic
-from taskgate.core.globs import clean_path
 from taskgate.errors import TaskgateError
 from taskgate.events.log import Event
 from taskgate.repo.git import Repo
@@ -44,13 +44,11 @@ class Sheet(NamedTuple):
 class OneFileBoard(Board):
     def __init__(self, repo: Repo, options: BoardOptions) -> None:
         super().__init__(repo, options)
-        self.files = [clean_path(options.path)] if options.path else self.candidates(repo)
-        if not self.files:
-            raise TaskgateError(f"board.kind is {self.kind}, but no such board was found. Set board.path to its file.")
+        self.files = board_files(
+            self.kind, options.path or self.candidates(repo), (".md", ".markdown"), "Markdown file"
+        )
         self.name = self.files[0]
         self.path = self.root / self.name
-        if not self.name.lower().endswith((".md", ".markdown")) or ".." in self.name.split("/") or self.name[0] == "/":
-            raise TaskgateError(f"board.path must be a Markdown file in the repository, not {self.name!r}")
         self.globs = (glob.escape(self.name),)
         self._last: Sheet | None = None
 
@@ -62,6 +60,10 @@ class OneFileBoard(Board):
     @abstractmethod
     def columns(self, text: str) -> list[Column]: ...
 
+    def keeping_cards(self, before: Sheet, after: str) -> str:
+        """`after`, with whatever it takes for each card of `before` to stay a card."""
+        return after
+
     @cached_property
     def lanes(self) -> Lanes:
         return self._sheet().lanes
@@ -70,7 +72,7 @@ class OneFileBoard(Board):
         sheet = self._sheet()
         tasks = [card.task for card in sheet.cards]
         problems = ids.duplicates(task for task in tasks if task.lane != sheet.lanes.of(DONE))
-        problems += [f"{name} is a board too, and is not read. board.path chooses one." for name in self.files[1:]]
+        problems += not_read(self.files)
         return Listing(self._with_lanes(sheet, tasks), problems)
 
     def find(self, task_id: str) -> Task:
@@ -87,10 +89,10 @@ class OneFileBoard(Board):
         if column is None and lane != finished and sheet.lanes.of(card.column.name) == finished:
             column = sheet.column_for(IN_PROGRESS, PLANNED)
         if column is None or sheet.lanes.of(column.name) == sheet.lanes.of(card.column.name):
-            after = with_box(sheet.text, card.bullet, lane == finished, add=True)
+            after = with_card_box(sheet.text, card.bullet, lane == finished, add=True)
         else:
             after = with_card_moved(sheet.text, card.bullet, column, lane == finished)
-        return Edit(self.path, sheet.text.encode(), after.encode())
+        return Edit(self.path, sheet.text.encode(), self.keeping_cards(sheet, after).encode())
 
     def checklist(self, task: Task) -> list[Item]:
         return self._checklist(task).items()
@@ -101,7 +103,8 @@ class OneFileBoard(Board):
     def create(self, title: str, task_id: str | None) -> Task:
         sheet = self._sheet()
         column = sheet.column_for(PLANNED) or Column(PLANNED, len(sheet.text))
-        after = self._read(with_card(sheet.text, column, f"- [ ] {title}{f' ^{task_id}' if task_id else ''}\n"))
+        text = with_card(sheet.text, column, f"- [ ] {title}{f' ^{task_id}' if task_id else ''}\n")
+        after = self._read(self.keeping_cards(sheet, text))
         before = {card.task.id.casefold() for card in sheet.cards}
         added = [card.task for card in after.cards if card.task.id.casefold() not in before]
         if not added or (task_id and added[0].id != task_id):
@@ -124,17 +127,19 @@ class OneFileBoard(Board):
             sheet.columns.setdefault(lane, column)
             if_ticked = lane if known_lane(lane) in (FOR_REVIEW, CANCELED) else finished
             for bullet in (bullet for bullet in column.cards if bullet.title):
-                task = Task(*name_of(text, bullet), if_ticked if bullet.ticked else lane, self.path)
+                if_open = sheet.lanes.of(CANCELED) if bullet.mark == DROPPED else lane
+                task = Task(*name_of(text, bullet), if_ticked if bullet.ticked else if_open, self.path)
                 sheet.cards.append(ListedCard(task, bullet, column))
         return sheet
 
     def _card(self, sheet: Sheet, typed: str) -> ListedCard:
-        """By id, else by title. A title that recurs means the card that is still open."""
+        """By id, else by title, else by its leading number. A title that recurs means the card that is still open."""
         fits, title, exact = ids.fitting(typed), slug(typed), typed.strip().casefold()
         found = (
             [card for card in sheet.cards if card.task.id.casefold() == exact]
             or [card for card in sheet.cards if fits(card.task.id)]
             or [card for card in sheet.cards if slug(card.task.title) == title]
+            or [card for card in sheet.cards if exact[:1].isdigit() and card.task.title.startswith(f"{exact} ")]
         )
         if not found:
             raise ids.missing(typed, [card.task.id for card in sheet.cards])
@@ -153,4 +158,4 @@ class OneFileBoard(Board):
 
     def _checklist(self, task: Task) -> Checklist:
         sheet = self._sheet()
-        return Checklist(task, sheet.text, self._card(sheet, task.id).bullet.children)
+        return Checklist(task, sheet.text, self._card(sheet, task.id).bullet.children, DROPPED)

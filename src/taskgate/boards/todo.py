@@ -2,12 +2,13 @@
 
 import re
 
-from taskgate.boards.cards import Column, columns_of, lane_level
+from taskgate.boards.cards import Column, columns_of, has_id, lane_level, lane_of_heading
+from taskgate.boards.checklist import checkboxes
 from taskgate.boards.folder import markdown_names
 from taskgate.boards.frontmatter import body_start
 from taskgate.boards.lanes import known_lane
-from taskgate.boards.markdown import outline
-from taskgate.boards.onefile import OneFileBoard
+from taskgate.boards.markdown import Bullet, Heading, outermost, outline, with_mark
+from taskgate.boards.onefile import OneFileBoard, Sheet
 from taskgate.config.options import BoardOptions
 from taskgate.core.files import for_sniffing
 from taskgate.repo.git import Repo
@@ -36,4 +37,26 @@ class TodoBoard(OneFileBoard):
     def columns(self, text: str) -> list[Column]:
         start = body_start(text)
         blocks = list(outline(text, start))
-        return columns_of(blocks, lane_level(blocks), start)
+        prose = {bullet.start for bullet in _prose(blocks)}
+        return columns_of([block for block in blocks if block.start not in prose], lane_level(blocks), start)
+
+    def keeping_cards(self, before: Sheet, after: str) -> str:
+        """A plain card gets a box if it would now be read as prose."""
+        if plain := {card.bullet.title for card in before.cards if not card.bullet.box}:
+            for bullet in reversed(_prose(list(outline(after, body_start(after))))):
+                after = with_mark(after, bullet, " ") if bullet.title in plain else after
+        return after
+
+
+def _prose(blocks: list[Bullet | Heading]) -> list[Bullet]:
+    """In a file with boxes, the plain bullets that have no id and stand in no known lane."""
+    if not any(bullet.box for bullet in outermost(blocks)):
+        return []
+    found, lane = [], 0  # the level of the lane's heading
+    for block in blocks:
+        if isinstance(block, Bullet):
+            if not (lane or block.box or has_id(block) or checkboxes(block.children)):
+                found.append(block)
+        elif block.level and not 1 < lane < block.level:  # `# TODO` is a title too, so it ends at any heading
+            lane = block.level if lane_of_heading(block) else 0
+    return found

@@ -1,5 +1,7 @@
 import click
 
+from taskgate.boards import other_boards
+from taskgate.boards.model import Board
 from taskgate.cli.common import json_option, task_json
 from taskgate.project.project import Project
 from taskgate.report.text import one_line, print_json, say, warn
@@ -22,4 +24,12 @@ def command(lane: str | None, as_json: bool) -> None:
         ids, lanes = max(len(task.id) for task in tasks), max(map(len, labels.values()))
         say("\n".join(f"{one_line(t.id):<{ids}}  {labels[t.lane]:<{lanes}}  {one_line(t.title)}" for t in tasks))
     else:
-        say(f"No tasks in {project.label(wanted)}." if wanted else "No tasks yet. Add one with `taskgate new TITLE`.")
+        say(f"No tasks in {project.label(wanted)}." if wanted else _no_tasks(project))
+    if not listing.tasks and (others := other_boards(project.board)):
+        warn(others)
+
+
+def _no_tasks(project: Project) -> str:
+    if type(project.board).create is Board.create:
+        return f"No tasks yet on the {project.board.kind} board."
+    return "No tasks yet. Add one with `taskgate new TITLE`."

@@ -105,9 +105,12 @@ class TaskSettings:
 class BoardOptions:
     kind: str | None = option(
         None,
-        "`builtin`, `backlog`, `spec-kitty`, `spec-kit`, `kanban`, `todo` or a plugin's name. Detected if not set.",
+        "`builtin`, `backlog`, `spec-kitty`, `spec-kit`, `kanban`, `todo`, `openspec`, `task-master`, `bmad`, `kiro`, "
+        "`beads` or a plugin's name. Detected if not set.",
     )
-    path: str | None = option(None, "The file of a `kanban` or `todo` board. Detected if not set.")
+    path: str | None = option(
+        None, "The file of a `kanban`, `todo`, `task-master` or `bmad` board. Detected if not set."
+    )
     review_lane: str | None = option(None, "The status or heading that the gate guards. Detected if not set.")
 
 

@@ -23,7 +23,9 @@ def is_commit_allowed() -> bool:
     step = step_since(project, parents, staged=True)
     for problem in step.problems[:_SHOWN]:
         warn(f"a staged task cannot be read, so its status was not checked: {problem}")
-    suspects = [arrival for arrival in step.arrivals if not step.own_event(arrival)]
+    suspects = [
+        arrival for arrival in step.arrivals if not (step.own_event(arrival) or step.review.is_covered(arrival))
+    ]
     faults = [fault for arrival in suspects if (fault := _fault(project, step, arrival))]
     if not faults:
         return True

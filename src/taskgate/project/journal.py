@@ -41,6 +41,8 @@ class Journal:
 
     def record(self, event: Event, edit: Edit | None = None) -> None:
         files = edit.files if edit else []
+        if edit and edit.command:
+            edit.command()  # first: a kill then leaves a move with no event, which is reported, and no false event
         if not files:
             self.log.append(event)
             return

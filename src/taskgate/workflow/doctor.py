@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from taskgate.boards import other_boards
 from taskgate.errors import CannotTell, Doubt, TaskgateError, count
 from taskgate.gate.pipeline import Gate, open_gate
 from taskgate.gate.result import GateRequest
@@ -29,6 +30,8 @@ def _trouble(topic: str, doubt: Doubt) -> Diagnosis:
 def diagnose(project: Project, request: GateRequest) -> Iterator[Diagnosis]:
     listing = project.board.tasks()
     yield Diagnosis("board", True, f"{project.board.kind}, {count(len(listing.tasks), 'task')}")
+    if others := other_boards(project.board):
+        yield Diagnosis("board", True, others)
     yield from (Diagnosis("board", False, problem) for problem in listing.problems)
     try:
         with open_gate(project, request, Progress()) as gate:

@@ -67,7 +67,7 @@ def move_task(
         event = new_event(project.repo, "refused" if refused else "move", task.id, **fields)
         edit = None if refused or now.lane == lane else project.board.moved(now, lane, event)
         project.journal.record(event, edit)
-    return Moved(event, now, review, objection, warnings, [file.path for file in edit.files] if edit else [])
+    return Moved(event, now, review, objection, warnings, edit.written if edit else [])
 
 
 def require_reason(is_required: bool, force: bool, reason: str | None) -> None:

@@ -67,7 +67,7 @@ def tick_item(
         event = new_event(project.repo, "refused" if refused else "tick", task.id, **fields)
         edit = None if refused else project.board.ticked(now, number)
         project.journal.record(event, edit)
-    return Ticked(event, item, review, [file.path for file in edit.files] if edit else [])
+    return Ticked(event, item, review, edit.written if edit else [])
 
 
 def _written_ahead(finding: Finding) -> str | None:

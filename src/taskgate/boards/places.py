@@ -1,0 +1,53 @@
+"""Where a board is kept: at the root, in a member of a monorepo, or where the configuration says."""
+
+import os
+from contextlib import suppress
+from functools import lru_cache
+
+from taskgate.core.globs import clean_path
+from taskgate.errors import TaskgateError
+from taskgate.repo.git import Repo
+
+# A board under one of these is someone else's, or an example.
+_NO_MEMBERS = {"node_modules", "vendor", "third_party", "test", "tests", "fixtures", "examples", "templates"}
+
+
+def projects(repo: Repo, *markers: str) -> list[str]:
+    """The folders that hold one of `markers`, as prefixes: "" for the root, else such as "apps/web/"."""
+    return [
+        prefix
+        for prefix in ("", *_members(repo))
+        if any(os.access(f"{repo.root}/{prefix}{marker}", os.F_OK) for marker in markers)
+        and not (prefix and repo.is_ignored(prefix))
+    ]
+
+
+def board_files(kind: str, given_or_found: str | list[str], suffixes: tuple[str, ...], noun: str) -> list[str]:
+    """For a board of one file: that file, then others like it."""
+    files = [clean_path(given_or_found)] if isinstance(given_or_found, str) else given_or_found
+    if not files:
+        raise TaskgateError(f"board.kind is {kind}, but no such board was found. Set board.path to its file.")
+    if not files[0].lower().endswith(suffixes) or ".." in files[0].split("/") or files[0][0] == "/":
+        raise TaskgateError(f"board.path must be a {noun} in the repository, not {files[0]!r}")
+    return files
+
+
+def not_read(files: list[str]) -> list[str]:
+    return [f"{name} is a board too, and is not read. board.path chooses one." for name in files[1:]]
+
+
+@lru_cache(maxsize=1)
+def _members(repo: Repo) -> list[str]:
+    """Two folders down at most: a search of the whole tree would slow every command."""
+    return [each for outer in _folders(repo, "") for each in (outer, *_folders(repo, outer))]
+
+
+def _folders(repo: Repo, prefix: str) -> list[str]:
+    with suppress(OSError), os.scandir(repo.root / prefix) as entries:
+        return sorted(
+            f"{prefix}{entry.name}/"
+            for entry in entries
+            if entry.is_dir(follow_symlinks=False) and entry.name[0] != "." and entry.name not in _NO_MEMBERS
+            if not os.access(f"{entry.path}/.git", os.F_OK)
+        )
+    return []

@@ -1,0 +1,61 @@
+"""The tasks of one tasks.md."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from taskgate.boards.cards import slug
+from taskgate.boards.checklist import checkboxes
+from taskgate.boards.frontmatter import body_start
+from taskgate.boards.markdown import Bullet, outline
+
+# `1.`, `1.2` or `**1.2a**`, then the title. A bare number, as in "3 tests pass", is no id.
+NUMBERED = re.compile(r"[*_`]*(\d+(?:\.\d+)+[a-z]?(?![A-Za-z\d]|\.\d)|\d+[a-z]?(?=[.):](?!\d)))[*_`:.)]*\s*(.*)")
+_ANY_BOX = re.compile(r"\[[ xX]\] +")
+
+
+@dataclass(slots=True)
+class Entry:
+    name: str  # its id within the file
+    title: str
+    bullet: Bullet
+    has_id: bool
+    parent: "Entry | None" = None
+    steps: list[Bullet] = field(default_factory=list)  # the boxes directly below it, by indent or by number
+
+
+def entries_of(text: str, line: re.Pattern[str]) -> list[Entry]:
+    """Each box that `line` gives an id, however deep. A box with no id is a task too, unless it is a task's step."""
+    entries: list[Entry] = []
+    by_name: dict[str, Entry] = {}
+    slugs: Counter[str] = Counter()
+    outermost = checkboxes(list(outline(text, body_start(text))))
+    waiting: list[tuple[Bullet, Entry | None, bool]] = [(box, None, True) for box in reversed(outermost)]
+    while waiting:
+        box, parent, is_direct = waiting.pop()
+        entry = None
+        if found := line.match(box.title):
+            name = found[1][0].upper() + found[1][1:]
+            parent = parent or by_name.get(name.rpartition(".")[0])
+            entry = by_name[name] = Entry(name, found[2], box, True, parent)
+        elif parent is None and box.title:
+            slugs[name := slug(box.title)] += 1
+            entry = Entry(name if slugs[name] == 1 else f"{name}-{slugs[name]}", box.title, box, False)
+        if entry:
+            entries.append(entry)
+        if parent and is_direct:
+            parent.steps.append(box)
+        if box.children:
+            waiting += [(child, entry or parent, entry is not None) for child in reversed(checkboxes(box.children))]
+    return entries
+
+
+def unread_lines(text: str, entries: list[Entry], line: re.Pattern[str]) -> list[int]:
+    """Where a box and an id stand outside any list, as in a heading, or after a fence that was never closed."""
+    read = {entry.bullet.title_at for entry in entries}
+    return [
+        text.count("\n", 0, box.start()) + 1
+        for box in _ANY_BOX.finditer(text)
+        if box.end() not in read and line.match(text, box.end())
+        if not any(map(str.isalpha, text[text.rfind("\n", 0, box.start()) + 1 : box.start()]))
+    ]

@@ -1,0 +1,90 @@
+"""What Task Master and BMAD share: one file that holds every task's status."""
+
+import glob
+from abc import abstractmethod
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+from taskgate.boards import ids
+from taskgate.boards.lanes import with_unknown
+from taskgate.boards.model import Board, Lanes, Listing, Part, Task
+from taskgate.boards.places import board_files, not_read
+from taskgate.config.options import BoardOptions
+from taskgate.core.files import MEGABYTE, decode, read_bytes
+from taskgate.errors import TaskgateError
+from taskgate.repo.git import Repo
+
+_LIMIT = 64 * MEGABYTE  # the whole board, with each task's details
+
+
+class Row(NamedTuple):
+    """One task, as the file has it."""
+
+    id: str
+    title: str
+    status: str
+    place: tuple[str | int, ...]  # where it stands, in the format's own terms
+    part: Part | None = None
+    details: str = ""
+
+
+class StatusFileBoard(Board):
+    suffixes: ClassVar[tuple[str, ...]]
+    statuses: ClassVar[tuple[str, ...]]  # the first is `planned`
+
+    def __init__(self, repo: Repo, options: BoardOptions) -> None:
+        super().__init__(repo, options)
+        self.files = board_files(
+            self.kind, options.path or self.candidates(repo), self.suffixes, f"{self.suffixes[0]} file"
+        )
+        self.name = self.files[0]
+        self.path = self.root / self.name
+        self.globs = (glob.escape(self.name),)
+        self._last: tuple[str, list[Row], list[str]] | None = None
+
+    @classmethod
+    def detect(cls, repo: Repo, options: BoardOptions) -> bool:
+        return options.path.lower().endswith(cls.suffixes) if options.path else bool(cls.candidates(repo))
+
+    @classmethod
+    @abstractmethod
+    def candidates(cls, repo: Repo) -> list[str]:
+        """The files that look like such a board."""
+
+    @abstractmethod
+    def read(self, text: str) -> tuple[list[Row], list[str]]:
+        """The rows, and a line for each that could not be read."""
+
+    @cached_property
+    def lanes(self) -> Lanes:
+        try:
+            found = [row.status for row in self.sheet()[1]]
+        except (TaskgateError, OSError):
+            found = []  # a version in git may still be read, and reading a task names the fault
+        return Lanes(with_unknown(self.statuses, found), self.options.review_lane, planned=self.statuses[0])
+
+    def tasks(self) -> Listing:
+        _, rows, problems = self.sheet()
+        tasks = self.tasks_of(rows)
+        return Listing(tasks, problems + ids.duplicates(tasks) + not_read(self.files))
+
+    def parse(self, path: str, data: bytes) -> list[Task]:
+        return self.tasks_of(self.read(decode(data, path))[0]) if path == self.name else []
+
+    def tasks_of(self, rows: list[Row]) -> list[Task]:
+        lane_of = {status: self.lanes.of(status) for status in {row.status for row in rows}}
+        return [Task(row.id, row.title, lane_of[row.status], self.path, part=row.part) for row in rows]
+
+    def located(self, task: Task) -> tuple[str, Row]:
+        text, rows, _ = self.sheet()
+        for row in rows:
+            if row.id == task.id:
+                return text, row
+        raise ids.NoSuchTask(f"{task.id} is no longer in {self.name}")
+
+    def sheet(self) -> tuple[str, list[Row], list[str]]:
+        """The file as it is now, with what `read` makes of it."""
+        text = decode(read_bytes(self.path, _LIMIT), self.name)
+        if self._last is None or self._last[0] != text:
+            self._last = (text, *self.read(text))
+        return self._last
