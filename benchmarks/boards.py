@@ -5,6 +5,8 @@ Usage: python -m benchmarks.boards [--work FOLDER] [client] [KIND...]. `client` 
 
 import argparse
 import json
+import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from itertools import cycle
@@ -17,6 +19,7 @@ from taskgate.events.log import EventLog
 
 TASKS, CLIENT_TASKS, IN_SPEC, RUNS = 10_000, 600, 50, 5
 BACKLOG = ROOT / ".tools/backlog/node_modules/.bin/backlog"
+STAND_IN = Path(".beads/bin/bd")
 STATUSES = ["To Do", "In Progress", "In Review", "Done"]
 BACKLOG_TASK = """\
 ---
@@ -94,6 +97,45 @@ def cards(root: Path, tasks: int, name: str, top: str, statuses: list[str]) -> I
     return (f"round-order-{number}" for number in range(tasks))
 
 
+def numbered_boxes(root: Path, tasks: int, folder: str) -> Iterator[str]:
+    for spec in (f"shop-{number}" for number in range(tasks // IN_SPEC)):
+        names = [f"{number // 10 + 1}.{number % 10 + 1}" for number in range(IN_SPEC)]
+        lines = [f"- [ ] {name} Round the total once\n  - In src/shop/cart.py\n" for name in names]
+        write(root / f"{folder}/{spec}/tasks.md", "".join(lines))
+        yield from (f"{spec}/{name}" for name in names)
+
+
+def task_master(root: Path, tasks: int) -> Iterator[str]:
+    """One in five is a task, and the rest are its subtasks."""
+
+    def entry(number: int) -> dict:
+        text = {"description": "Round the total once", "details": "What goes wrong, and what should happen. " * 10}
+        return {"id": number, "title": f"Round order {number}", **text, "status": "pending", "dependencies": []}
+
+    entries = [entry(number) | {"subtasks": list(map(entry, range(1, 5)))} for number in range(1, tasks // 5 + 1)]
+    write(root / ".taskmaster/tasks/tasks.json", json.dumps({"master": {"tasks": entries}}, indent=2))
+    return (f"master/{task['id']}{part}" for task in entries for part in ("", ".1", ".2", ".3", ".4"))
+
+
+def bmad(root: Path, tasks: int) -> Iterator[str]:
+    keys = [f"{number // IN_SPEC + 1}-{number % IN_SPEC + 1}-round-the-total" for number in range(tasks)]
+    folder = root / "_bmad-output/implementation-artifacts"
+    write(folder / "sprint-status.yaml", "development_status:\n" + "".join(f"  {key}: backlog\n" for key in keys))
+    for key in keys:
+        write(folder / f"{key}.md", "# Story\n\nStatus: backlog\n\n## Tasks / Subtasks\n\n- [ ] Round it\n")
+    return iter(keys)
+
+
+def beads(root: Path, tasks: int) -> Iterator[str]:
+    """Timed with the tests' stand-in for `bd`, so the real client's own time is not in the figures."""
+    issue = {"title": "Round the total once", "description": "What goes wrong. " * 20, "status": "open"}
+    names = [f"shop-{number:x}" for number in range(tasks)]
+    write(root / ".beads/issues.jsonl", "".join(json.dumps({"id": name, **issue}) + "\n" for name in names))
+    write(program := root / STAND_IN, f"#!{sys.executable} -IS\n{(ROOT / 'tests/boards/stand_in_bd.py').read_text()}")
+    program.chmod(0o755)
+    return iter(names)
+
+
 BOARDS: dict[str, Callable[[Path, int], Iterator[str]]] = {
     "builtin": builtin,
     "backlog": backlog,
@@ -101,6 +143,11 @@ BOARDS: dict[str, Callable[[Path, int], Iterator[str]]] = {
     "spec-kit": spec_kit,
     "kanban": lambda root, tasks: cards(root, tasks, "Board.md", "---\nkanban-plugin: board\n---\n", STATUSES),
     "todo": lambda root, tasks: cards(root, tasks, "TODO.md", "# Shop\n", ["To Do", "In Progress", "Done"]),
+    "openspec": lambda root, tasks: numbered_boxes(root, tasks, "openspec/changes"),
+    "kiro": lambda root, tasks: numbered_boxes(root, tasks, ".kiro/specs"),
+    "task-master": task_master,
+    "bmad": bmad,
+    "beads": beads,
 }
 
 
@@ -147,6 +194,8 @@ def _discarding(arguments: list[str], root: Path) -> Timed:
 
 def at_scale(root: Path, kind: str) -> list[str]:
     build(root, kind, TASKS, with_events=True)
+    if kind == "beads":
+        os.environ["PATH"] = f"{root / STAND_IN.parent}{os.pathsep}{os.environ['PATH']}"
     task, lanes = json.loads(checked([*TASKGATE, "list", "--json"], root).stdout)[1]["id"], cycle(["doing", "planned"])
     commands = [["list"], ["board"], ["show", task], ["log"], ["log", "--json"], ["report", task]]
     commands += [["report", "--format", "html"]]

@@ -124,9 +124,7 @@ SAMPLES = {
         ),
         Sample(
             "kiro",
-            {
-                ".kiro/specs/cart/tasks.md": f"- [-] 1. First\n{NESTED}  - _Requirements: 1_\n- [ ] 2. Second\n"
-            },
+            {".kiro/specs/cart/tasks.md": f"- [-] 1. First\n{NESTED}  - _Requirements: 1_\n- [ ] 2. Second\n"},
             "1",
             "cart/2",
             branch="cart-task-1",

@@ -124,6 +124,9 @@ class BmadBoard(StatusFileBoard):
         text = read_text(story) if story else ""
         if not (story and (found := re.search(_STORY_STATUS.format(re.escape(row.status)), text))):
             return ()
+        is_untouched = self.repo.read("HEAD", story.relative_to(self.root).as_posix()) == text.encode()
+        if is_untouched and any((old.id, old.status) == (row.id, status) for old in self.committed()):
+            return ()  # the move takes back one that left the story alone
         return (Edit(story, text.encode(), (text[: found.start(1)] + status + text[found.end(1) :]).encode()),)
 
 

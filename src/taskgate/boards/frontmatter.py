@@ -23,7 +23,7 @@ _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*\r?$", re.MULTILINE)
 _LINE_START = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 # Backlog.md takes a bare @name, which YAML does not. We never use these values.
 _PEOPLE = re.compile(r"^(?:assignee|reporter):.*(?:\n[ \t]*- .*)*", re.MULTILINE)
-_PLAIN = re.compile(r"[^\W\d][\w /-]*(?<! )")
+_PLAIN = re.compile(r"[^\W\d][\w /'-]*(?<! )")
 OUR_KEYS = {field.name: field.name for field in dataclasses.fields(TaskSettings)}
 _NO_SETTINGS = TaskSettings()
 

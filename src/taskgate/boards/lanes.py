@@ -30,9 +30,10 @@ def known_lane(name: str) -> str | None:
     return _MEANINGS.get(_bare(name))
 
 
-def with_unknown(usual: Iterable[str], found: Iterable[str]) -> list[str]:
+def with_unknown(usual: tuple[str, ...], found: Iterable[str]) -> list[str]:
     """A format's statuses, then those that people made up, so that a task can go back to one."""
-    return list(dict.fromkeys([*usual, *sorted(status for status in set(found) if not known_lane(status))]))
+    taken = {PLANNED, *map(known_lane, usual)} - {None}
+    return list(dict.fromkeys([*usual, *sorted(status for status in set(found) if known_lane(status) not in taken)]))
 
 
 class Lanes:

@@ -2,6 +2,7 @@
 
 import glob
 from abc import abstractmethod
+from contextlib import suppress
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -58,10 +59,24 @@ class StatusFileBoard(Board):
     @cached_property
     def lanes(self) -> Lanes:
         try:
-            found = [row.status for row in self.sheet()[1]]
+            return self._lanes_of(self.sheet()[1])
         except (TaskgateError, OSError):
-            found = []  # a version in git may still be read, and reading a task names the fault
-        return Lanes(with_unknown(self.statuses, found), self.options.review_lane, planned=self.statuses[0])
+            return self._lanes_of([])  # a version in git may still be read, and reading a task names the fault
+
+    def lane(self, name: str) -> str:
+        """A status that people made up is still one after its last task has left it."""
+        if self.lanes.of(name) not in self.lanes.labels:
+            self.lanes = self._lanes_of([*self.sheet()[1], *self.committed()])
+        return super().lane(name)
+
+    def committed(self) -> list[Row]:
+        with suppress(TaskgateError):
+            return self.read(decode(self.repo.read("HEAD", self.name) or b"", self.name))[0]
+        return []
+
+    def _lanes_of(self, rows: list[Row]) -> Lanes:
+        statuses = with_unknown(self.statuses, (row.status for row in rows))
+        return Lanes(statuses, self.options.review_lane, planned=self.statuses[0])
 
     def tasks(self) -> Listing:
         _, rows, problems = self.sheet()
