@@ -40,7 +40,7 @@ class StatusFileBoard(Board):
         )
         self.name = self.files[0]
         self.path = self.root / self.name
-        self.globs = (glob.escape(self.name),)
+        self.globs: tuple[str, ...] = (glob.escape(self.name),)
         self._last: tuple[str, list[Row], list[str]] | None = None
 
     @classmethod
