@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from taskgate.events import agents
 from tests import environments
 from tests.support import SHOP, Repo
 
@@ -27,7 +28,9 @@ def use_packages(tmp_path_factory, monkeypatch):
 @pytest.fixture(autouse=True)
 def sealed(tmp_path, tmp_path_factory, monkeypatch, use_packages):
     for name in list(os.environ):
-        if name.startswith(("GIT_", "PYTEST_", "TASKGATE_", "PYTHON", "XDG_")) or name in (
+        if name.startswith(("GIT_", "PYTEST_", "TASKGATE_", "PYTHON", "XDG_", "GITHUB_")) or name in (
+            *agents.VARIABLES,
+            agents.ANY_AGENT,
             "CI",
             "NO_COLOR",
             "CONDA_PREFIX",

@@ -64,7 +64,7 @@ def test_a_change_cannot_narrow_its_own_scope_in_the_configuration(repo):
     repo.edit("shop/tax.py", "20", "10 + 10")
     evidence = repo.check("001/T012")
     assert evidence["outcome"] == "no_coverage"
-    assert "001-cart/T012: pre_review_test_scope is set by this change" in evidence["config_differences"]
+    assert evidence["config_differences"][0].startswith("001-cart/T012: pre_review_test_scope changed from unset")
     repo.git("add", "taskgate.toml")
     repo.git("commit", "-qm", "agreed")
     repo.git("branch", "-f", "main")

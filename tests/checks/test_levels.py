@@ -44,7 +44,7 @@ def test_block_refuses_though_the_tests_pass_and_force_overrides(shop):
 def test_the_stricter_level_counts(plain, base, head):
     plain.rebase_on(levels(deliverables=base))
     plain.write(HOLLOW | levels(deliverables=head))
-    assert plain.check(code=1)["config_differences"] == ["checks.deliverables differs from the base's"]
+    assert plain.check(code=1)["config_differences"] == ['checks.deliverables changed from "block" to "off"']
 
 
 def test_the_stricter_limit_counts(plain):
@@ -70,7 +70,7 @@ def test_easing_terms_that_the_base_never_had_is_noted(plain):
     plain.write({"app/main.py": "print(2)\n"} | task("owned_files: lib/") | levels(breadth="block"))
     plain.run("move", "T1", "--to", "for_review", code=1)
     plain.write(task("owned_files: '**'"))
-    assert "T1: owned_files was changed since an earlier gate" in plain.check("T1")["config_differences"]
+    assert any(line.startswith("T1: owned_files changed") for line in plain.check("T1")["config_differences"])
 
 
 def test_what_cannot_be_checked_is_loud(plain):

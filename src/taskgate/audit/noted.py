@@ -1,4 +1,4 @@
-"""Events of pushes and agents' finishes. They belong to no task, and live in git notes."""
+"""Events of pushes, agents' finishes and approved commits. They belong to no task, and live in git notes."""
 
 import json
 from collections.abc import Mapping
@@ -14,8 +14,9 @@ def noted_events(repo: Repo) -> Log:
     return Log(in_order(event for log in logs for event in log.events), [line for log in logs for line in log.damaged])
 
 
-def note_event(repo: Repo, kind: str, commit: str, evidence: Mapping[str, Any], **fields: Any) -> Event:
-    event = new_event(repo, kind, None, commit=commit, policy_metadata={"pre_review_gate": evidence}, **fields)
+def note_event(repo: Repo, kind: str, commit: str, evidence: Mapping[str, Any] | None, **fields: Any) -> Event:
+    metadata = {} if evidence is None else {"pre_review_gate": evidence}
+    event = new_event(repo, kind, None, commit=commit, policy_metadata=metadata, **fields)
     add_note(repo, commit, json.dumps(event))
     return event
 

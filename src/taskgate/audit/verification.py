@@ -6,25 +6,26 @@ from itertools import chain
 from typing import NamedTuple
 
 from taskgate.audit.arrivals import LOGS, Arrival, has_evidence, log_name, moves_in, moves_of
+from taskgate.audit.freshness import Freshness, Standing
 from taskgate.audit.hand_edits import step_since
 from taskgate.boards.model import FOR_REVIEW
 from taskgate.core.shell import shell_words
 from taskgate.errors import Doubt, TaskgateError, some
-from taskgate.events.log import Event, evidence_of, judged_tree, lines_of, parse_log
-from taskgate.gate.base_context import find_base_context
+from taskgate.events.log import Event, author_of, evidence_of, judged_tree, lines_of, parse_log
+from taskgate.gate.base_context import find_base_context, find_trunk
 from taskgate.project.project import Project
-from taskgate.repo.base import Base, given_base
+from taskgate.repo.base import Base, Branches, branch_base, given_base
 from taskgate.repo.board_history import Versions, changes_since, commits, contents
 
 
 class Note(NamedTuple):
-    kind: str  # no_evidence, rewritten or unreadable, which fail; outdated, forced or evidence
+    kind: str  # no_evidence, rewritten, unreadable or unapproved, which fail; outdated, forced, approved or evidence
     subject: str  # a task or a file
     message: str
 
     @property
     def fails(self) -> bool:
-        return self.kind in ("no_evidence", "rewritten", "unreadable")
+        return self.kind in ("no_evidence", "rewritten", "unreadable", "unapproved")
 
 
 def verification_base(project: Project, revision: str | None) -> Base:
@@ -46,6 +47,19 @@ def verification_base(project: Project, revision: str | None) -> Base:
     return base._replace(may_hold_work=True)
 
 
+def base_of_commit(project: Project, commit: str, revision: str | None) -> str:
+    """Where its branch left the trunk. For a commit of the trunk itself, its parent."""
+    repo = project.repo
+    branches = Branches(repo)
+    name = given_base(repo, revision).commit if revision else find_trunk(branches, commit, project.config)
+    if name is None:
+        raise TaskgateError("no trunk was found. Set review.trunk in taskgate.toml, or pass --base.")
+    fork = branch_base(branches, commit, name).commit
+    if fork == commit and not revision and (pushed := repo.merge_base(commit, f"{name}@{{upstream}}")):
+        fork = pushed
+    return fork if fork != commit else repo.commit(f"{commit}^") or commit
+
+
 class Verification:
     def __init__(self, project: Project, base: Base) -> None:
         self.project, self.base = project, base
@@ -63,8 +77,8 @@ class Verification:
         return [*unreadable, *self._rewritten(), *judged, *wrong_checkout, *self._only_in_the_log(entered)]
 
     @cached_property
-    def tree(self) -> str:
-        return self.project.working_tree_id()
+    def freshness(self) -> Freshness:
+        return Freshness.of_working_tree(self.project, self.base.commit)
 
     def _evidence_for(self, arrival: Arrival) -> Event | None:
         if event := self.step.newest_evidence(arrival):
@@ -74,7 +88,11 @@ class Verification:
         if event is None or event["event_id"] in added or (arrival.from_lane is None and not arrival.ungated):
             return event
         # The base holds this evidence, so it was for an earlier stay in review, unless it is of the very same code.
-        return event if judged_tree(evidence_of(event)) == self.tree or self._review_was_hidden(arrival) else None
+        return (
+            event
+            if judged_tree(evidence_of(event)) == self.freshness.tree or self._review_was_hidden(arrival)
+            else None
+        )
 
     def _review_was_hidden(self, arrival: Arrival) -> bool:
         """Where a file cannot show review, a task that was in review at the base looks as if it was not."""
@@ -118,8 +136,8 @@ class Verification:
         evidence = evidence_of(event)
         said = str(evidence["outcome"]) if evidence and has_evidence(event) else "not through the gate"
         if event.get("force"):
-            said += f", forced by {event.get('actor')}: {event.get('reason') or 'no reason given'}"
-        if evidence and judged_tree(evidence) != self.tree:
+            said += f", forced by {author_of(event)}: {event.get('reason') or 'no reason given'}"
+        if evidence and self.freshness.standing(event) is Standing.OUTDATED:
             return Note("outdated", task, f"{task}: the code has changed since its evidence ({said}). {renew}")
         return Note("forced" if event.get("force") else "evidence", task, f"{task}: {said}")
 

@@ -78,13 +78,18 @@ def duplicates(tasks: "Iterable[Task]") -> list[str]:
     return [duplicate(same) for same in by_id.values() if len(same) > 1]
 
 
+def in_branch(branch: str) -> list[str]:
+    """The parts of a branch's name that may be ids."""
+    last = branch.rpartition("/")[2]
+    return list(dict.fromkeys(_IN_BRANCH.findall(branch) + ([last] if "-" in last else [])))
+
+
 def named_by_branch(branch: str | None, find: "Callable[[str], Task]") -> "Task | None":
     """The task of `fix/task-12-login` or `T7`. A branch that names several tasks is for none of them."""
     if branch is None:
         return None
-    last = branch.rpartition("/")[2]
     found = {}
-    for candidate in dict.fromkeys(_IN_BRANCH.findall(branch) + ([last] if "-" in last else [])):
+    for candidate in in_branch(branch):
         with suppress(NoSuchTask):
             task = find(candidate)
             found[task.id] = task

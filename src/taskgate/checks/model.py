@@ -8,7 +8,7 @@ from taskgate.checks.result import Report
 from taskgate.config.options import CheckOptions, TaskSettings
 from taskgate.gate.result import GateResult
 from taskgate.project.project import Project
-from taskgate.project.sides import Change, Side
+from taskgate.project.sides import Change, Shard, Side
 
 
 class Work(NamedTuple):
@@ -21,7 +21,12 @@ class Work(NamedTuple):
     head: Side
     change: Callable[[], Change]  # raises CannotTell if there is no base
     result: GateResult
-    is_shard: bool  # the result covers only a part of the scope
+    shard: Shard | None
+
+    @property
+    def is_shard(self) -> bool:
+        """Whether the result covers only a part of the scope."""
+        return self.shard is not None
 
 
 class Check(Protocol):

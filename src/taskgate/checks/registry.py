@@ -1,6 +1,7 @@
 """Every check, and running those that are on."""
 
 from taskgate.checks.breadth import breadth
+from taskgate.checks.commands import Commands
 from taskgate.checks.deliverables import deliverables
 from taskgate.checks.model import Check, Work
 from taskgate.checks.reproduction import reproduction
@@ -14,7 +15,8 @@ CHECKS: dict[str, Check] = {"reproduction": reproduction, "deliverables": delive
 
 def run_checks(work: Work) -> list[Checked]:
     plugins = {name: check for name, check in load_plugins(CheckOptions.PLUGINS).items() if name not in CHECKS}
-    levels = {name: (work.options.level(name), check) for name, check in (CHECKS | plugins).items()}
+    commands = Commands(work.head).checks(work.options.commands)
+    levels = {name: (work.options.level(name), check) for name, check in (CHECKS | plugins | commands).items()}
     return [
         Checked(name, level, report)
         for name, (level, check) in levels.items()
@@ -28,7 +30,8 @@ def _run(name: str, check: object, work: Work) -> Report | None:
     try:
         report = check(work)
     except CannotTell as error:
-        report = Report(CheckStatus.UNVERIFIED, [error.doubt.cause], error.doubt.fix)
+        report = Report(CheckStatus.UNVERIFIED, [error.doubt.cause], error.doubt.fix, error.doubt.detail)
     if not isinstance(report, Report | None):
         raise TaskgateError(f"the check plugin {name} must return a taskgate.checks.result.Report, or None")
-    return report and report._replace(findings=list(map(work.project.secrets.mask, report.findings)))
+    mask = work.project.secrets.mask
+    return report and report._replace(findings=list(map(mask, report.findings)), detail=mask(report.detail))

@@ -19,6 +19,7 @@ class Report(NamedTuple):
     status: CheckStatus
     findings: Sequence[str] = ()
     fix: str = ""
+    detail: str = ""  # a command's output: shown, and never committed
 
     @classmethod
     def of(cls, faults: Sequence[str], fix: str = "") -> "Report":
@@ -32,8 +33,11 @@ class Checked(NamedTuple):
 
 
 def strictest_checks(sides: Sequence[CheckOptions]) -> CheckOptions:
+    """The head's come first. Where a command differs, a later side's counts."""
+
     def level(check: str) -> Level:
-        return max((side.level(check) for side in sides), key=get_args(Level).index)
+        having = [side for side in sides if check in side.commands] or sides
+        return max((side.level(check) for side in having), key=get_args(Level).index)
 
     def limit(name: str) -> int | None:
         return min((value for side in sides if (value := getattr(side, name)) is not None), default=None)
@@ -45,4 +49,5 @@ def strictest_checks(sides: Sequence[CheckOptions]) -> CheckOptions:
         limit("max_changed_files"),
         limit("max_changed_lines"),
         {name: level(name) for side in sides for name in side.plugins},
+        {name: command for side in sides for name, command in side.commands.items()},
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from taskgate.boards.model import Task
+from taskgate.config.differences import eased_terms
 from taskgate.config.options import TaskSettings
 from taskgate.config.read import validated
 from taskgate.errors import Doubt, TaskgateError
@@ -22,23 +23,11 @@ def binding_terms(
 ) -> tuple[list[TaskSettings], list[str]]:
     """The versions of the task's settings that must be met, and a line for each way in which they were eased."""
     at_base = _at_base(project, task, context, head)
-    if at_base and (eased := list(_eased(at_base, task.settings))):
-        return [task.settings, at_base], [
-            f"{task.id}: {how} by this change, so the base's still counts" for how in eased
-        ]
+    if at_base and (eased := eased_terms(task.id, at_base, task.settings)):
+        return [task.settings, at_base], eased
     # Terms that never reached the base bind no one, but an earlier gate may have seen them.
-    eased = [how for earlier in _in_evidence(project, task) for how in _eased(earlier, task.settings)]
-    return [task.settings], [f"{task.id}: {how} since an earlier gate" for how in dict.fromkeys(eased)]
-
-
-def _eased(before: TaskSettings, now: TaskSettings) -> Iterator[str]:
-    exclusions = {entry for entry in before.owned_files if entry.startswith("!")}
-    if before.owned_files and not (now.owned_files and exclusions <= set(now.owned_files) <= set(before.owned_files)):
-        yield "owned_files was changed"
-    if set(before.deliverables) - set(now.deliverables):
-        yield "deliverables lost an entry"
-    if before.is_bug and not now.is_bug:
-        yield "type was changed from bug"
+    seen = _in_evidence(project, task)
+    return [task.settings], [line for earlier in seen for line in eased_terms(task.id, earlier, task.settings)]
 
 
 def _at_base(project: Project, task: Task, base_context: BaseContext, head: Tree) -> TaskSettings | None:

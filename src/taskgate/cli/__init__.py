@@ -26,6 +26,7 @@ COMMANDS = {
     "hooks": "Install, uninstall or show the git hooks and the agents' finish guard.",
     "hook": "What the hooks call.",
     "audit": "List every bypass: who, when, why and which failures.",
+    "approve": "Record a person's consent to the present bypasses of a task or a commit.",
     "verify": "For CI: check that reviewed tasks have evidence, and that no event was rewritten.",
     "report": "Write the evidence for a reviewer, as Markdown or as one HTML page.",
     "fix": "Make mechanical repairs, and keep them only if nothing gets worse.",

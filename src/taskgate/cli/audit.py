@@ -8,7 +8,7 @@ import click
 from taskgate.audit.bypasses import bypasses
 from taskgate.cli import common
 from taskgate.errors import TaskgateError, count, some
-from taskgate.events.log import Event, evidence_of, listed
+from taskgate.events.log import Event, author_of, evidence_of
 from taskgate.project.project import Project
 from taskgate.report.text import one_line, print_json, say, warn
 
@@ -30,7 +30,7 @@ class DateOrTime(click.ParamType):  # type: ignore[type-arg]
 @click.command()
 @common.optional_task
 @click.option("--task", metavar="ID", help="Only this task.")
-@click.option("--actor", metavar="TEXT", help="Only people whose address holds this.")
+@click.option("--actor", metavar="TEXT", help="Only people or agents whose name holds this.")
 @click.option("--since", type=DateOrTime(time.min), help="Only from this date or time on, in UTC.")
 @click.option("--until", type=DateOrTime(time.max), help="Only up to and including this date or time.")
 @click.option("--sync", is_flag=True, help="First exchange the notes of pushes and finishes with the remote.")
@@ -92,7 +92,7 @@ def _is_wanted(
 ) -> bool:
     if task and str(event.get("task_id")).casefold() != task.casefold():
         return False
-    if actor and actor.casefold() not in str(event.get("actor")).casefold():
+    if actor and actor.casefold() not in author_of(event).casefold():
         return False
     at = _parse_time(event["at"]) if since or until else None  # one that cannot be dated is never hidden
     return at is None or (since or at) <= at <= (until or at)
@@ -102,18 +102,21 @@ def _lines(event: Event) -> Iterator[str]:
     evidence = evidence_of(event) or {}
     what = ", ".join(event["bypasses"]).replace("_", " ")
     commit = str(event.get("commit") or "uncommitted")[:11]
-    if event.get("task_id"):
-        where = f"{event['task_id']} {event.get('from_lane') or 'new'} -> {event.get('to_lane')}"
+    if event.get("to_lane"):
+        where = f"{event.get('task_id')} {event.get('from_lane') or 'new'} -> {event['to_lane']}"
+    elif isinstance(item := event.get("item"), dict):
+        where = f"{event.get('task_id')} item {item.get('number')}"
     else:
-        where = str(event.get("ref") or event.get("agent")).removeprefix("refs/heads/")
+        where = str(event.get("task_id") or event.get("ref") or event["kind"]).removeprefix("refs/heads/")
     at = _parse_time(event["at"])
-    parts = (f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if at else event["at"], what, where, event.get("actor"), commit)
+    parts = (f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if at else event["at"], what, where, author_of(event), commit)
     yield "  ".join(map(one_line, parts))
-    details = {
-        "why": event.get("reason") or ("no reason given" if event.get("force") else None),
-        "outcome": evidence.get("outcome"),
-        "failures": some(event["failures"], 20),
-        "retired": some(listed(evidence, "retired_nodeids"), 20),
-        "settings": "; ".join(listed(evidence, "config_differences")),
-    }
-    yield from (f"    {name + ':':<10}{one_line(value)}" for name, value in details.items() if value)
+    details = [
+        ("why", event.get("reason") or ("no reason given" if event.get("force") else None)),
+        ("outcome", evidence.get("outcome")),
+        ("failures", some(event["failures"], 20)),
+        ("retired", some(event["retired"], 20)),
+        *(("setting", setting) for setting in event["settings"]),
+        ("approved", some(event["approved_by"])),
+    ]
+    yield from (f"    {name + ':':<10}{one_line(value)}" for name, value in details if value)

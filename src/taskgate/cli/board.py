@@ -1,30 +1,36 @@
+from contextlib import closing
+from typing import Any
+
 import click
 
-from taskgate.cli.common import json_option, task_json
+from taskgate.cli.common import branches_option, json_option, read_board, task_json
+from taskgate.core.store import Store
 from taskgate.project.project import Project
-from taskgate.report.task_status import TaskStatus
+from taskgate.report.task_status import Card, TaskStatus
 from taskgate.report.text import print_json, say, warn
 
 
 @click.command()
-@click.option("--limit", metavar="N", type=click.IntRange(1), default=20, show_default=True, help="Cards in each lane.")
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="Cards to draw in each lane.")
+@branches_option
 @json_option
-def command(limit: int, as_json: bool) -> None:
+def command(limit: int, branches: bool, as_json: bool) -> None:
     project = Project()
-    tasks, problems = project.listing()
+    (tasks, problems), elsewhere = read_board(project, branches)
     for problem in problems:
         warn(problem)
-    statuses = TaskStatus(project)
-    if as_json:
-        print_json(
-            [
-                {**task_json(project, c.task), "outcome": c.outcome, "forced": c.forced, "outdated": c.outdated}
-                for c in map(statuses.card, tasks)
-            ]
-        )
-    elif tasks:
-        from taskgate.report.columns import show_columns
+    with closing(Store(project.repo.cache_dir)) as store:
+        statuses = TaskStatus(project, store, elsewhere)
+        if as_json:
+            print_json([_card_json(project, statuses.card(task)) for task in tasks])
+        elif tasks:
+            from taskgate.report.columns import show_columns
 
-        show_columns(statuses.lanes(tasks, limit))
-    else:
-        say("No tasks yet. Add one with `taskgate new TITLE`.")
+            show_columns(statuses.lanes(tasks, limit))
+        else:
+            say("No tasks yet. Add one with `taskgate new TITLE`.")
+
+
+def _card_json(project: Project, card: Card) -> dict[str, Any]:
+    status = {"outcome": card.outcome, "forced": card.forced, "outdated": card.outdated, "marks": card.marks}
+    return {**task_json(project, card.task), **status, "branch": card.branch}

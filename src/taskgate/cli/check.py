@@ -1,14 +1,22 @@
 import re
+from contextlib import closing
+from pathlib import Path
 
 import click
 
+from taskgate.boards.model import Task
 from taskgate.cli import common
+from taskgate.core.store import Store
 from taskgate.errors import REFUSED
+from taskgate.events.log import Event
 from taskgate.gate.result import GateRequest
+from taskgate.project.project import Project
+from taskgate.repo.working import remember_outputs
 from taskgate.report.terminal import show_review
-from taskgate.report.text import print_json, say
+from taskgate.report.text import in_github_actions, print_json, say
+from taskgate.workflow.check import as_event, remember
 from taskgate.workflow.evidence import evidence
-from taskgate.workflow.review import run_review
+from taskgate.workflow.review import Review, run_review
 
 
 def _shard(context: click.Context, parameter: click.Parameter, typed: str | None) -> tuple[int, int] | None:
@@ -27,6 +35,8 @@ def _shard(context: click.Context, parameter: click.Parameter, typed: str | None
 @click.option("--full", is_flag=True, help="Run every test, whatever the overrides, and reuse nothing.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first confirmed regression.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Judge only the Ith of N parts of the scope.")
+@click.option("--format", "form", type=click.Choice(["text", "markdown"], False), default="text", help="Of the output.")
+@click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML to this file.")
 @common.jobs_option
 @common.json_option
 def command(
@@ -36,18 +46,52 @@ def command(
     full: bool,
     fail_fast: bool,
     shard: tuple[int, int] | None,
+    form: str,
+    junit: Path | None,
     jobs: int | None,
     as_json: bool,
 ) -> int:
+    """Under GitHub Actions it also writes the step's summary, and annotates the change."""
+    if as_json and form == "markdown":
+        raise click.UsageError("give --json or --format markdown, not both")
     project, task = common.open_task(task_id)
     given = common.find_base(project, base)
     request = GateRequest(
         task, given, block=block, block_inconclusive=block, full=full, fail_fast=fail_fast, jobs=jobs, shard=shard
     )
     review = run_review(project, request, common.terminal_progress())
-    show_review(review, err=as_json)
+    is_stdout_taken = as_json or form == "markdown"
+    show_review(review, err=is_stdout_taken)
     if review.result.new_failures:
-        say("Next: fix the failures, then check again.", err=as_json)
+        say("Next: fix the failures, then check again.", err=is_stdout_taken)
+    proof = evidence(review, project.repo.root)
+    event = as_event(project, review, proof)
+    remember(project, review, event)
     if as_json:
-        print_json(evidence(review, project.repo.root))
+        print_json(proof)
+    if form == "markdown" or junit or in_github_actions():
+        _publish(project, review, event, form, junit, is_stdout_taken)
     return REFUSED if review.decision.refused else 0
+
+
+def _publish(project: Project, review: Review, event: Event, form: str, junit: Path | None, err: bool) -> None:
+    from taskgate.report import github, markdown
+    from taskgate.report.task_report import gate_report
+    from taskgate.report.task_status import Card
+
+    shard = "shard {}/{}".format(*review.request.shard) if review.request.shard else ""
+    task = review.request.task or Task("taskgate check", shard, "", project.repo.root)
+    with closing(Store(project.repo.cache_dir)) as store:
+        report = gate_report(store, Card(task, event))
+    if form == "markdown":
+        click.echo(markdown.task_report(report).encode(), nl=False)
+    if in_github_actions():
+        github.write_summary(markdown.task_report(report))
+        for line in github.annotations(review, report):
+            click.echo(line, err=err)
+    if junit:
+        from taskgate.report.junit import junit_xml
+
+        common.write_output(junit, junit_xml(review, report.summary, project.secrets.mask))
+        if junit.resolve().is_relative_to(project.repo.root):  # it is no part of the next command's change
+            remember_outputs(project.repo, [junit.resolve().relative_to(project.repo.root).as_posix()])

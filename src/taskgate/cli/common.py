@@ -1,13 +1,16 @@
 """Options and small steps that several commands share."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from taskgate.boards.lanes import LANES
 from taskgate.boards.model import Task
+from taskgate.core.files import write_atomic
 from taskgate.errors import TaskgateError
+from taskgate.project.branches import Across, across_branches
 from taskgate.project.project import Project
 from taskgate.repo.base import Base, given_base
 from taskgate.report.text import one_line, say, warn
@@ -33,6 +36,9 @@ commit_option = click.option("--commit", is_flag=True, help="Commit the task's f
 force_option = click.option("--force", is_flag=True, help="Go ahead whatever the outcome. This is recorded.")
 reason_option = click.option("--reason", metavar="TEXT", help="Why, for the record.")
 jobs_option = click.option("--jobs", metavar="N", type=click.IntRange(1), help="Run the tests in this many workers.")
+branches_option = click.option(
+    "--branches", is_flag=True, help="Also read local and remote branches, with no checkout."
+)
 optional_task = click.argument("task_id", metavar="[ID]", required=False, shell_complete=_task_ids)
 required_task = click.argument("task_id", metavar="ID", shell_complete=_task_ids)
 
@@ -56,6 +62,18 @@ def open_task(task_id: str | None) -> tuple[Project, Task | None]:
     project = Project()
     task = find_task(project, task_id)
     return project.working_on(task) if task else project, task
+
+
+def read_board(project: Project, branches: bool) -> Across:
+    return across_branches(project) if branches else Across(project.listing(), {})
+
+
+def write_output(path: Path, data: bytes) -> None:
+    if path.exists() and not path.is_file():
+        path.write_bytes(data)  # a pipe or a device must not be replaced
+    else:
+        write_atomic(path, data)
+        say(f"Wrote {path}", err=True)
 
 
 def find_base(project: Project, revision: str | None) -> Base | None:

@@ -28,7 +28,8 @@ def command(task_id: str | None, as_json: bool) -> None:
 
 def _as_json(event: Event, line: bytes) -> bytes:
     """The stored line as it is, unless it may hold control characters."""
-    return line if line.isascii() and b"\r" not in line and b"\x7f" not in line else json.dumps(event).encode()
+    line = line if line.isascii() and b"\r" not in line and b"\x7f" not in line else json.dumps(event).encode()
+    return line.replace(b"##[", b"##\\u005b")
 
 
 def _print_list(items: list[bytes]) -> None:

@@ -4,6 +4,7 @@ from taskgate.cli import common
 from taskgate.core.shell import shell_words
 from taskgate.project.project import Project
 from taskgate.report.text import print_json, say
+from taskgate.workflow.send_backs import send_back_of
 
 
 @click.command()
@@ -14,9 +15,13 @@ def command(task_id: str, as_json: bool) -> None:
     task = project.board.find(task_id)
     items = project.board.checklist(task)
     left = [item for item in items if not item.ticked]
+    sent_back = send_back_of(project, task)
+    if sent_back and not as_json:
+        say(f"{task.id} was sent back {sent_back}\nDeal with that before it goes to review again.\n", "yellow")
     if as_json:
         item = {"number": left[0].number, "text": left[0].text} if left else None
-        print_json({"task_id": task.id, "item": item, "remaining": len(left), "total": len(items)})
+        review = {"sent_back": sent_back.as_json()} if sent_back else {}
+        print_json({"task_id": task.id, "item": item, "remaining": len(left), "total": len(items), **review})
     elif left:
         say(f"{task.id}, item {left[0].number}: {len(left)} of {len(items)} remaining", bold=True)
         say(f"\n{left[0].text}\n")

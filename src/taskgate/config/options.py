@@ -80,7 +80,8 @@ class CheckOptions:
     breadth: Level = option("warn", "No change outside the task's `owned_files`, or past the two limits.")
     max_changed_files: int | None = option(None, "The most files that a change may touch, apart from tests and locks.")
     max_changed_lines: int | None = option(None, "The most lines that it may add and remove in those files.")
-    plugins: dict[str, Level] = table(dict, "The levels of plugins' checks, each written as `NAME = level`.")
+    plugins: dict[str, Level] = table(dict, "The level of a command's or a plugin's check, written as `NAME = level`.")
+    commands: dict[str, str] = table(dict, "Checks that are not tests, each written as `NAME = command`.")
 
     def level(self, check: str) -> Level:
         own = {"reproduction": self.reproduction, "deliverables": self.deliverables, "breadth": self.breadth}

@@ -109,8 +109,12 @@ def _convert(kind: Any, value: Any, file: str, key: str) -> Any:
 
 def _convert_table(kind: Any, values: dict[str, Any], file: str, prefix: str) -> Any:
     types = {field.name: field.type for field in dataclasses.fields(kind)}
-    if kind is CheckOptions:  # only an installed plugin's name is a key, so that a typo is still an error
+    if kind is CheckOptions:  # only a command's or a plugin's name is a key, so that a typo is still an error
+        commands = _convert(types["commands"], values.get("commands", {}), file, f"{prefix}commands")
         types = dict.fromkeys(load_plugins(CheckOptions.PLUGINS), Level) | types
+        if taken := sorted(commands.keys() & types.keys()):
+            raise TaskgateError(f"{file}: {prefix}commands.{taken[0]} has the name of another check or key. Rename it.")
+        types = dict.fromkeys(commands, Level) | types
         del types["plugins"]
     for name in values.keys() - types.keys():
         # The right key under the wrong table is the commonest slip.
@@ -125,14 +129,3 @@ def _convert_table(kind: Any, values: dict[str, Any], file: str, prefix: str) ->
     if kind is CheckOptions:
         given["plugins"] = {name: given.pop(name) for name in values if name not in CheckOptions.__dataclass_fields__}
     return kind(**given)
-
-
-def differences(base: object, head: object, prefix: str = "") -> list[str]:
-    """The settings that may be looser at head. Their values are left out, since this goes in the evidence."""
-    strict_value = prefix != "review.parallel_gates."  # every other switch is stricter when on
-    if base == head or head is strict_value:
-        return []
-    if not dataclasses.is_dataclass(base):
-        return [f"{prefix[:-1]} differs from the base's{' (true to false)' if base is True else ''}"]
-    names = [option.name for option in dataclasses.fields(base)]
-    return [line for n in names for line in differences(getattr(base, n), getattr(head, n), f"{prefix}{n}.")]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote, unquote
 
 from taskgate.core.files import append_line, write_atomic
+from taskgate.events.agents import running_agent
 from taskgate.repo.git import Repo
 
 SCHEMA = 1
@@ -24,6 +25,10 @@ _TIME = re.compile(rb'"at"\s*:\s*"([^"]*)"')
 class Log(NamedTuple):
     events: list[Event]
     damaged: list[str]  # lines that are not events, each as `file:line`
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="microseconds")
 
 
 def new_event(repo: Repo, kind: str, task_id: str | None, **fields: Any) -> Event:
@@ -40,8 +45,9 @@ def new_event(repo: Repo, kind: str, task_id: str | None, **fields: Any) -> Even
         "task_id": task_id,
         "from_lane": None,
         "to_lane": None,
-        "at": datetime.now(UTC).isoformat(timespec="microseconds"),
+        "at": timestamp(),
         "actor": repo.actor,
+        "agent": running_agent(),
         "commit": repo.head,
         "force": False,
         "reason": None,
@@ -54,6 +60,11 @@ def evidence_of(event: Event) -> dict[str, Any] | None:
     metadata = event.get("policy_metadata")
     evidence = metadata.get("pre_review_gate") if isinstance(metadata, dict) else None
     return evidence if isinstance(evidence, dict) else None
+
+
+def author_of(event: Event) -> str:
+    """An agent works under its person's address."""
+    return f"{event['agent']} for {event.get('actor')}" if event.get("agent") else str(event.get("actor"))
 
 
 def judged_tree(evidence: Mapping[str, Any] | None) -> str | None:
@@ -118,6 +129,9 @@ class EventLog:
             for name in self._names(None)
         }
 
+    def last_time(self, task_id: str) -> bytes:
+        return max(_TIME.findall(self._bytes(file_name(task_id))), default=b"")
+
     def read(self, task_id: str | None = None) -> Log:
         """One task's events, or every task's, oldest first."""
         return Log(*self.scan(task_id, lambda event, line: event))
@@ -156,3 +170,14 @@ class EventLog:
         if not self.attributes.exists():
             write_atomic(self.attributes, b"events/*.jsonl merge=union\n")
         append_line(self.path(event["task_id"]), json.dumps(event))
+
+
+class CommittedLog(EventLog):
+    """The events of a task as a commit has them."""
+
+    def __init__(self, repo: Repo, commit: str) -> None:
+        super().__init__(repo.root)
+        self.repo, self.commit = repo, commit
+
+    def _bytes(self, name: str) -> bytes:
+        return self.repo.read(self.commit, f"{FOLDER}/events/{name}") or b""

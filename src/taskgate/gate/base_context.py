@@ -1,12 +1,13 @@
 """The base and the rules that a change is held to. A change cannot loosen its own gate."""
 
-import dataclasses
 from dataclasses import dataclass, field, replace
 
 from taskgate.boards.model import Task
+from taskgate.config.differences import changed, differences, granted
 from taskgate.config.options import Config, ReviewOptions, TaskSettings
-from taskgate.config.read import config_at, differences
+from taskgate.config.read import config_at
 from taskgate.errors import CannotTell, Doubt, TaskgateError
+from taskgate.gate.stack import task_beneath
 from taskgate.project.project import Project
 from taskgate.repo.base import Base, Branches, branch_base, choose_base
 from taskgate.repo.git import Repo
@@ -48,24 +49,27 @@ def find_base_context(
     project: Project, task: Task | None, head: str, head_config: Config, given: Base | Doubt | None
 ) -> BaseContext:
     base, usual = (given, None) if given else _bases(project, task, head, head_config)
+    unaided = _bases(project, task, head, head_config)[0] if task and isinstance(base, Base) and base.is_given else None
     base_context = BaseContext(base, head_config, [head_config, *project.board_configs])
     if isinstance(base, Doubt):
         return base_context
     base_context.config = _readable_config(project.repo, base, base_context)
     configs = [head_config, base_context.config]
     if task:
-        base_context.base_settings = _settings_at(project, task, usual or base)
-        if usual and base_context.base_settings.base_branch != task.settings.base_branch:
+        hidden = unaided if isinstance(unaided, Base) and _hides_work(project, base, unaided, head) else None
+        base_context.base_settings = _settings_at(project, task, hidden or usual or base)
+        if hidden:
+            configs.append(_readable_config(project.repo, hidden, base_context))
+            moved = changed(f"{task.id}: the base", hidden.commit[:10], base.commit[:10])
+            base_context.differences.append(f"{moved} by --base, which hides commits of this work")
+        elif usual and base_context.base_settings.base_branch != task.settings.base_branch:
             base_context.usual_base = usual
             configs.append(_readable_config(project.repo, usual, base_context))
             base_context.config = replace(base_context.config, scope=configs[-1].scope)
-        ours = dataclasses.asdict(task.settings)
-        base_context.differences += [
-            f"{task.id}: {name} is set by this change"
-            for name in ("pre_review_test_scope", "base_branch", "retires_tests")
-            if ours[name] and ours[name] != getattr(base_context.base_settings, name)
-        ]
+        base_context.differences += granted(task.id, base_context.base_settings, task.settings)
     base_context.configs = [*configs, *project.board_configs]
+    if base.left_trunk_at:  # the task beneath cannot ease this one's policy either
+        base_context.configs.append(_readable_config(project.repo, Base(base.left_trunk_at, ""), base_context))
     base_context.differences += differences(configs[-1], head_config)
     return base_context
 
@@ -85,7 +89,19 @@ def _bases(project: Project, task: Task | None, head: str, config: Config) -> tu
     usual = known or choose(None)
     if task and task.settings.base_branch:
         return choose(task.settings.base_branch), usual if isinstance(usual, Base) else None
+    if not task or known or isinstance(usual, Doubt) or project.repo.branch == trunk:
+        return usual, None
+    if beneath := task_beneath(project, branches, task.id, head, usual.commit):
+        return Base(beneath.commit, f"the work of {beneath.task_id}", left_trunk_at=usual.commit), None
     return usual, None
+
+
+def _hides_work(project: Project, given: Base, unaided: Base, head: str) -> bool:
+    """Whether the given base already holds code that the gate would otherwise judge."""
+    shared = project.repo.merge_base(head, given.commit)
+    if shared is None or project.repo.is_ancestor(shared, unaided.commit):
+        return False
+    return project.tree(shared).id != project.tree(unaided.commit).id
 
 
 def _readable_config(repo: Repo, base: Base, base_context: BaseContext) -> Config:

@@ -40,11 +40,11 @@ class Project:
 
     def find(self, task_id: str) -> Task:
         """The task, with the settings that the configuration adds to the board's own."""
-        return self._configured(self.board.find(task_id))
+        return self.configured(self.board.find(task_id))
 
     def current_task(self) -> Task | None:
         task = self.board.current()
-        return task and self._configured(task)
+        return task and self.configured(task)
 
     def listing(self) -> Listing:
         """Every task, with the board's own settings only."""
@@ -131,7 +131,7 @@ class Project:
                 return str(event["commit"])
         return None
 
-    def _configured(self, task: Task) -> Task:
+    def configured(self, task: Task) -> Task:
         configs = [*self.board_configs, self.config]
         return with_overrides(task, {key: table for c in configs for key, table in c.tasks.items()}, self.board.tasks)
 

@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from taskgate.config.differences import differences
 from taskgate.config.options import Config
-from taskgate.config.read import CONFIG_FILE, differences
+from taskgate.config.read import CONFIG_FILE
 from taskgate.core import globs, process
 from taskgate.core.files import MEGABYTE
 from taskgate.core.paths import SOURCE_SUFFIXES, is_for_one_language

@@ -16,6 +16,12 @@ class Base(NamedTuple):
     may_hold_work: bool = False  # the task's own commits may already be in it
     may_predate_pulls: bool = False  # other people's commits may have come in since
     pulled: frozenset[str] | None = None  # those commits, if known. Otherwise the author's address tells
+    is_given: bool = False  # by --base
+    left_trunk_at: str | None = None  # where the base is another task's work: the commit of the trunk beneath that
+
+
+def short_name(ref: str) -> str:
+    return ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
 
 
 class Branches:
@@ -32,19 +38,19 @@ class Branches:
         for line in listed.splitlines():
             commit, ref, target, upstream = line.split(" ")
             if upstream:
-                self.with_upstream.add(self._short(ref))
+                self.with_upstream.add(short_name(ref))
             if not target:
-                self.tips.setdefault(self._short(ref), []).append(commit)
+                self.tips.setdefault(short_name(ref), []).append(commit)
             elif ref.endswith("/HEAD"):
                 position = 0 if ref == "refs/remotes/origin/HEAD" else len(self.remote_defaults)
-                self.remote_defaults.insert(position, self._short(target))
-
-    @staticmethod
-    def _short(ref: str) -> str:
-        return ref.split("/", 2 if ref.startswith("refs/heads/") else 3)[-1]
+                self.remote_defaults.insert(position, short_name(target))
 
     def commits(self, name: str) -> list[str]:
         return self.tips.get(name) or list(filter(None, [self.repo.commit(name)]))
+
+    def holding(self, commit: str) -> list[str]:
+        refs = self.repo.git("for-each-ref", "--format=%(refname)", "--contains", commit, "refs/heads", "refs/remotes")
+        return [name for name in dict.fromkeys(map(short_name, refs.splitlines())) if name in self.tips]
 
     def detect_trunk(self) -> str | None:
         usual = [name for name in _USUAL_TRUNKS if name in self.tips]
@@ -63,7 +69,7 @@ class Branches:
 
 def given_base(repo: Repo, revision: str) -> Base:
     if commit := repo.commit(revision):
-        return Base(commit, f"--base {revision}")
+        return Base(commit, f"--base {revision}", is_given=True)
     hint = " This is a shallow clone: run `git fetch --unshallow`." if repo.is_shallow else ""
     raise TaskgateError(f"--base {revision!r} is not a commit in this repository.{hint}")
 

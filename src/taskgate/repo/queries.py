@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from taskgate.repo.base import short_name
 from taskgate.repo.git import Repo
 
 
@@ -48,3 +49,32 @@ def full_ref(repo: Repo, name: str) -> str:
 
 def is_submodule(repo: Repo) -> bool:
     return bool(repo.ask("rev-parse", "--show-superproject-working-tree"))
+
+
+def first_parents(repo: Repo, *revisions: str, limit: int = -1) -> list[str]:
+    """Newest first."""
+    return repo.git("rev-list", "--first-parent", f"--max-count={limit}", *revisions, "--").split()
+
+
+def commit_that_brought(repo: Repo, tip: str, text: str, path: str) -> str | None:
+    """The commit or merge with which `text` came into a file, on the branch that ends at `tip`."""
+    options = ("--no-show-signature", "--first-parent", "-m", "--no-patch", "--no-textconv", "--format=%H")
+    commits = repo.git("-c", "log.follow=false", "log", *options, f"-S{text}", tip, "--", f":(literal){path}").split()
+    return commits[0] if commits else None
+
+
+def authors(repo: Repo, base: str, head: str) -> dict[str, str]:
+    """The address behind each commit since `base`, oldest first."""
+    log = repo.git(
+        "log", "--no-show-signature", "--topo-order", "--reverse", "--format=%H %ae", f"{base}..{head}", "--"
+    )
+    return {line.partition(" ")[0]: line.partition(" ")[2] for line in log.splitlines()}
+
+
+def unmerged_branches(repo: Repo) -> list[tuple[str, str, str]]:
+    """Local and remote ones with commits that HEAD lacks, newest first: the name, that with its remote, the tip."""
+    if repo.head is None:
+        return []
+    options = ("--no-merged=HEAD", "--sort=-committerdate", "--format=%(refname) %(objectname) %(symref)")
+    rows = [line.split(" ") for line in repo.git("for-each-ref", *options, "refs/heads", "refs/remotes").splitlines()]
+    return [(short_name(ref), ref.split("/", 2)[2], commit) for ref, commit, target in rows if not target]

@@ -1,6 +1,7 @@
 """Trees as values: list them, compare them, and make new ones. The user's index is never touched."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
@@ -52,6 +53,18 @@ def diff(repo: Repo, old: str, new: str) -> list[ChangedFile]:
 
 def patch(repo: Repo, old: str, new: str) -> str:
     return os.fsdecode(repo.raw("diff-tree", "-r", "-p", "--no-renames", old, new))
+
+
+def change_id(repo: Repo, old: str, new: str) -> str:
+    """The same for the same edits, wherever other edits have moved them. `git patch-id` would ignore indentation."""
+    from hashlib import blake2b
+
+    settings = ("-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false")
+    options = ("-r", "-U1", "--no-renames", "--full-index", "--indent-heuristic", "--ignore-submodules=none")
+    said = repo.raw(*settings, "diff-tree", *options, old, new, env={"GIT_DIFF_OPTS": ""})
+    # Only a binary file needs its blob ids. Line numbers go too.
+    edits = re.sub(rb"(?m)^index .*\n(?!Binary )|(?<=^@@).*", b"", said)
+    return blake2b(edits, digest_size=12).hexdigest()
 
 
 def is_board_path(path: str, board_globs: Iterable[str]) -> bool:

@@ -11,7 +11,7 @@ _SHOWN = 20
 
 def check_lines(review: Review) -> Iterator[tuple[str, str | None]]:
     for checked in review.checks:
-        status, findings, fix = checked.report
+        status, findings, fix, detail = checked.report
         has_said_so = review.verdict.doubt is not None and list(findings) == [review.verdict.doubt.cause]
         if checked.level != "block" and has_said_so:
             continue
@@ -20,6 +20,7 @@ def check_lines(review: Review) -> Iterator[tuple[str, str | None]]:
             yield from ((f"  {one_line(finding)}", None) for finding in findings[:_SHOWN])
             if len(findings) > _SHOWN:
                 yield f"  and {len(findings) - _SHOWN:,} more", None
+            yield from ((f"  | {line[:240]}", None) for line in detail.splitlines())
             if fix:
                 yield f"  Next: {fix}", None
 

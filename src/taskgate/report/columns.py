@@ -5,8 +5,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from taskgate.report.task_status import Card, Lane, tone_of
-from taskgate.report.text import one_line
+from taskgate.report.task_status import Card, Lane
+from taskgate.report.text import in_github_actions, one_line, say
 
 _NARROWEST = 19  # a column that still fits the longest verdict
 _TITLE = 120
@@ -22,7 +22,10 @@ def show_columns(lanes: list[Lane]) -> None:
         for lane in lanes[start : start + abreast]:
             table.add_column(Text(f"{one_line(lane.label)} ({lane.total:,})"), ratio=1, overflow="fold")
         table.add_row(*map(_column, lanes[start : start + abreast]))
-        console.print(table)
+        if in_github_actions():  # wrapping can bring any text to the start of a line
+            say("\n".join("".join(part.text for part in line) for line in console.render_lines(table)))
+        else:
+            console.print(table)
 
 
 def _column(lane: Lane) -> Text:
@@ -36,7 +39,9 @@ def _card(card: Card) -> Text:
     title = one_line(card.task.title)
     text = Text.assemble((one_line(card.task.id), "bold"), " ", title[:_TITLE], "...\n" if title[_TITLE:] else "\n")
     if card.verdict:
-        text.append(f"{one_line(card.verdict)}\n", _STYLES[tone_of(card.verdict)])
+        text.append(f"{one_line(card.verdict)}\n", _STYLES[card.tone])
     if card.marks:
         text.append(" ".join(f"[{mark}]" for mark in card.marks) + "\n", "yellow")
+    if card.branch:
+        text.append(f"on {one_line(card.branch)}\n", "dim")
     return text

@@ -1,6 +1,6 @@
 """Events as lines."""
 
-from taskgate.events.log import Event, evidence_of
+from taskgate.events.log import Event, author_of, evidence_of
 from taskgate.report.text import one_line, say, warn
 
 
@@ -13,7 +13,7 @@ def event_line(event: Event) -> str:
     if evidence := evidence_of(event):
         failures = evidence.get("new_failure_count")
         parts.append(f"{evidence.get('outcome')}" + (f" ({failures})" if failures else ""))
-    parts.append(str(event.get("actor")))
+    parts.append(author_of(event))
     if event.get("force") or event.get("reason"):
         parts.append(f"{'forced' if event.get('force') else 'reason'}: {event.get('reason') or 'no reason given'}")
     line = "  ".join(map(str, parts))

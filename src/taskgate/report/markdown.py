@@ -21,10 +21,16 @@ def task_report(task_report: TaskReport) -> str:
 def board_report(lanes: list[Lane]) -> str:
     blocks = []
     for lane in lanes:
-        rows = [(text(card.task.id), text(card.task.title), _verdict(card)) for card in lane.cards]
-        blocks += [f"### {text(lane.label)} ({lane.total:,})", _table(("Task", "Title", "Last verdict"), rows)]
+        header = ("Task", "Title", "Last verdict", *(["Branch"] if any(card.branch for card in lane.cards) else []))
+        rows = [(text(c.task.id), text(c.task.title), _verdict(c), text(c.branch or "")) for c in lane.cards]
+        blocks += [f"### {text(lane.label)} ({lane.total:,})", _table(header, (row[: len(header)] for row in rows))]
         blocks += [f"And {lane.total - len(rows):,} more."] if lane.total > len(rows) else []
     return "\n\n".join(["## Board", *(blocks or ["No tasks yet."])]) + "\n"
+
+
+def faults(title: str, found: list[tuple[str, str]]) -> str:
+    lines = [f"- {_SIGNS['bad']} {_code(kind)} {text(message)}" for kind, message in found]
+    return f"## {title}\n\n" + "\n".join(lines) + "\n"
 
 
 def text(value: str) -> str:
@@ -42,8 +48,8 @@ def _code(value: str) -> str:
 
 
 def _verdict(card: Card) -> str:
-    verdict = [f"{_SIGNS[tone_of(card.verdict)]} {_code(card.verdict.replace('|', ''))}"] if card.verdict else []
-    return " ".join(verdict + [f"**{mark}**" for mark in card.marks])
+    verdict = [f"{_SIGNS[card.tone]} {_code(card.verdict.replace('|', ''))}"] if card.verdict else []
+    return " ".join([*verdict, ", ".join(f"**{mark}**" for mark in card.marks)]).strip()
 
 
 def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
@@ -55,25 +61,43 @@ def _bullets(entries: list[str], indent: str = "") -> str:
     return "\n".join(f"{indent}- {line}" for line in [*map(_code, entries[:_LISTED]), *more])
 
 
+def _fenced(value: str, language: str = "text") -> str:
+    fence = _ticks(value, 3)
+    return f"{fence}{language}\n{plain(value)}\n{fence}" if value else ""
+
+
 def _blocks(task_report: TaskReport) -> Iterator[str]:
     card = task_report.card
     yield f"## {text(card.task.id)}" + (f": {text(card.task.title)}" if card.task.title else "")
     yield " \u00b7 ".join(filter(None, [_verdict(card), text(task_report.summary)]))
-    if card.outdated:
-        yield "> The code has changed since this evidence was recorded."
-    yield "\n".join(f"- **{name}:** {text(value)}" for name, value in [("Lane", task_report.lane), *task_report.facts])
+    if task_report.notices:
+        yield f"> {text(' '.join(task_report.notices))}"
+    if task_report.behaviour:
+        yield "### Changed behaviour"
+    for change in task_report.behaviour:
+        yield f"{_code(change.test)} ({text(change.kind)}). {text(change.meaning)}"
+        yield from (_fenced(change.diff, "diff"), _fenced(change.error))
     yield from _failures(task_report)
-    if task_report.unrun:
-        yield from ("### Changed lines that no test ran", _bullets(task_report.unrun))
+    for title, entries in task_report.bypassed:
+        yield from (f"### {title}", _bullets(entries))
+    if task_report.overrides:
+        yield from ("### Overrides", *map(_override, task_report.overrides))
+    if task_report.approvals:
+        yield "### Approvals"
+    for approval in task_report.approvals:
+        reason = f": {text(approval.reason)}" if approval.reason else ""
+        line = f"- By {text(approval.actor)} on {text(approval.at)}{reason}"
+        yield f"{line}\n{_bullets(approval.bypasses, '  ')}".rstrip()
     if task_report.checks:
         yield "### Checks"
     for check in task_report.checks:
         line = f"- {_SIGNS[tone_of(check.status)]} {text(check.name)}: {text(check.status)}"
-        yield f"{line}\n{_bullets(check.findings, '  ')}".rstrip()
-    if task_report.overrides:
-        yield from ("### Overrides", *map(_override, task_report.overrides))
+        yield from (f"{line}\n{_bullets(check.findings, '  ')}".rstrip(), _fenced(check.output))
+    if task_report.unrun:
+        yield from ("### Changed lines that no test ran", _bullets(task_report.unrun))
     for title, entries in task_report.lists:
         yield from (f"### {title}", _bullets(entries))
+    yield from ("### Run", "\n".join(f"- **{name}:** {text(value)}" for name, value in task_report.facts))
     if task_report.timeline:
         yield from _timeline(task_report)
     if task_report.damaged:
@@ -85,9 +109,7 @@ def _failures(task_report: TaskReport) -> Iterator[str]:
         yield "### New failures"
     for failure in task_report.failures:
         yield f"{_code(failure.test)} ({text(failure.kind)})"
-        if failure.error:
-            fence = _ticks(failure.error, 3)
-            yield f"{fence}text\n{plain(failure.error)}\n{fence}"
+        yield _fenced(failure.error)
     if task_report.more_failures:
         yield f"And {task_report.more_failures:,} more."
     if task_report.errors_missing:

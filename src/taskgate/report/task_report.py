@@ -4,24 +4,29 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from taskgate.audit.consent import APPROVAL
+from taskgate.boards.model import Task
 from taskgate.core.store import Store
-from taskgate.errors import count
-from taskgate.events.log import Event, evidence_of, judged_tree, listed
+from taskgate.errors import count, some
+from taskgate.events.log import Event, author_of, evidence_of, judged_tree, listed
 from taskgate.project.project import Project
-from taskgate.report.task_status import Card
-from taskgate.workflow.records import ERRORS
+from taskgate.report.task_status import Card, TaskStatus
+from taskgate.workflow.records import CHECK_OUTPUT, ERRORS
 
 TIMELINE_LIMIT = 100
 _ERRORS, _ERROR_LINES, _LINE_LENGTH = 20, 30, 240
-_SUMMARIES = {"no_new_failures": "Nothing that passed before fails now", "skipped": "No test was run"}
+_BYPASSED = {"retired_nodeids": "Retired tests", "config_differences": "Settings that this change alters"}
+MEANINGS = {
+    "updated": "The old test fails on the new code, and the new test pins the new behaviour.",
+    "removed_with_code": "The old test needs code that this change removes.",
+    "edited_to_pass": "The old test still fails. It passes only because it was edited.",
+}
 _LISTS = {
     "removed_nodeids": "Removed tests",
-    "retired_nodeids": "Retired by the task",
     "excused_nodeids": "Failing, and excused",
     "flaky_nodeids": "Flaky tests",
     "unverified_nodeids": "Not passing, unknown at the base",
     "left_out": "Affected, but left out by a scope override",
-    "config_differences": "Settings that this change alters",
     "doubts": "Not checked",
     "pre_existing_nodeids": "Already failing at the base",
     "fixed_nodeids": "Fixed",
@@ -38,6 +43,22 @@ class CheckRow(NamedTuple):
     name: str
     status: str
     findings: list[str]
+    output: str
+
+
+class BehaviourChange(NamedTuple):
+    kind: str
+    test: str
+    meaning: str
+    error: str  # of the old test, on the new code
+    diff: str
+
+
+class Approval(NamedTuple):
+    at: str
+    actor: str
+    reason: str
+    bypasses: list[str]
 
 
 class TimelineRow(NamedTuple):
@@ -53,11 +74,14 @@ class TimelineRow(NamedTuple):
 @dataclass
 class TaskReport:
     card: Card
-    lane: str
-    timeline: list[TimelineRow]
-    earlier: int  # events before those of the timeline
-    overrides: list[TimelineRow]
-    damaged: list[str]
+    timeline: list[TimelineRow] = field(default_factory=list)
+    earlier: int = 0  # events before those of the timeline
+    overrides: list[TimelineRow] = field(default_factory=list)
+    approvals: list[Approval] = field(default_factory=list)
+    damaged: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    behaviour: list[BehaviourChange] = field(default_factory=list)
+    bypassed: list[tuple[str, list[str]]] = field(default_factory=list)
     summary: str = "The gate has not run for this task."
     facts: list[tuple[str, str]] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
@@ -68,21 +92,63 @@ class TaskReport:
     lists: list[tuple[str, list[str]]] = field(default_factory=list)
 
 
-def task_report(project: Project, store: Store, card: Card) -> TaskReport:
-    events, damaged = project.log.read(card.task.id)
-    timeline = [_step(project, event) for event in events[-TIMELINE_LIMIT:]]
-    overrides = [_step(project, event) for event in events if event.get("force")]
-    made = TaskReport(card, project.label(card.task.lane), timeline, len(events) - len(timeline), overrides, damaged)
-    if card.event and (evidence := evidence_of(card.event)):
-        _add_failures(made, evidence, store)
-        made.summary, made.facts = _summary(evidence), _facts(card.event, evidence)
-        lines = _table(evidence, "uncovered_lines")
-        made.unrun = [f"{path}:{ranges}" for path, ranges in lines.items()]
-        made.unrun += [path for path in listed(evidence, "uncovered") if path not in lines]
-        checks = {name: _table(evidence["checks"], name) for name in _table(evidence, "checks")}
-        made.checks = [CheckRow(name, str(c.get("status")), listed(c, "findings")) for name, c in checks.items()]
-        made.lists = [(title, listed(evidence, key)) for key, title in _LISTS.items() if listed(evidence, key)]
+def task_report(statuses: TaskStatus, task: Task) -> TaskReport:
+    project, card = statuses.project, statuses.card(task)
+    made = gate_report(statuses.store, card)
+    events, made.damaged = statuses.log_of(task).read(task.id)
+    made.timeline = [_step(project, event) for event in events[-TIMELINE_LIMIT:]]
+    made.earlier = len(events) - len(made.timeline)
+    made.overrides = [_step(project, event) for event in events if event.get("force")]
+    made.approvals = [
+        Approval(_time(event), author_of(event), str(event.get("reason") or ""), listed(event, "approved"))
+        for event in events
+        if event["kind"] == APPROVAL
+    ]
+    made.facts.insert(0, ("Lane", project.label(task.lane) + (f", on {card.branch}" if card.branch else "")))
+    if card.outdated:
+        made.notices.append("The code has changed since the task's evidence was recorded.")
+    if card.event and card.event["kind"] == "check":
+        made.notices.append("This verdict is from a later check of the present code.")
     return made
+
+
+def gate_report(store: Store, card: Card) -> TaskReport:
+    """One run of the gate, with no history."""
+    made, evidence = TaskReport(card), card.evidence
+    if not (card.event and evidence):
+        return made
+    _add_failures(made, evidence, store)
+    made.behaviour = _behaviour(evidence, store)
+    made.summary, made.facts = _summary(evidence, card.is_stale), _facts(card.event, evidence)
+    lines = _table(evidence, "uncovered_lines")
+    made.unrun = [f"{path}:{ranges}" for path, ranges in lines.items()]
+    made.unrun += [path for path in listed(evidence, "uncovered") if path not in lines]
+    checks = {name: _table(evidence["checks"], name) for name in _table(evidence, "checks")}
+    outputs = (store.get(CHECK_OUTPUT.at(judged_tree(evidence))) if checks else None) or {}
+    for name, check in checks.items():
+        output = "" if check.get("status") == "passed" else _shortened(outputs.get(name, ""))
+        made.checks.append(CheckRow(name, str(check.get("status")), listed(check, "findings"), output))
+    made.bypassed = [(title, listed(evidence, key)) for key, title in _BYPASSED.items() if listed(evidence, key)]
+    shown = {
+        *listed(evidence, "retired_nodeids"),
+        *listed(evidence, "new_failure_nodeids"),
+        *(b.test for b in made.behaviour),
+    }
+    lists = {title: [entry for entry in listed(evidence, key) if entry not in shown] for key, title in _LISTS.items()}
+    made.lists = [(title, entries) for title, entries in lists.items() if entries]
+    return made
+
+
+def _behaviour(evidence: dict[str, Any], store: Store) -> list[BehaviourChange]:
+    entries = evidence.get("behaviour_changes")
+    entries = [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+    details: dict[str, tuple[str, str]] = {}
+    changes = []
+    for position, entry in enumerate(entries):
+        kind, test = str(entry.get("kind")), str(entry.get("id"))
+        error, diff = details.get(test, ("", "")) if position < _ERRORS else ("", "")
+        changes.append(BehaviourChange(kind, test, MEANINGS.get(kind, ""), _shortened(error), _shortened(diff)))
+    return changes
 
 
 def _add_failures(made: TaskReport, evidence: dict[str, Any], store: Store) -> None:
@@ -101,11 +167,22 @@ def _shortened(error: str) -> str:
     return "\n".join(lines if len(lines) <= _ERROR_LINES else [*lines[:half], "...", *lines[-half:]])
 
 
-def _summary(evidence: dict[str, Any]) -> str:
-    if evidence.get("outcome") == "new_failures":
-        return count(_number(evidence, "new_failure_count"), "new failure") + "."
-    summary = _SUMMARIES.get(str(evidence.get("outcome"))) or f"Not verified: {evidence.get('reason')}"
-    return f"{summary}. {evidence.get('fix') or ''}".strip()
+def _summary(evidence: dict[str, Any], is_stale: bool) -> str:
+    outcome = str(evidence.get("outcome"))
+    retired, changed = (len(listed(evidence, key)) for key in ("retired_nodeids", "behaviour_changes"))
+    checks = _table(evidence, "checks")
+    failed = [name for name in checks if _table(checks, name).get("status") == "failed"]
+    remarks = [f"Behaviour changed in {count(changed, 'test')}."] if changed else []
+    remarks += [f"{count(retired, 'test')} retired."] if retired else []
+    if outcome == "new_failures":
+        verdict = count(_number(evidence, "new_failure_count"), "new failure") + "."
+    elif outcome == "no_new_failures":
+        verdict = f"Nothing {'else ' if remarks else ''}that passed before fails now."
+    else:
+        verdict = "No test was run." if outcome == "skipped" else f"Not verified: {evidence.get('reason')}."
+    parts = [*remarks, verdict] if outcome == "no_new_failures" else [verdict, str(evidence.get("fix") or ""), *remarks]
+    parts += [f"Failed: {some(failed)}."] if failed else []
+    return " ".join(filter(None, ["Not verified for the present code. When last judged:" if is_stale else "", *parts]))
 
 
 def _facts(event: Event, evidence: dict[str, Any]) -> list[tuple[str, str]]:
@@ -117,7 +194,7 @@ def _facts(event: Event, evidence: dict[str, Any]) -> list[tuple[str, str]]:
         ("Head", str(head.get("commit"))[:10] + (" with uncommitted changes" if head.get("dirty") else "")),
         ("Base", f"{str(base.get('commit'))[:10]} ({base.get('chosen_by')})" if base else "none was found"),
         ("Tests", f"{tests} (scope: {evidence.get('scope_source') or 'none'})"),
-        ("Gate", f"{_time(event)} by {event.get('actor')}"),
+        ("Gate", f"{_time(event)} by {author_of(event)}"),
         ("Policy", "block" if evidence.get("block_enabled") else "warn"),
     ]
 
@@ -131,7 +208,7 @@ def _step(project: Project, event: Event) -> TimelineRow:
         what = f"{what}: item {item.get('number')}, {item.get('text')}"
     outcome, reason = str(evidence.get("outcome") or ""), str(event.get("reason") or "")
     failures = listed(evidence, "new_failure_nodeids")
-    return TimelineRow(_time(event), str(event.get("actor")), what, outcome, bool(event.get("force")), reason, failures)
+    return TimelineRow(_time(event), author_of(event), what, outcome, bool(event.get("force")), reason, failures)
 
 
 def _time(event: Event) -> str:

@@ -1,13 +1,19 @@
 """How each task stands with the gate: what a card shows."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from taskgate.boards.lanes import CANCELED
 from taskgate.boards.model import DONE, FOR_REVIEW, Task
+from taskgate.core.store import Store
 from taskgate.errors import TaskgateError
-from taskgate.events.log import Event, evidence_of, judged_tree
+from taskgate.events.log import Event, EventLog, evidence_of, listed
+from taskgate.project.branches import Elsewhere
 from taskgate.project.project import Project
+
+if TYPE_CHECKING:
+    from taskgate.audit.freshness import Freshness
 
 _TONES = {"no_new_failures": "good", "new_failures": "bad", "passed": "good", "failed": "bad"}
 _CLOSED = (DONE, CANCELED)
@@ -20,22 +26,45 @@ def tone_of(outcome: object) -> str:
 
 class Card(NamedTuple):
     task: Task
-    event: Event | None = None  # the latest with evidence
-    outcome: str | None = None
+    event: Event | None = None  # the latest with evidence, or a later `check` that failed
     forced: bool = False  # since, or when, the task last went through the gate
     outdated: bool = False
-    failed_checks: bool = False
+    branch: str | None = None  # where it was read, if not here
+
+    @property
+    def evidence(self) -> dict[str, Any]:
+        return (self.event and evidence_of(self.event)) or {}
+
+    @property
+    def outcome(self) -> str | None:
+        return str(self.evidence.get("outcome")) if self.event else None
 
     @property
     def verdict(self) -> str | None:
         return self.outcome or ("no evidence" if self.task.lane == FOR_REVIEW else None)
 
     @property
+    def tone(self) -> str:
+        """Green is for a pass that holds as it stands."""
+        tone = tone_of(self.verdict)
+        return "doubt" if tone == "good" and set(self.marks) - {"one step", "behaviour changed"} else tone
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the verdict shown is for other code."""
+        return self.outdated and not (self.event and self.event["kind"] == "check")
+
+    @property
     def marks(self) -> list[str]:
+        event, evidence = self.event or {}, self.evidence
+        checks = evidence["checks"].values() if isinstance(evidence.get("checks"), dict) else ()
         marks = {
-            "refused": self.event is not None and self.event["kind"] == "refused",
-            "one step": self.event is not None and "item" in self.event,  # a tick lets tests for later items fail
-            "check failed": self.failed_checks,
+            "behaviour changed": listed(evidence, "behaviour_changes"),
+            "tests retired": listed(evidence, "retired_nodeids"),
+            "settings eased": listed(evidence, "config_differences"),
+            "refused": event.get("kind") == "refused",
+            "one step": "item" in event,  # a tick lets tests for later items fail
+            "check failed": any(isinstance(check, dict) and check.get("status") == "failed" for check in checks),
             "forced": self.forced,
             "outdated": self.outdated,
         }
@@ -49,27 +78,42 @@ class Lane(NamedTuple):
 
 
 class TaskStatus:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self._trees: dict[Path, str] = {}
+    def __init__(self, project: Project, store: Store, elsewhere: Mapping[str, Elsewhere]) -> None:
+        self.project, self.store, self.elsewhere = project, store, elsewhere
+        self._places: dict[Path | str, Freshness] = {}
+        self._checks: dict[str, Event | None] = {}
+
+    def log_of(self, task: Task) -> EventLog:
+        return self.elsewhere[task.id].log if task.id in self.elsewhere else self.project.log
 
     def card(self, task: Task) -> Card:
-        latest, evidence, forced = None, None, False
-        for event in self.project.log.newest(task.id, b'"pre_review_gate"', b"true"):
+        latest, forced = None, False
+        for event in self.log_of(task).newest(task.id, b'"pre_review_gate"', b"true"):
             forced = forced or event.get("force") is True
-            if found := evidence_of(event):
-                latest, evidence = latest or event, evidence or found
+            if evidence_of(event):
+                latest = latest or event
                 if event["kind"] == "move":
                     break
-        if evidence is None:
-            return Card(task, forced=forced)
-        checks = evidence.get("checks")
-        reports = checks.values() if isinstance(checks, dict) else ()
-        failed = any(isinstance(report, dict) and report.get("status") == "failed" for report in reports)
+        card = Card(task, latest, forced, branch=self.elsewhere[task.id].ref if task.id in self.elsewhere else None)
         # The code moves on after a task is closed, and that says nothing about the task.
         is_open = task.lane not in _CLOSED and task.lane != self.project.board.lanes.of(DONE)
-        outdated = is_open and judged_tree(evidence) != self._tree(task)
-        return Card(task, latest, str(evidence.get("outcome")), forced, outdated, failed)
+        return self._against_the_code(card, latest) if latest and is_open else card
+
+    def _against_the_code(self, card: Card, latest: Event) -> Card:
+        from taskgate.audit.freshness import Standing
+        from taskgate.workflow.records import failed_check
+
+        try:
+            place = self._place(card.task)
+            settings = card.task.settings if card.branch else self.project.configured(card.task).settings
+        except TaskgateError:
+            return card._replace(outdated=True)  # its code is not here, so its evidence cannot be confirmed
+        standing = place.standing(latest, settings.base_branch)
+        if place.tree not in self._checks:
+            self._checks[place.tree] = failed_check(self.store, place.tree)
+        check = self._checks[place.tree] if standing is not Standing.LANDED else None
+        is_later = check and check["at"] > latest["at"] and check["task_id"] in (None, card.task.id)
+        return card._replace(event=check if is_later else latest, outdated=standing is Standing.OUTDATED)
 
     def lanes(self, tasks: list[Task], limit: int | None) -> list[Lane]:
         """Those that hold tasks, in the board's order. A closed lane shows its last cards, an open one its first."""
@@ -82,14 +126,18 @@ class TaskStatus:
             if found
         ]
 
-    def _tree(self, task: Task) -> str | None:
-        try:
-            folder = self.project.board.workplace(task)
-        except TaskgateError:
-            return None  # its code is not here, so its evidence cannot be confirmed
-        if folder not in self._trees:
-            self._trees[folder] = self.project.working_on(task).working_tree_id()
-        return self._trees[folder]
+    def _place(self, task: Task) -> "Freshness":
+        from taskgate.audit.freshness import Freshness
+
+        project, there = self.project, self.elsewhere.get(task.id)
+        key = there.ref if there else project.board.workplace(task)
+        if key not in self._places:
+            self._places[key] = (
+                Freshness(project, there.commit, project.tree(there.commit).id, there.branch)
+                if there
+                else Freshness.of_working_tree(project.working_on(task))
+            )
+        return self._places[key]
 
 
 def _some(tasks: list[Task], limit: int | None, from_end: bool) -> list[Task]:

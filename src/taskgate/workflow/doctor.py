@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from taskgate.boards import other_boards
+from taskgate.checks.suggested import suggested_commands
 from taskgate.errors import CannotTell, Doubt, TaskgateError, count
 from taskgate.gate.pipeline import Gate, open_gate
 from taskgate.gate.result import GateRequest
@@ -78,6 +79,11 @@ def _gate_items(gate: Gate) -> Iterator[Diagnosis]:
             yield _trouble("runner", error.doubt)
     if change.files and runners:
         yield from _scope_items(gate, change)
+    if suggested := suggested_commands(gate.head):
+        import tomlkit
+
+        table = tomlkit.dumps({"checks": {"commands": suggested}}).strip()
+        yield Diagnosis("checks", True, f"to run the project's other tools too, add to taskgate.toml:\n{table}")
     if gate.session.store.trouble:
         yield Diagnosis("cache", False, gate.session.store.trouble, "Set TASKGATE_CACHE_DIR to a writable folder.")
 

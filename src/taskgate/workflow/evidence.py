@@ -18,7 +18,7 @@ LIST_LIMIT = 200
 
 def evidence(review: Review, root: Path) -> dict[str, Any]:
     result, doubt, decision = review.result, review.verdict.doubt, review.decision
-    absolute = _local_places(root)
+    absolute = local_places(root)
 
     def cut(texts: Iterable[str]) -> list[str]:
         return [absolute.sub("...", text) for text in list(texts)[:LIST_LIMIT]]
@@ -34,6 +34,8 @@ def evidence(review: Review, root: Path) -> dict[str, Any]:
         "fix": cut([doubt.fix])[0] if doubt and doubt.fix else None,
         "base": result.base and {"commit": result.base.commit, "chosen_by": result.base.chosen_by},
         "head": {"commit": result.head_commit, "tree": result.head.id, "dirty": result.is_dirty},
+        "change_id": review.change_id,
+        "branch": review.branch,
         "scope_source": result.scope.source,
         "test_targets": cut(result.scope.targets),
         "matched_shard_groups": result.scope.shard_groups,
@@ -73,7 +75,7 @@ def evidence(review: Review, root: Path) -> dict[str, Any]:
     }
 
 
-def _local_places(root: Path) -> re.Pattern[str]:
+def local_places(root: Path) -> re.Pattern[str]:
     checkouts = rf"{re.escape(str(scratch_root()))}.checkout-\w+-\d+.{re.escape(root.name)}"
     places = sorted({str(root), tempfile.gettempdir(), os.path.expanduser("~")} - {os.sep}, key=len, reverse=True)
     return re.compile(rf"(?<![\w/.])(?:{'|'.join([checkouts, *map(re.escape, places)])})(?![\w.])")

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from taskgate.boards.model import DONE, FOR_REVIEW, Task
+from taskgate.boards.model import DONE, FOR_REVIEW, IN_PROGRESS, Task
 from taskgate.errors import TaskgateError
-from taskgate.events.log import Event, evidence_of, judged_tree, new_event
+from taskgate.events.log import Event, evidence_of, new_event
 from taskgate.project.project import Project
 from taskgate.repo.base import Base
+from taskgate.workflow.send_backs import send_back_of
 
 if TYPE_CHECKING:
     from taskgate.project.sides import Progress
@@ -59,11 +60,23 @@ def move_task(
         metadata = {"pre_review_gate": evidence(review, project.repo.root)}
     refused = (objection is not None and not force) or (review is not None and review.decision.refused)
     warnings = list(filter(None, [outdated_evidence(project, task)])) if lane in _ACCEPTED and not refused else []
+    sent_back = send_back_of(project, task) if review and not refused else None
+    if sent_back and sent_back.is_unanswered_by(metadata["pre_review_gate"]):
+        warnings.append(f"the code has not changed since {task.id} was sent back {sent_back}")
     with project.journal.writing(task):
         now = project.board.find(task.id)
         if now.lane not in (task.lane, lane) and (review or project.board.objection(now, lane) != objection):
             raise TaskgateError(f"{task.id} was moved to {now.lane} meanwhile, and stays there. Try again.")
-        fields = {"from_lane": now.lane, "to_lane": lane, "force": force, "reason": reason, "policy_metadata": metadata}
+        fields: dict[str, Any] = {
+            "from_lane": now.lane,
+            "to_lane": lane,
+            "force": force,
+            "reason": reason,
+            "policy_metadata": metadata,
+        }
+        items = project.board.checklist(now) if lane in (IN_PROGRESS, FOR_REVIEW) else []
+        if unticked := [project.secrets.mask(item.title) for item in items if not item.ticked]:
+            fields["unticked"] = unticked  # so that a later gate can tell if one was deleted
         event = new_event(project.repo, "refused" if refused else "move", task.id, **fields)
         edit = None if refused or now.lane == lane else project.board.moved(now, lane, event)
         project.journal.record(event, edit)
@@ -82,10 +95,11 @@ def last_evidence(project: Project, task_id: str) -> Event | None:
 
 
 def outdated_evidence(project: Project, task: Task) -> str | None:
+    from taskgate.audit.freshness import Freshness, Standing
+
     event = last_evidence(project, task.id)
-    evidence = event and evidence_of(event)
-    if not evidence:
+    if not event:
         return f"{task.id} has no evidence: it never went through the gate"
-    if judged_tree(evidence) != project.working_tree_id():
+    if Freshness.of_working_tree(project).standing(event, task.settings.base_branch) is Standing.OUTDATED:
         return f"the code has changed since {task.id}'s evidence. To renew it: taskgate move {task.id} --to for_review"
     return None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
+from taskgate.audit.removals import deleted_items, deleted_since_moves, removed_hooks
 from taskgate.checks.model import Work
 from taskgate.checks.registry import run_checks
 from taskgate.checks.result import Checked
@@ -15,8 +16,9 @@ from taskgate.gate.result import GateRequest, GateResult
 from taskgate.gate.verdict import Verdict
 from taskgate.project.project import Project
 from taskgate.project.sides import Progress
+from taskgate.repo.trees import change_id
 from taskgate.workflow.policy import Decision, Policy, decide
-from taskgate.workflow.records import ERRORS, LAST_DOUBT
+from taskgate.workflow.records import CHECK_OUTPUT, ERRORS, LAST_DOUBT
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Review:
     policy: Policy
     decision: Decision
     seconds: float
+    change_id: str | None = None
+    branch: str | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -54,16 +58,31 @@ def review_of(
     request, store, policy = gate.request, gate.session.store, policy or policy_of(gate)
     result, checks, eased = gate.run(), list[Checked](), list[str]()
     if request.with_checks:
-        task, is_shard = request.task, request.shard is not None
+        task = request.task
         terms, eased = binding_terms(gate.project, task, gate.base_context, gate.head.tree) if task else ([], [])
         change = cache(lambda: result.change or gate.change())
-        checks = run_checks(Work(gate.project, task, terms, policy.checks, gate.head, change, result, is_shard))
+        checks = run_checks(Work(gate.project, task, terms, policy.checks, gate.head, change, result, request.shard))
     if errors := {finding.test.id: finding.test.message for finding in result.new_failures[:200]}:
         store.put(ERRORS.at(result.head.id), errors)
+    if outputs := {checked.name: checked.report.detail for checked in checks if checked.report.detail}:
+        store.put(CHECK_OUTPUT.at(result.head.id), outputs)
     doubt = None if result.verdict.nothing_to_test else result.verdict.doubt
     if gate.session.will_run and (doubt or store.get(LAST_DOUBT.at(result.head.id))):
         store.put(LAST_DOUBT.at(result.head.id), doubt or Doubt(""))
     decision = decide(result.verdict, policy, request.force, checks, objects(result))
     warnings = (*result.warnings, *filter(None, [store.trouble]))
-    noted = replace(result, differences=(*result.differences, *eased), warnings=warnings)
-    return Review(request, noted, checks, policy, decision, time.monotonic() - gate.started)
+    differences = map(gate.project.secrets.mask, (*result.differences, *eased, *_removals(gate, result)))
+    noted = replace(result, differences=tuple(dict.fromkeys(differences)), warnings=warnings)
+    repo, base = gate.project.repo, result.base
+    edits = change_id(repo, gate.project.tree(base.tree or base.commit).id, result.head.id) if base else None
+    branch = repo.branch if request.head is None else None
+    return Review(request, noted, checks, policy, decision, time.monotonic() - gate.started, edits, branch)
+
+
+def _removals(gate: Gate, result: GateResult) -> list[str]:
+    if result.base is None:
+        return []
+    project, task = gate.project, gate.request.task
+    sides = (result.base.tree or result.base.commit, gate.head.tree.whole)
+    items = [*deleted_items(project, task, *sides), *deleted_since_moves(project, task)] if task else []
+    return [*removed_hooks(project, *sides), *items]
