@@ -44,7 +44,8 @@ def test_block_refuses_though_the_tests_pass_and_force_overrides(shop):
 def test_the_stricter_level_counts(plain, base, head):
     plain.rebase_on(levels(deliverables=base))
     plain.write(HOLLOW | levels(deliverables=head))
-    assert plain.check(code=1)["config_differences"] == ['checks.deliverables changed from "block" to "off"']
+    eased = ['checks.deliverables changed from "block" to "off"'] if head == "off" else []
+    assert plain.check(code=1)["config_differences"] == eased
 
 
 def test_the_stricter_limit_counts(plain):

@@ -7,6 +7,7 @@ from tests.team.support import AGENT, REVIEWER, Hub, task_file
 
 SKIP = ("move", "T1", "--to", "for_review", "--force", "--no-run")
 GUARD = '{"hooks": {"Stop": [{"hooks": [{"command": "taskgate hook agent-stop --agent claude"}]}]}}'
+PLUGIN = '{"enabledPlugins": {"taskgate@taskgate": true}}'
 CALLBACK = "onStatusChange: 'taskgate hook backlog-status'\n"
 
 
@@ -94,6 +95,7 @@ def test_a_base_that_hides_the_tasks_commits_is_a_bypass_and_eases_nothing(shop)
         (".claude/settings.json", GUARD, GUARD.replace("Stop", "Never"), "the finish guard"),
         (".claude/settings.json", GUARD, '{"disableAllHooks": true, ' + GUARD[1:], "the finish guard"),
         (".claude/settings.json", GUARD, "\ufeff" + GUARD.replace(": ", ":\r\n"), None),
+        (".claude/settings.json", PLUGIN, PLUGIN.replace("true", "false"), "the finish guard"),
         ("backlog/config.yml", CALLBACK, "# " + CALLBACK, "the board's callback"),
     ],
 )

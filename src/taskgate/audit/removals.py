@@ -39,12 +39,17 @@ def _calls(path: str, data: bytes) -> set[tuple[str, str]]:
     if b"taskgate" not in data:
         return set()
     text = data.decode("utf-8-sig", errors="replace")
+    if path.endswith(".js"):  # OpenCode's plugin
+        return {("", hook) for hook in re.findall(r'"(agent-start|agent-stop)"', text)}
     if not path.endswith(".json"):
         return {("", hook) for hook in _CALL.findall(re.sub(r"(?m)(^|\s)#.*", "", text))}
     with suppress(ValueError, RecursionError, AttributeError):  # the agent cannot read it either
         settings = json.loads(text)
-        events = {} if settings.get("disableAllHooks") else settings.get("hooks", {})
-        return {(event, hook) for event, entries in events.items() for hook in _CALL.findall(json.dumps(entries))}
+        if settings.get("disableAllHooks"):
+            return set()
+        events, plugins = settings.get("hooks", {}).items(), settings.get("enabledPlugins", {}).items()
+        calls = {(event, hook) for event, entries in events for hook in _CALL.findall(json.dumps(entries))}
+        return calls | {(name, "agent-stop") for name, is_on in plugins if is_on and name.startswith("taskgate@")}
     return set()
 
 
