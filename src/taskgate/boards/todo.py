@@ -25,7 +25,7 @@ class TodoBoard(OneFileBoard):
         for name in cls.candidates(repo):
             text = for_sniffing((repo.root / name).read_bytes()).decode("utf-8-sig", errors="replace")
             lanes = {known_lane(title) for title in re.findall(r"(?m)^#+ (.*)", text)} - {None}
-            return len(lanes) > 1 or re.search(r"[-*+.] \[[ xX]\] ", text) is not None
+            return len(lanes) > 1 or re.search(r"[-*+.] \[[\WxX]\]\*? ", text) is not None
         return False
 
     @classmethod
