@@ -126,7 +126,7 @@ def test_spec_kit_ids_and_places(repo):
 
 
 def test_a_box_beside_numbered_tasks_is_listed_and_free_to_tick(repo):
-    on_a_branch(repo, {"specs/001-a/tasks.md": "- [ ] T001 A\n\n## Checklist\n- [ ] Paths are exact\n"})
+    on_a_branch(repo, {"specs/001-a/tasks.md": "- [ ] T001 A\n\n## Checklist\n- [ ] Paths are exact\n- [P] tasks\n"})
     repo.edit("specs/001-a/tasks.md", "[ ] Paths", "[x] Paths")
     assert listed(repo) == {"001-a/T001": "planned", "001-a/paths-are-exact": "done"}
     assert faults(repo) == []
@@ -152,7 +152,8 @@ def test_a_repository_keeps_its_board_and_the_others_are_named(repo):
     assert list(listed(repo)) == ["T1", "second"]
     said = " ".join(repo.run("doctor").out.split())
     assert "todo, 2 tasks" in said and "not used: openspec, kiro." in said
-    repo.write({"TODO.md": None, TAX: None, ".gitignore": "apps\n", ".specify/memory/a.md": ""})
+    repo.git("rm", "-rq", "--cached", "apps")
+    repo.write({"TODO.md": None, ".gitignore": "apps\n", ".specify/memory/a.md": ""})
     assert "not used: openspec." in repo.run("list").err
 
 

@@ -41,6 +41,10 @@ class SpecKitBoard(SpecBoard):
             for path in repo.root.glob(f"specs/*/{TASKS}")
         )
 
+    def entries(self, text: str) -> list[Entry]:
+        """The template's notes explain its tag for parallel work in a line that starts `- [P]`."""
+        return [entry for entry in super().entries(text) if entry.has_id or entry.bullet.mark != "P"]
+
     def owners(self, spec: str, entry: Entry) -> tuple[str, ...]:
         return ()  # a task under another stands for itself
 
