@@ -11,7 +11,7 @@ from taskgate.report.text import print_json, say, warn
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(1), default=20, show_default=True, help="Cards to draw in each lane.")
+@click.option("--limit", metavar="N", type=click.IntRange(1), default=20, show_default=True, help="Cards in each lane.")
 @branches_option
 @json_option
 def command(limit: int, branches: bool, as_json: bool) -> None:

@@ -14,7 +14,7 @@ from taskgate.boards.logged import all_lanes, with_logged_lanes
 from taskgate.boards.markdown import Bullet, with_mark
 from taskgate.boards.model import DONE, IN_PROGRESS, PLANNED, Board, Edit, Item, Lanes, Listing, Part, Task
 from taskgate.boards.places import projects
-from taskgate.boards.specs.entries import NUMBERED, Entry, entries_of, unread_lines
+from taskgate.boards.specs.entries import NUMBERED, SpecTask, entries_of, unread_lines
 from taskgate.config.options import BoardOptions, TaskSettings
 from taskgate.core.files import decode, read_bytes, read_text
 from taskgate.errors import TaskgateError, some
@@ -37,7 +37,7 @@ class SpecBoard(Board):
         super().__init__(repo, options)
         self.projects = list(dict.fromkeys(["", *projects(repo, self.marker)]))
         self.globs = tuple(f"{glob.escape(at)}{self.folder}/{each}" for at in self.projects for each in self.patterns)
-        self._last: tuple[str, list[Entry]] = ("", [])
+        self._last: tuple[str, list[SpecTask]] = ("", [])
 
     @classmethod
     def detect(cls, repo: Repo, options: BoardOptions) -> bool:
@@ -86,7 +86,7 @@ class SpecBoard(Board):
     def ticked(self, task: Task, number: int) -> Edit:
         return self.steps(task).ticked(number)
 
-    def owners(self, spec: str, entry: Entry) -> tuple[str, ...]:
+    def owners(self, spec: str, entry: SpecTask) -> tuple[str, ...]:
         """The tasks of which this one is a step, innermost first."""
         owners, parent = [], entry.parent
         while parent:
@@ -94,7 +94,7 @@ class SpecBoard(Board):
             parent = parent.parent
         return tuple(owners)
 
-    def settings(self, entry: Entry) -> TaskSettings:
+    def settings(self, entry: SpecTask) -> TaskSettings:
         return _NO_SETTINGS
 
     def active_spec(self) -> str | None:
@@ -105,7 +105,7 @@ class SpecBoard(Board):
         at = next(at for at in reversed(self.projects) if path.startswith(f"{at}{self.folder}/"))
         return at + path.removeprefix(f"{at}{self.folder}/").rpartition("/")[0]
 
-    def entries(self, text: str) -> list[Entry]:
+    def entries(self, text: str) -> list[SpecTask]:
         if self._last[0] != text:
             self._last = (text, entries_of(text, self.line))
         return self._last[1]
@@ -170,7 +170,7 @@ class SpecBoard(Board):
                 return text[slice(*entry.bullet.box)]
         return None
 
-    def located(self, task: Task, text: str | None = None) -> tuple[str, Entry]:
+    def located(self, task: Task, text: str | None = None) -> tuple[str, SpecTask]:
         text = read_text(task.path) if text is None else text
         for entry in self.entries(text):
             if task.id.endswith(f"/{entry.name}"):

@@ -15,32 +15,32 @@ _ANY_BOX = re.compile(r"\[[ xX]\] +")
 
 
 @dataclass(slots=True)
-class Entry:
+class SpecTask:
     name: str  # its id within the file
     title: str
     bullet: Bullet
     has_id: bool
-    parent: "Entry | None" = None
+    parent: "SpecTask | None" = None
     steps: list[Bullet] = field(default_factory=list)  # the boxes directly below it, by indent or by number
 
 
-def entries_of(text: str, line: re.Pattern[str]) -> list[Entry]:
+def entries_of(text: str, line: re.Pattern[str]) -> list[SpecTask]:
     """Each box that `line` gives an id, however deep. A box with no id is a task too, unless it is a task's step."""
-    entries: list[Entry] = []
-    by_name: dict[str, Entry] = {}
+    entries: list[SpecTask] = []
+    by_name: dict[str, SpecTask] = {}
     slugs: Counter[str] = Counter()
     outermost = checkboxes(list(outline(text, body_start(text))))
-    waiting: list[tuple[Bullet, Entry | None, bool]] = [(box, None, True) for box in reversed(outermost)]
+    waiting: list[tuple[Bullet, SpecTask | None, bool]] = [(box, None, True) for box in reversed(outermost)]
     while waiting:
         box, parent, is_direct = waiting.pop()
         entry = None
         if found := line.match(box.title):
             name = found[1][0].upper() + found[1][1:]
             parent = parent or by_name.get(name.rpartition(".")[0])
-            entry = by_name[name] = Entry(name, found[2], box, True, parent)
+            entry = by_name[name] = SpecTask(name, found[2], box, True, parent)
         elif parent is None and box.title:
             slugs[name := slug(box.title)] += 1
-            entry = Entry(name if slugs[name] == 1 else f"{name}-{slugs[name]}", box.title, box, False)
+            entry = SpecTask(name if slugs[name] == 1 else f"{name}-{slugs[name]}", box.title, box, False)
         if entry:
             entries.append(entry)
         if parent and is_direct:
@@ -50,7 +50,7 @@ def entries_of(text: str, line: re.Pattern[str]) -> list[Entry]:
     return entries
 
 
-def unread_lines(text: str, entries: list[Entry], line: re.Pattern[str]) -> list[int]:
+def unread_lines(text: str, entries: list[SpecTask], line: re.Pattern[str]) -> list[int]:
     """Where a box and an id stand outside any list, as in a heading, or after a fence that was never closed."""
     read = {entry.bullet.title_at for entry in entries}
     return [

@@ -9,7 +9,7 @@ from taskgate.boards.checklist import Checklist
 from taskgate.boards.logged import with_logged_lanes
 from taskgate.boards.model import DONE, FOR_REVIEW, IN_PROGRESS, PLANNED, Edit, Listing, Task
 from taskgate.boards.specs.board import TASKS, SpecBoard
-from taskgate.boards.specs.entries import Entry
+from taskgate.boards.specs.entries import SpecTask
 from taskgate.core.files import read_text
 from taskgate.errors import TaskgateError
 from taskgate.events.log import Event, EventLog
@@ -59,7 +59,7 @@ class OpenSpecBoard(SpecBoard):
             raise TaskgateError(f"{task.id} is archived. To open it again, move its folder out of the archive.")
         return Edit(task.path, b"", b"")
 
-    def owners(self, spec: str, entry: Entry) -> tuple[str, ...]:
+    def owners(self, spec: str, entry: SpecTask) -> tuple[str, ...]:
         return (*super().owners(spec, entry), spec)
 
     def steps(self, task: Task) -> Checklist:

@@ -10,7 +10,7 @@ from taskgate.boards.checklist import Checklist
 from taskgate.boards.markdown import with_lines
 from taskgate.boards.model import Task
 from taskgate.boards.specs.board import TASKS, SpecBoard
-from taskgate.boards.specs.entries import Entry
+from taskgate.boards.specs.entries import SpecTask
 from taskgate.config.options import BoardOptions, TaskSettings
 from taskgate.core.files import for_sniffing, read_text, write_atomic
 from taskgate.errors import TaskgateError
@@ -41,18 +41,18 @@ class SpecKitBoard(SpecBoard):
             for path in repo.root.glob(f"specs/*/{TASKS}")
         )
 
-    def entries(self, text: str) -> list[Entry]:
+    def entries(self, text: str) -> list[SpecTask]:
         """The template's notes explain its tag for parallel work in a line that starts `- [P]`."""
         return [entry for entry in super().entries(text) if entry.has_id or entry.bullet.mark != "P"]
 
-    def owners(self, spec: str, entry: Entry) -> tuple[str, ...]:
+    def owners(self, spec: str, entry: SpecTask) -> tuple[str, ...]:
         return ()  # a task under another stands for itself
 
     def steps(self, task: Task) -> Checklist:
         text, entry = self.located(task)
         return Checklist(task, text, [box for box in entry.steps if not self.line.match(box.title)])
 
-    def settings(self, entry: Entry) -> TaskSettings:
+    def settings(self, entry: SpecTask) -> TaskSettings:
         return _settings(entry.title)
 
     def create(self, title: str, task_id: str | None) -> Task:
