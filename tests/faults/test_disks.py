@@ -9,7 +9,7 @@ import pytest
 from tests.faults.promises import FULL, event_ids, files, git_state, keep_work_aside, litter
 from tests.support import BLOCK, TOTAL, Repo
 
-PAGE = 4096
+PAGE, SIZE = 4096, 2**25  # enough for a copy of the environment
 REVIEW = ("move", "T1", "--to", "for_review", "--json")
 
 
@@ -17,7 +17,7 @@ REVIEW = ("move", "T1", "--to", "for_review", "--json")
 def disk(tmp_path):
     folder = tmp_path / "disk"
     folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", folder]
+    mount = ["mount", "-t", "tmpfs", "-o", f"size={SIZE}", "tmpfs", folder]
     if not shutil.which("mount") or subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("a tmpfs cannot be mounted")
     yield folder
@@ -73,7 +73,9 @@ def test_a_full_cache_changes_no_verdict(shop, disk, record_property):
 
 
 def test_a_test_that_fails_for_want_of_space_is_not_blamed(shop, disk, record_property):
-    writes = f"from shop import cart\n\n\ndef test_it():\n    open({str(disk / 'out')!r}, 'wb').write(bytes(2**23))\n"
+    writes = (
+        f"from shop import cart\n\n\ndef test_it():\n    open({str(disk / 'out')!r}, 'wb').write(bytes({2 * SIZE}))\n"
+    )
     shop.write({"tests/test_big.py": writes})
     evidence = shop.check(env={"TMPDIR": str(disk)})
     assert evidence["outcome"] == "run_failed" and "space" in evidence["reason"]

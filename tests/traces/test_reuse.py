@@ -36,10 +36,13 @@ def test_only_tests_that_ran_the_statement_run_and_unrun_lines_are_named(shop, m
     shop.run("baseline")
     shop.edit("shop/cart.py", "    return sum", "    if len(prices) > 9:\n        raise ValueError\n    return sum")
     assert shop.run("scope", "--why", TOTAL).out.splitlines() == ["shop/cart.py:4 changed", f"  -> {TOTAL} runs that"]
-    assert "would not run" in shop.run("scope", "--why", "tests/test_cart.py::test_empty").out
-    evidence = shop.check()
-    assert (ran(evidence), evidence["uncovered_lines"]) == (("no_new_failures", 1, 2), {"shop/cart.py": "5"})
-    assert "No test ran these changed lines: shop/cart.py:5" in shop.run("check").out
+    said, evidence = shop.run("scope", "--why", "tests/test_cart.py::test_empty").out, shop.check()
+    if shop.call(f"{environment('3.13')}/bin/python", "-c", "from sys import monitoring").code:
+        assert ("runs that" in said, ran(evidence)) == (True, ("no_new_failures", 2, 1))  # only functions are traced
+    else:
+        assert "would not run" in said
+        assert (ran(evidence), evidence["uncovered_lines"]) == (("no_new_failures", 1, 2), {"shop/cart.py": "5"})
+        assert "No test ran these changed lines: shop/cart.py:5" in shop.run("check").out
 
 
 def test_comments_and_layout_run_nothing(recorded):
@@ -100,7 +103,8 @@ def test_fail_fast_stops_at_a_regression_and_not_at_an_old_failure(shop):
     assert shop.check()["new_failure_count"] == 6
 
 
-def test_tracing_works_beside_coverage_workers_and_asyncio(shop, monkeypatch):
+def test_tracing_works_beside_coverage_workers_and_asyncio(shop, monkeypatch, use_packages):
+    use_packages("pytest-cov", "pytest-xdist")
     monkeypatch.setenv("VIRTUAL_ENV", environment("3.13"))
     test = """
         import asyncio, coverage
