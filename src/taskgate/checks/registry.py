@@ -1,5 +1,6 @@
 """Every check, and running those that are on."""
 
+from taskgate.checks.behaviour import behaviour
 from taskgate.checks.breadth import breadth
 from taskgate.checks.commands import Commands
 from taskgate.checks.deliverables import deliverables
@@ -10,7 +11,12 @@ from taskgate.config.options import CheckOptions
 from taskgate.core.plugins import load_plugins
 from taskgate.errors import CannotTell, TaskgateError
 
-CHECKS: dict[str, Check] = {"reproduction": reproduction, "deliverables": deliverables, "breadth": breadth}
+CHECKS: dict[str, Check] = {
+    "reproduction": reproduction,
+    "deliverables": deliverables,
+    "breadth": breadth,
+    "behaviour": behaviour,
+}
 
 
 def run_checks(work: Work) -> list[Checked]:

@@ -1,7 +1,6 @@
 """Red to green: a bug fix brings a test that fails on the base's code and passes on the head's."""
 
 import re
-from collections import Counter
 from collections.abc import Container
 from dataclasses import replace
 from functools import cached_property
@@ -14,7 +13,7 @@ from taskgate.core.paths import is_test_module, is_test_path
 from taskgate.core.store import Record
 from taskgate.errors import CannotTell, Doubt, some
 from taskgate.gate.result import SuiteResult
-from taskgate.gate.rules.removed import code_of, tests_on_code
+from taskgate.gate.rules.contract.names import Names
 from taskgate.gate.verdict import Kind, load_error_for
 from taskgate.project.sides import Change, Side
 from taskgate.runners.model import Request, Result, Results, Run, Status, short_name, with_status
@@ -23,12 +22,8 @@ from taskgate.runners.watchdog import patience
 _FIX = "Add a test that fails without the fix, and passes with it."
 _CONFIRMED = 5  # one is enough, so only so many are run again and named
 _INLINE_TEST = re.compile(r"(?m)^[ \t]*(?:>>> |#\[(?:\w+::)?test\]|assert_(?:eq|ne)!|(?:it|test)\([\"'`]).*")
-_MISSING_NAME = re.compile(
-    r"(?:cannot import name|No module named|(?<!'NoneType' object )has no attribute|unexpected keyword argument"
-    r"|export named|Cannot find module) ['\"]([^'\"]+)['\"]|(\w+)\)? is not a (?:function|constructor)|undefined: (\S+)"
-)
-
 _PROVEN = Record[list[str]]("reproduced")
+_TOKEN = re.compile(r"""\w+|"[^"\n]*"|'[^'\n]*'|\S""")
 
 
 def reproduction(work: Work) -> Report | None:
@@ -58,6 +53,16 @@ def reproduction(work: Work) -> Report | None:
         return Report(CheckStatus.UNVERIFIED, idle, "Check without --shard.") if idle else None
     otherwise = "no test that the change adds or edits passes" if has_tests else "the change adds or edits no test"
     return Report.of(idle or [otherwise], _FIX)
+
+
+def code_of(source: str, name: str) -> tuple[str, ...]:
+    """The tokens indented under the line that names the test. That holds in Python, Go and JavaScript alike."""
+    heading = re.search(rf"(?m)^([ \t]*)(?:(?:async )?def |func |.*[(][\"'`]){re.escape(name)}(?![\w ]).*$", source)
+    if heading is None or not name:
+        return ()
+    body = re.match(rf"(?:\n(?:{heading[1]}[ \t)].*|[ \t\r]*(?=\n)))*", source[heading.end() :])
+    own_line = heading[0].partition(name)[2]
+    return tuple(_TOKEN.findall(re.sub(r"\bself\b,?", "", own_line + (body[0] if body else ""))))
 
 
 class _Attempt:
@@ -176,7 +181,8 @@ class _Attempt:
 
     @cached_property
     def _unfixed(self) -> Side:
-        return tests_on_code(self.runner, self.change, self.change.head, self.change.base, "unfixed", self.test_files)
+        settings = filter(self.runner.is_runner_config, self.change.paths)
+        return self.change.base.with_files_of(self.change.head, [*self.test_files, *settings], "unfixed")
 
     def _before_fix(self, seconds: float) -> Side:
         config = self.change.head.config
@@ -189,18 +195,11 @@ class _Attempt:
         return self.runner.run(side, Request(tests=tests, explicit=self.suite.explicit, is_rerun=True))
 
     def _lacks_new_name(self, error: str) -> bool:
-        missing = (found[found.lastindex or 0] for found in _MISSING_NAME.finditer(error))
-        return any(not self._new_words.isdisjoint(re.findall(r"\w+", name)) for name in missing)
+        return self._new_names.is_missing(error)
 
     @cached_property
-    def _new_words(self) -> set[str]:
-        """What the change's code, and its file names, say more often than before."""
-
-        def words(side: int) -> Counter[str]:
-            texts = (f"{path} {versions[side]}" for path, versions in self._code.items() if versions[side])
-            return Counter(re.findall(r"\w+", " ".join(texts)))
-
-        return set(words(1) - words(0))
+    def _new_names(self) -> Names:
+        return Names(self.change, self.test_files).reversed
 
     @cached_property
     def _code(self) -> dict[str, tuple[str, str]]:

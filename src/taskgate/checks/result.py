@@ -46,6 +46,7 @@ def strictest_checks(sides: Sequence[CheckOptions]) -> CheckOptions:
         level("reproduction"),
         level("deliverables"),
         level("breadth"),
+        level("behaviour"),
         limit("max_changed_files"),
         limit("max_changed_lines"),
         {name: level(name) for side in sides for name in side.plugins},

@@ -33,6 +33,7 @@ def _shard(context: click.Context, parameter: click.Parameter, typed: str | None
 @common.base_option
 @click.option("--block", is_flag=True, help="Exit 1 on new failures, or if the tests cannot be run or compared.")
 @click.option("--full", is_flag=True, help="Run every test, whatever the overrides, and reuse nothing.")
+@click.option("--quick", is_flag=True, help="Select tests, even where running them all would cost little more.")
 @click.option("--fail-fast", is_flag=True, help="Stop at the first confirmed regression.")
 @click.option("--shard", metavar="I/N", callback=_shard, help="Judge only the Ith of N parts of the scope.")
 @click.option("--format", "form", type=click.Choice(["text", "markdown"], False), default="text", help="Of the output.")
@@ -44,6 +45,7 @@ def command(
     base: str | None,
     block: bool,
     full: bool,
+    quick: bool,
     fail_fast: bool,
     shard: tuple[int, int] | None,
     form: str,
@@ -54,10 +56,20 @@ def command(
     """Under GitHub Actions it also writes the step's summary, and annotates the change."""
     if as_json and form == "markdown":
         raise click.UsageError("give --json or --format markdown, not both")
+    if full and quick:
+        raise click.UsageError("--full and --quick exclude each other")
     project, task = common.open_task(task_id)
     given = common.find_base(project, base)
     request = GateRequest(
-        task, given, block=block, block_inconclusive=block, full=full, fail_fast=fail_fast, jobs=jobs, shard=shard
+        task,
+        given,
+        block=block,
+        block_inconclusive=block,
+        full=full,
+        quick=quick,
+        fail_fast=fail_fast,
+        jobs=jobs,
+        shard=shard,
     )
     review = run_review(project, request, common.terminal_progress())
     is_stdout_taken = as_json or form == "markdown"

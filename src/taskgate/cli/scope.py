@@ -77,11 +77,13 @@ def _show(base: Base, scope: ScopeSummary, change: Change, plan: Plan) -> None:
         selection = suite.selection
         reused = f"; {len(selection.reused):,} results are reused" if selection.reused else ""
         say(f"{suite.head.name} in {suite.head.root or '.'}: {selection.why}{reused}", bold=True)
+        if suite.why_whole:
+            say(f"  Without --quick every test runs, as {suite.why_whole}.")
         for target in selection.targets[:_SHOWN]:
             say(f"  {one_line(target) or 'every test'}")
         if len(selection.targets) > _SHOWN:
             say(f"  and {len(selection.targets) - _SHOWN:,} more; --json lists all")
     for doubt in plan.doubts:
         say(f"Cannot tell: {doubt.cause}. {doubt.fix}", "yellow")
-    if not scope.targets:
+    if not (scope.targets or any(suite.why_whole for suite in plan.suites)):
         say("No test would run.")

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NewType
 
 from taskgate.core import globs
 
+Seconds = NewType("Seconds", float)  # may be 0
 Level = Literal["off", "warn", "block"]
 
 
@@ -40,6 +41,7 @@ class ReviewOptions:
     python: str | None = option(None, "The project's interpreter. Detected if not set.")
     trunk: str | None = option(None, "The branch that work lands on. Detected if not set.")
     timeout: float = option(1800, "Seconds for one test run.")
+    run_all_under: Seconds = option(10, "Run the whole suite if selecting tests would save fewer seconds than this.")
     copy_limit: float = option(500, "Megabytes of ignored files that a checkout gets, apart from installed packages.")
     parallel_gates: bool = option(False, "Let gates in several worktrees run tests at once. They must share nothing.")
 
@@ -78,6 +80,7 @@ class CheckOptions:
     reproduction: Level = option("warn", "A task of `type: bug` must bring a test that fails without the fix.")
     deliverables: Level = option("warn", "No missing deliverable, hollow new file or unticked item.")
     breadth: Level = option("warn", "No change outside the task's `owned_files`, or past the two limits.")
+    behaviour: Level = option("warn", "With `block`, a test whose behaviour changes must be named in `retires_tests`.")
     max_changed_files: int | None = option(None, "The most files that a change may touch, apart from tests and locks.")
     max_changed_lines: int | None = option(None, "The most lines that it may add and remove in those files.")
     plugins: dict[str, Level] = table(dict, "The level of a command's or a plugin's check, written as `NAME = level`.")
@@ -85,6 +88,7 @@ class CheckOptions:
 
     def level(self, check: str) -> Level:
         own = {"reproduction": self.reproduction, "deliverables": self.deliverables, "breadth": self.breadth}
+        own["behaviour"] = self.behaviour
         return (self.plugins | own).get(check, "warn")
 
 

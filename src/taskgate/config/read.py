@@ -10,7 +10,7 @@ from pathlib import Path
 from types import UnionType
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
-from taskgate.config.options import CheckOptions, Config, Level
+from taskgate.config.options import CheckOptions, Config, Level, Seconds
 from taskgate.core.files import decode, for_sniffing, read_bytes
 from taskgate.core.plugins import load_plugins
 from taskgate.errors import TaskgateError, nearest
@@ -100,6 +100,8 @@ def _convert(kind: Any, value: Any, file: str, key: str) -> Any:
     elif kind is str:
         expect(isinstance(value, str) and bool(value.strip()), "text")
         return value.strip()
+    elif kind is Seconds:
+        expect(type(value) in (int, float) and value >= 0, "a number of seconds")
     elif kind is int:
         expect(type(value) is int and value >= 0, "a whole number")
     else:

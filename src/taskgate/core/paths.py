@@ -7,7 +7,7 @@ SOURCE_SUFFIXES = (
     *(".java", ".kt", ".rb", ".php", ".cs", ".c", ".cc", ".cpp", ".h", ".sh"),
 )
 _TEST = re.compile(
-    r"(^|/)(tests?|testing|specs?|e2e|__tests__|__mocks__|__snapshots__|testdata)/"
+    r"(^|/)(tests?|testing|specs?|e2e|__tests__|__mocks__|__snapshots__|__fixtures__|testdata)/|\.(snap|ambr|golden)$"
     r"|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$|[._](test|spec)\.[^/]+$|Tests?\.(java|kt|cs|php)$"
 )
 _PYTHON_TEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")

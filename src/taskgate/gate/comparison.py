@@ -12,7 +12,7 @@ from taskgate.gate.pre_existing import PreExisting
 from taskgate.gate.preparation import SetupFailed
 from taskgate.gate.verdict import Observed, Outcome, load_error_for, newly_red
 from taskgate.project.sides import Change
-from taskgate.runners.model import EVERYTHING, Request, Results, Run, Status, restricted, with_status
+from taskgate.runners.model import EVERYTHING, Request, Results, Run, Selection, Status, restricted, with_status
 from taskgate.scope.plan import Suite
 
 _QUICK_SECONDS = 5  # a rerun this quick is worth a second try
@@ -23,6 +23,9 @@ class SuiteComparison:
     def __init__(self, suite: Suite, change: Change) -> None:
         self.suite, self.change = suite, change
         selection = suite.selection
+        if suite.why_whole:
+            selection = Selection("full", f"every test, as {suite.why_whole}", EVERYTHING, EVERYTHING)
+        self.why = selection.why
         self.request = Request(
             selection.targets,
             skip=frozenset(selection.reused),
@@ -40,19 +43,28 @@ class SuiteComparison:
         self.is_reusable = True  # the head's passes hide no failure that needs them to run before it
         self.is_base_reusable = True
         self.is_base_down = False  # its tests could not be run at all
+        self.is_too_slow = False  # a whole run that was not asked for went past the time limit
+        self.lines = Run().lines
         self._in_context = False
 
+    @property
+    def ran_whole(self) -> bool:
+        return self.request.targets == EVERYTHING and not (self.request.skip or self.is_partial)
+
     def run_all(self, fail_fast: bool) -> None:
-        if not self.suite.selection.covers:
+        if not self.suite.compared:
             return
         self.suite.head.check_ready(self.change)
         run = Run(in_context=True)
         if self.request.targets:
-            doing = f"running {self.suite.head.name}: {self.suite.selection.why}"
+            doing = f"running {self.suite.head.name}: {self.why}"
             run = self._run(replace(self.request, stop_at_failure=fail_fast), doing)
         self._in_context, self.is_partial, self.ran = run.in_context, run.stopped or run.timed_out, set(run.results)
         self.is_reusable = not (run.timed_out or run.doubt or run.wrong_checkout)
-        self.read = run.read if self.request.targets else set()
+        self.read, self.lines = run.read if self.request.targets else set(), run.lines
+        if run.timed_out and self.suite.why_whole and self.suite.selection.targets != EVERYTHING:
+            self.is_too_slow = True
+            return
         if doubt := run.wrong_checkout or self._uninstalled(run):
             self.is_reusable = False
             self.doubts.append((Outcome.RUN_FAILED, doubt))
@@ -226,7 +238,7 @@ class SuiteComparison:
         """The run as a whole failed. That is the change's doing if it happens again, and not at the base."""
         doubt, started = run.doubt or self._too_slow(), monotonic()
         self.seen = Observed()
-        request = Request(self.suite.selection.covers, explicit=self.suite.explicit)
+        request = Request(self.suite.selection.covers or EVERYTHING, explicit=self.suite.explicit)
         base = BaseResults(self.suite, self.change, Observed()).run(request, "trying the same at the base")
         was_slow = run.timed_out and monotonic() - started > self.change.head.config.review.timeout / 2
         # With a failure of its own, the base's exit code could hide the same trouble.

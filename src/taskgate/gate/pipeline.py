@@ -18,13 +18,14 @@ from taskgate.gate.result import GateRequest, GateResult, SuiteResult
 from taskgate.gate.rules import findings_of
 from taskgate.gate.rules.context import RuleContext
 from taskgate.gate.tally import summarise_coverage, summarise_scope
-from taskgate.gate.verdict import Finding, Outcome, Verdict, conclude
+from taskgate.gate.verdict import Finding, Kind, Outcome, Verdict, conclude
 from taskgate.project.project import Project
 from taskgate.project.sides import Change, Progress, Session, Side
 from taskgate.repo.base import Base
 from taskgate.repo.trees import Tree, diff, graft
 from taskgate.runners.detect import passed_over
-from taskgate.runners.model import Coverage, Status, joined_reads, with_status
+from taskgate.runners.model import Coverage, Status, joined_reads, with_status, within
+from taskgate.scope import whole
 from taskgate.scope.plan import Plan, Suite, make_plan
 
 _STOPPED = Doubt(
@@ -41,7 +42,9 @@ def open_gate(project: Project, request: GateRequest, progress: Progress) -> "It
         store = shards.ShardStore(folder, request.shard) if request.shard else Store(folder)
         resources.callback(store.close)
         resources.callback(progress.close)
-        session = Session(project.repo, store, resources, progress, request.full, request.jobs, request.shard)
+        session = Session(
+            project.repo, store, resources, progress, request.full, request.jobs, request.shard, request.quick
+        )
         yield Gate(project, request, session)
         store.save()
 
@@ -54,6 +57,7 @@ class _Runs:
     coverages: list[Coverage] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     doubts: list[tuple[Outcome, Doubt]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 class Gate:
@@ -153,8 +157,7 @@ class Gate:
             return
         try:
             for stop_early in dict.fromkeys((fail_fast, False)):  # again in full, if it stopped at a false alarm
-                comparison = SuiteComparison(suite, change)
-                comparison.run_all(stop_early)
+                comparison = _run_suite(suite, change, stop_early)
                 findings = findings_of(RuleContext(self.project, self.request, base, comparison))
                 if not comparison.is_partial or _has_new_failure(findings):
                     break
@@ -163,10 +166,13 @@ class Gate:
             return
         runs.comparisons.append(comparison)
         runs.findings += findings
+        whole.note_misses(change.head, _missed_by_selection(suite, findings))
         runs.doubts += comparison.doubts
         if comparison.is_partial and not (comparison.doubts or _has_new_failure(findings)):
             runs.doubts.append((Outcome.RUN_FAILED, _STOPPED))
-        if suite.selection.covers:  # a test that the change broke has certainly reached it
+        if suite.selection.covers and whole.is_too_slow(suite.head, change.head):
+            runs.warnings.append(f"{suite.head.name} cannot run whole within review.timeout, so tests were selected")
+        if suite.compared:  # a test that the change broke has certainly reached it
             broken = (finding for finding in findings if finding.is_new_failure and finding.key in comparison.ran)
             as_passes = {finding.key: finding.test._replace(status=Status.PASSED) for finding in broken}
             runs.coverages.append(suite.head.coverage(change, comparison.seen.head | as_passes))
@@ -207,6 +213,7 @@ class Gate:
                 SuiteResult(c.suite.head, MappingProxyType(c.seen.head), c.suite.explicit) for c in comparisons
             ),
             findings=tuple(runs.findings),
+            warnings=(*self.base_context.warnings, *runs.warnings),
             uncovered=coverage.uncovered,
             uncovered_lines=MappingProxyType(coverage.lines or {}),
             doubts=tuple(dict.fromkeys(doubt for _, doubt in doubts)),
@@ -219,11 +226,30 @@ class Gate:
         doubts = [narrowing.by_new_override(change, self.request.task, context, unrun)]
         if not (context.usual_base and plan.suites) or _has_new_failure(runs.findings):
             return [], doubts
-        whole = Change.between(self._side_of(context.usual_base), self.head)
-        hidden = replace(whole, files=[file for file in whole.files if file not in change.files])
+        unhidden = Change.between(self._side_of(context.usual_base), self.head)
+        hidden = replace(unhidden, files=[file for file in unhidden.files if file not in change.files])
         ran = [test for comparison in runs.comparisons for test in comparison.seen.head.values()]
         tests, doubt = narrowing.by_new_base(hidden, ran, runs.findings)
         return tests, [*doubts, doubt]
+
+
+def _run_suite(suite: Suite, change: Change, fail_fast: bool) -> SuiteComparison:
+    comparison = SuiteComparison(suite, change)
+    comparison.run_all(fail_fast)
+    if not comparison.is_too_slow:
+        return comparison
+    suite.why_whole = None
+    narrow = _run_suite(suite, change, fail_fast)
+    if not narrow.is_partial:  # else a test hangs, and the suite is as quick as ever
+        whole.note_too_slow(suite.head, change.head)
+    return narrow
+
+
+def _missed_by_selection(suite: Suite, findings: list[Finding]) -> list[str]:
+    selection, broken = suite.selection, (f for f in findings if f.kind is Kind.BROKEN and suite.why_whole)
+    return [
+        f.test.id for f in broken if f.key in selection.reused or not within(f.test.id, f.test.file, selection.targets)
+    ]
 
 
 def _has_new_failure(findings: list[Finding]) -> bool:
@@ -237,5 +263,7 @@ def _keep_records(change: Change, comparisons: list[SuiteComparison]) -> None:
             suite.base.keep(change.base)
         if comparison.is_reusable:
             suite.head.keep(change.head)
+        if comparison.is_reusable and comparison.ran_whole:
+            whole.note_whole_run(suite.head, change.head)
         if comparison.is_reusable and not change.head.missing:
             history.note(suite.head, change.head, [*with_status(seen.head, Status.FAILED), *seen.head_errors])

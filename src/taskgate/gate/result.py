@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from taskgate.boards.model import Task
 from taskgate.errors import Doubt
-from taskgate.gate.verdict import Finding, Kind, Verdict
+from taskgate.gate.verdict import BEHAVIOUR_CHANGES, Finding, Kind, Verdict
 from taskgate.project.sides import Change, Shard
 from taskgate.repo.base import Base
 from taskgate.repo.trees import Tree
@@ -23,6 +23,7 @@ class GateRequest:
     force: bool = False
     no_run: bool = False
     full: bool = False  # every test, whatever the overrides, and nothing reused
+    quick: bool = False  # select tests, however small the saving
     fail_fast: bool = False
     jobs: int | None = None
     shard: Shard | None = None  # judge only this part of the scope
@@ -41,6 +42,7 @@ class ScopeSummary(NamedTuple):
     tests_run: int = 0
     tests_reused: int = 0
     stopped_early: bool = False
+    is_whole: bool = False  # every suite that the change concerns was run whole, now or earlier on this tree
 
 
 class SuiteResult(NamedTuple):
@@ -75,6 +77,10 @@ class GateResult:
     @property
     def new_failures(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.is_new_failure]
+
+    @property
+    def behaviour_changes(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.kind in BEHAVIOUR_CHANGES]
 
     def of_kind(self, kind: Kind) -> list[Finding]:
         return [finding for finding in self.findings if finding.kind is kind]

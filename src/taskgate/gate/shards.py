@@ -44,6 +44,9 @@ class ShardStore(Store):
 def narrowed(plan: Plan, change: Change, shard: Shard) -> Plan:
     """Folders stay in every shard's targets: the runner finds the files in them, and leaves out the others'."""
     suites = [replace(suite, selection=_share(suite, change, shard)) for suite in plan.suites]
+    for suite in suites:
+        if not (suite.splits_by_file or in_shard(suite.head.root, shard)):
+            suite.why_whole = None
     is_shared = any(holds_tests(target) for suite in plan.suites for target in suite.selection.covers)
     return replace(plan, suites=suites, affected=_ours(plan.affected, change, shard), has_other_shards=is_shared)
 

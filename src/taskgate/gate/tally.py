@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from taskgate.core.paths import SOURCE_SUFFIXES
 from taskgate.gate.comparison import SuiteComparison
 from taskgate.gate.result import ScopeSummary
 from taskgate.gate.verdict import RETIRED, Finding, Kind
 from taskgate.project.sides import Change
 from taskgate.runners.model import Coverage, Status, restricted, with_status
 from taskgate.scope.plan import Plan, left_out
+from taskgate.scope.whole import has_run_whole
 
 _WIDEST_FIRST = ("frontmatter", "config", "full", "groups", "imports", "traces")
 
@@ -24,6 +26,7 @@ def summarise_scope(plan: Plan, comparisons: Sequence[SuiteComparison] = ()) -> 
     sources = {selection.source for selection in selections if selection.covers} or {s.source for s in selections}
     stopped_early = any(each.is_partial for each in comparisons)
     judged = [test for each in comparisons for test in (*each.seen.head.values(), *each.seen.base.values())]
+    concerned = [each for each in comparisons if each.suite.compared]
     return ScopeSummary(
         next((source for source in _WIDEST_FIRST if source in sources), None),
         tuple(target or suite.head.root or "." for suite in plan.suites for target in suite.selection.targets),
@@ -31,8 +34,12 @@ def summarise_scope(plan: Plan, comparisons: Sequence[SuiteComparison] = ()) -> 
         tuple(sorted(plan.routing.composite_folders)) if plan.routing else (),
         () if stopped_early else tuple(left_out(plan.affected, judged)),
         sum(len(each.ran) for each in comparisons),
-        sum(len(with_status(each.suite.selection.reused, Status.PASSED).keys() - each.ran) for each in comparisons),
+        sum(
+            len(with_status(each.suite.selection.reused, Status.PASSED).keys() & each.seen.head.keys() - each.ran)
+            for each in comparisons
+        ),
         stopped_early,
+        bool(concerned) and all(c.ran_whole or has_run_whole(c.suite.head, c.change.head) for c in concerned),
     )
 
 
@@ -42,6 +49,7 @@ def summarise_coverage(
     unreached = _unreached(plan, change, comparisons, coverages)
     # A test that was removed for a good reason leaves nothing more to check of its file.
     removed = [f for f in findings if f.kind is Kind.REMOVED and f.excuse and f.test.status is Status.PASSED]
+    removed += [finding for finding in findings if finding.kind is Kind.REMOVED_WITH_CODE]
     excused = {finding.test.file for finding in removed}
     retired = {finding.test.file for finding in removed if finding.excuse == RETIRED}
     deleted = {file.path for file in change.files if file.new is None}
@@ -58,7 +66,11 @@ def summarise_coverage(
     has_passes = any(with_status(each.seen.head, Status.PASSED) for each in comparisons)
     has_moved_tests = not (excused - retired).isdisjoint(change.paths)
     lines = {path: sorted(lines) for path, lines in unrun.items() if lines}
-    return CoverageSummary(has_moved_tests or (has_passes and counts), uncovered, lines)
+    # Running an edited test says nothing of the source.
+    runners = [each.suite.head for each in comparisons]
+    edited = {p for p in change.relevant if p.endswith(SOURCE_SUFFIXES) and not any(r.is_test_file(p) for r in runners)}
+    is_source_run = not edited - deleted or not reached.isdisjoint(edited - deleted)
+    return CoverageSummary(is_source_run and (has_moved_tests or (has_passes and counts)), uncovered, lines)
 
 
 def _unreached(plan: Plan, change: Change, comparisons: list[SuiteComparison], coverages: list[Coverage]) -> set[str]:

@@ -8,6 +8,7 @@ from taskgate.core.files import is_under
 from taskgate.errors import Doubt
 from taskgate.runners.model import Result, Results, Status
 
+MOVED = "renamed or moved to "
 RETIRED = "named by retires_tests"
 UNREACHED = Doubt("no passing test reaches the change", "Add one. Files that need none go in scope.ignore.")
 
@@ -26,10 +27,18 @@ class Kind(StrEnum):
     MISSING = "missing"
     ADDED = "added"
     REMOVED = "removed"
+    WEAKENED = "weakened"  # its old version fails now, and its new one passes on the old code too
+    UPDATED = "updated"  # its old version fails now, and its new one pins the new behaviour
+    REMOVED_WITH_CODE = "removed_with_code"
+    EDITED_TO_PASS = "edited_to_pass"  # its old version fails on both sides
     PRE_EXISTING = "pre-existing"
     FIXED = "fixed"
     FLAKY = "flaky"
     UNVERIFIED = "unverified"  # does not pass, and the base cannot say whether it did
+
+
+FAILURES = (Kind.BROKEN, Kind.MISSING, Kind.ADDED, Kind.REMOVED, Kind.WEAKENED)
+BEHAVIOUR_CHANGES = (Kind.UPDATED, Kind.REMOVED_WITH_CODE, Kind.EDITED_TO_PASS)
 
 
 @dataclass(frozen=True)
@@ -39,10 +48,12 @@ class Finding:
     test: Result
     excuse: str | None = None  # why this is not held against the change
     rerun: str = ""
+    lines: str = ""  # the changed lines that it ran
+    diff: str = ""  # of an edited test's file
 
     @property
     def is_new_failure(self) -> bool:
-        return self.excuse is None and self.kind in (Kind.BROKEN, Kind.MISSING, Kind.ADDED, Kind.REMOVED)
+        return self.excuse is None and self.kind in FAILURES
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,6 +21,7 @@ from taskgate.core.store import Store
 from taskgate.project.checkout.data import IgnoredFiles
 from taskgate.repo import trees
 from taskgate.repo.git import Repo
+from taskgate.repo.hunks import Hunk, hunks
 from taskgate.repo.queries import committed_at, written_at
 from taskgate.repo.search import lines_with
 from taskgate.repo.trees import ChangedFile, Entry, Tree
@@ -61,6 +62,7 @@ class Session:
     fresh: bool = False  # reuse nothing
     jobs: int | None = None
     shard: Shard | None = None
+    quick: bool = False  # select tests, however small the saving
     will_run: bool = False  # as opposed to only planning
     processes: int = 0  # how many have been run
     has_setup: bool = False  # a command prepares each side, so only one side's processes may run at a time
@@ -137,6 +139,19 @@ class Side:
         self.in_place = in_place  # the user's working tree holds exactly this
         self.withheld: frozenset[str] = frozenset()  # ignored files that its checkout goes without
         self.needs_large_files = True
+
+    def with_files_of(self, other: "Side", paths: Collection[str], name: str) -> "Side":
+        """This tree with the other's version of some files, and the other's configuration."""
+        repo, trees_of_both = self.session.repo, zip(self.tree, other.tree, strict=True)
+        tree = Tree(*(trees.graft(repo, ours, theirs, paths) for ours, theirs in trees_of_both))
+        return Side(self.session, name, tree, self.commit, other.config)
+
+    def with_texts(self, texts: Mapping[str, str]) -> "Side":
+        contents = {path: text.encode(errors="replace") for path, text in texts.items() if text != self.text(path)}
+        if not contents:
+            return self
+        tree = Tree(*(trees.with_files(self.session.repo, tree, contents) for tree in self.tree))
+        return Side(self.session, self.name, tree, self.commit, self.config)
 
     def elsewhere(self, without: Iterable[str] = ()) -> "Side":
         """The same tree in a new checkout."""
@@ -224,6 +239,15 @@ class Change:
         if path == CONFIG_FILE and not differences(self.base.config, self.head.config):
             return True  # as after `init --block`
         return globs.matches_any(path, self.base.config.scope.ignore)
+
+    def hunks(self, path: str) -> list[Hunk]:
+        if path not in self._hunks:
+            self._hunks[path] = hunks(self.head.session.repo, self.base.tree.id, self.head.tree.id, path)
+        return self._hunks[path]
+
+    @cached_property
+    def _hunks(self) -> dict[str, list[Hunk]]:
+        return {}
 
     def is_data(self, path: str) -> bool:
         """Whether the suite in whose folder this file lies may read it without naming it."""

@@ -78,3 +78,10 @@ def unmerged_branches(repo: Repo) -> list[tuple[str, str, str]]:
     options = ("--no-merged=HEAD", "--sort=-committerdate", "--format=%(refname) %(objectname) %(symref)")
     rows = [line.split(" ") for line in repo.git("for-each-ref", *options, "refs/heads", "refs/remotes").splitlines()]
     return [(short_name(ref), ref.split("/", 2)[2], commit) for ref, commit, target in rows if not target]
+
+
+def trailers(repo: Repo, key: str, base: str, head: str) -> list[str]:
+    values = repo.git(
+        "log", "--no-show-signature", f"--format=%(trailers:key={key},valueonly,unfold)", f"{base}..{head}", "--"
+    )
+    return [line for line in values.splitlines() if line.strip()]

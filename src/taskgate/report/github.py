@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from taskgate.checks.result import CheckStatus
+from taskgate.gate.rules.lines import line_ranges
 from taskgate.gate.verdict import Finding
 from taskgate.report.task_report import TaskReport
 from taskgate.report.text import plain, warn
-from taskgate.workflow.evidence import line_ranges
 from taskgate.workflow.review import Review
 
 _SHOWN = 10  # of each level, by GitHub

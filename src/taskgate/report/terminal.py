@@ -8,11 +8,11 @@ from typing import NamedTuple
 from taskgate.boards.model import Task
 from taskgate.errors import count, some
 from taskgate.gate.result import GateResult
+from taskgate.gate.rules.lines import line_ranges
 from taskgate.gate.verdict import Finding, Kind, Outcome
 from taskgate.report.checks import check_lines
 from taskgate.report.hints import fix_hints
 from taskgate.report.text import one_line, say
-from taskgate.workflow.evidence import line_ranges
 from taskgate.workflow.review import Review
 
 _IN_FULL = 20  # new failures shown with their errors
@@ -44,6 +44,7 @@ def review_lines(review: Review) -> Iterator[Line]:
     result = review.result
     if not review.verdict.nothing_to_test:
         yield from _comparison(result)
+        yield from _behaviour_changes(result)
         yield from failure_lines(result.new_failures, review.request.task)
         yield from _other_findings(result)
         yield from _gaps(review)
@@ -62,13 +63,23 @@ def _comparison(result: GateResult) -> Iterator[Line]:
         reused = f", reused {count(result.scope.tests_reused, 'earlier result')}" if result.scope.tests_reused else ""
         where = (
             f" in {some(result.scope.targets)}"
-            if result.scope.tests_run and "." not in (result.scope.targets or ".")
+            if result.scope.tests_run and not result.scope.is_whole and "." not in (result.scope.targets or ".")
             else ""
         )
         early = ", then stopped early" if result.scope.stopped_early else ""
+        where = " (all)" if result.scope.is_whole and result.scope.source != "full" and not reused else where
         yield Line(
             f"Ran {count(result.scope.tests_run, 'test')}{where}{early}{reused}. Scope: {_SOURCES[result.scope.source]}"
         )
+
+
+def _behaviour_changes(result: GateResult) -> Iterator[Line]:
+    changes = result.behaviour_changes
+    for finding in changes[:_IN_FULL]:
+        yield Line(f"  {finding.kind:<8} {one_line(finding.test.id)}", "yellow")
+        yield Line(f"           its old version: {one_line(finding.test.message.partition(chr(10))[0])[:200]}")
+    if len(changes) > _IN_FULL:
+        yield Line(f"  and {len(changes) - _IN_FULL:,} more changes of behaviour", "yellow")
 
 
 def failure_lines(failures: list[Finding], task: Task | None = None, may_retire: bool = True) -> Iterator[Line]:
@@ -86,14 +97,25 @@ def failure_lines(failures: list[Finding], task: Task | None = None, may_retire:
             lines = group[0].test.message.strip().splitlines()
             lines = lines if len(lines) <= _ERROR_LINES else [*lines[: _ERROR_LINES - 2], "...", lines[-1]]
             yield from (Line(f"           {line[:240]}") for line in lines)
-            if group[0].kind is not Kind.REMOVED:
+            if group[0].lines:
+                yield Line(f"           changed lines that it ran: {group[0].lines}")
+            if group[0].kind is Kind.WEAKENED:
+                yield Line(
+                    "           That is its old version on the new code. The new version passes on the old code too."
+                )
+            elif group[0].kind is not Kind.REMOVED:
                 yield Line(f"           rerun: {group[0].rerun}")
     if len(groups) > _BY_NAME:
         yield Line(f"  and {sum(map(len, groups[_BY_NAME:])):,} more", "red")
-    if may_retire and (removed := [finding.test.id for finding in failures if finding.kind is Kind.REMOVED]):
+    if may_retire and (
+        removed := [finding.test.id for finding in failures if finding.kind in (Kind.REMOVED, Kind.WEAKENED)]
+    ):
         yield Line("")
         listed = json.dumps(removed[:_BY_NAME], ensure_ascii=False)
-        if task and not task.holds_settings:
+        if task is None:
+            yield Line("If these tests are meant to go, add this to the commit message:")
+            yield from (Line(f"  Retires-Tests: {one_line(test)}") for test in removed[:_IN_FULL])
+        elif not task.holds_settings:
             yield Line("If these tests are meant to go, add this to taskgate.toml:")
             yield Line(f"  [tasks.{json.dumps(task.id, ensure_ascii=False)}]\n  retires_tests = {listed}")
         else:
@@ -148,6 +170,14 @@ def _verdict(review: Review) -> Iterator[Line]:
         f.excuse and f.kind in (Kind.BROKEN, Kind.MISSING) for f in result.findings
     ):
         summary, colour = "none beyond those that were let through", "yellow"
+    if changes := result.behaviour_changes:
+        changed = f"{count(len(changes), 'behaviour change')} ({some(one_line(f.test.id) for f in changes)})"
+        is_green = outcome is Outcome.NO_NEW_FAILURES
+        summary, colour = (
+            (f"{changed}; nothing else fails now", "yellow") if is_green else (f"{summary}; {changed}", colour)
+        )
+    if result.scope.tests_reused and not doubt:
+        summary += f"; {count(result.scope.tests_reused, 'result')} reused"
     if result.uncovered and outcome in (Outcome.NEW_FAILURES, Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE):
         summary += f"; uncovered: {some(result.uncovered, 5)}"
     nothing_to_test = review.verdict.nothing_to_test

@@ -67,6 +67,7 @@ class Run:
     wrong_checkout: Doubt | None = None  # why another checkout's code may have run
     written: set[str] = field(default_factory=set)  # files that the tests were seen to write
     read: set[str] | None = None  # files that they read, and folders that they listed. None: the runner cannot see
+    lines: Callable[[str], Mapping[str, set[int]] | None] = lambda key: None  # by file, those that a test ran, if known
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Selection:
     affected: Targets = ()  # ids where known, else files: what an override is held against
     reused: Results = field(default_factory=dict)  # passes and skips that still hold at head
     first: Targets = ()
+    saved_seconds: float | None = None  # the recorded time of the tests that it would not run. None: there is no record
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from taskgate.runners.model import (
     restricted,
 )
 from taskgate.scope.pairs import paired_runners
+from taskgate.scope.whole import why_whole
 
 if TYPE_CHECKING:
     from taskgate.scope.groups import Routing
@@ -34,13 +35,23 @@ class Suite:
     explicit: bool = False  # a person named some of the targets
     context: Targets = EVERYTHING  # the tests among which a failure must be seen, to be excused
     declared: Targets = ()  # changed files that the configuration says it tests
+    why_whole: str | None = None  # the head runs every test, and the selection only limits what the base runs
+
+    @property
+    def compared(self) -> Targets:
+        return EVERYTHING if self.why_whole else self.selection.covers
 
     @property
     def splits_by_file(self) -> bool:
         return self.head.splits_by_file and self.base.splits_by_file
 
     def recall(self, base: Side) -> Recalled:
-        known, shard = self.base.recall(base, self.selection.covers), base.session.shard
+        known, shard = (
+            self.base.recall(base, EVERYTHING if self.why_whole else self.selection.covers),
+            base.session.shard,
+        )
+        if self.why_whole and "" in known.unknown:
+            known = self.base.recall(base, self.selection.covers)
         if not (shard and self.splits_by_file):
             return known
         return replace(known, results=of_shard(known.results, shard), stale=of_shard(known.stale, shard))
@@ -120,6 +131,8 @@ def _suite(head: Runner, base: Runner, change: Change, routing: "Routing | None"
     suite = Suite(head, base, head.select(change))
     if routing:
         _add_groups(suite, routing, change)
+    if suite.selection.source != "groups":
+        suite.why_whole = why_whole(head, suite.selection, change, has_groups=routing is not None)
     return suite
 
 

@@ -7,6 +7,7 @@ from taskgate.gate.pipeline import Gate
 from taskgate.project.sides import Change, Side
 from taskgate.runners.model import EVERYTHING, Request, Run, joined_reads
 from taskgate.runners.registry import runners_for
+from taskgate.scope.whole import note_whole_run
 
 
 def record_baseline(gate: Gate) -> list[Run]:
@@ -38,5 +39,6 @@ def _record(gate: Gate, change: Change, side: Side) -> list[Run]:
         if run.doubt:
             raise CannotTell(*run.doubt)
         runner.keep(side)
+        note_whole_run(runner, side)
         history.renew(runner, change, side, run)
     return runs

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from taskgate.boards import other_boards
 from taskgate.checks.suggested import suggested_commands
-from taskgate.errors import CannotTell, Doubt, TaskgateError, count
+from taskgate.errors import CannotTell, Doubt, TaskgateError, count, some
 from taskgate.gate.pipeline import Gate, open_gate
 from taskgate.gate.result import GateRequest
 from taskgate.gate.verdict import UNREACHED
@@ -13,6 +13,7 @@ from taskgate.project.project import Project
 from taskgate.project.sides import Change, Progress
 from taskgate.runners.model import holds_tests
 from taskgate.runners.registry import runners_for
+from taskgate.scope.whole import MISSES
 from taskgate.workflow.records import LAST_DOUBT
 from taskgate.workflow.review import policy_of
 
@@ -84,6 +85,10 @@ def _gate_items(gate: Gate) -> Iterator[Diagnosis]:
 
         table = tomlkit.dumps({"checks": {"commands": suggested}}).strip()
         yield Diagnosis("checks", True, f"to run the project's other tools too, add to taskgate.toml:\n{table}")
+    if misses := gate.session.store.get(MISSES):
+        found = f"whole runs found {count(len(misses), 'failure')} that selection would have left out"
+        names = some(miss.partition(" ")[2] for miss in reversed(misses))
+        yield Diagnosis("selection", False, f"{found}: {names}", "Avoid --quick, and raise review.run_all_under.")
     if gate.session.store.trouble:
         yield Diagnosis("cache", False, gate.session.store.trouble, "Set TASKGATE_CACHE_DIR to a writable folder.")
 

@@ -4,13 +4,13 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from taskgate.checks.terms import terms_of
 from taskgate.core.scratch import scratch_root
-from taskgate.gate.verdict import RETIRED, Finding, Kind
+from taskgate.gate.rules.lines import line_ranges
+from taskgate.gate.verdict import MOVED, RETIRED, Finding, Kind
 from taskgate.workflow.review import Review
 
 LIST_LIMIT = 200
@@ -27,6 +27,7 @@ def evidence(review: Review, root: Path) -> dict[str, Any]:
         return cut(finding.test.id for finding in findings)
 
     removed = result.of_kind(Kind.REMOVED)
+    moved, changes = [f for f in removed if (f.excuse or "").startswith(MOVED)], result.behaviour_changes
     excused = [f for f in result.findings if f.excuse and f.kind in (Kind.BROKEN, Kind.MISSING, Kind.ADDED)]
     return {
         "outcome": review.verdict.outcome.value,
@@ -44,6 +45,8 @@ def evidence(review: Review, root: Path) -> dict[str, Any]:
         "tests_run": result.scope.tests_run,
         "tests_reused": result.scope.tests_reused,
         "seconds": round(review.seconds, 2),
+        "quick": review.request.quick,
+        "whole_suite": result.scope.is_whole,
         "stopped_early": result.scope.stopped_early,
         "new_failure_count": len(result.new_failures),
         "new_failure_nodeids": ids(result.new_failures),
@@ -53,7 +56,11 @@ def evidence(review: Review, root: Path) -> dict[str, Any]:
         "fixed_nodeids": ids(result.of_kind(Kind.FIXED)),
         "flaky_nodeids": ids(result.of_kind(Kind.FLAKY)),
         "removed_nodeids": ids(removed),
-        "retired_nodeids": ids(finding for finding in removed if finding.excuse == RETIRED),
+        "retired_nodeids": ids(finding for finding in result.findings if finding.excuse == RETIRED),
+        "moved_tests": dict(zip(ids(moved), cut(str(f.excuse).removeprefix(MOVED) for f in moved), strict=True)),
+        "behaviour_changes": [
+            {"id": test, "kind": f.kind.value} for test, f in zip(ids(changes), changes, strict=False)
+        ],
         "unverified_nodeids": ids(result.of_kind(Kind.UNVERIFIED)),
         "excused_nodeids": ids(excused),
         "left_out_count": len(result.scope.left_out),
@@ -79,9 +86,3 @@ def local_places(root: Path) -> re.Pattern[str]:
     checkouts = rf"{re.escape(str(scratch_root()))}.checkout-\w+-\d+.{re.escape(root.name)}"
     places = sorted({str(root), tempfile.gettempdir(), os.path.expanduser("~")} - {os.sep}, key=len, reverse=True)
     return re.compile(rf"(?<![\w/.])(?:{'|'.join([checkouts, *map(re.escape, places)])})(?![\w.])")
-
-
-def line_ranges(lines: list[int]) -> str:
-    """`3-5,9`."""
-    runs = [[line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0])]
-    return ",".join(str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs)

@@ -18,7 +18,7 @@ from taskgate.project.project import Project
 from taskgate.project.sides import Progress
 from taskgate.repo.trees import change_id
 from taskgate.workflow.policy import Decision, Policy, decide
-from taskgate.workflow.records import CHECK_OUTPUT, ERRORS, LAST_DOUBT
+from taskgate.workflow.records import BEHAVIOUR, CHECK_OUTPUT, ERRORS, LAST_DOUBT
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ def review_of(
         store.put(ERRORS.at(result.head.id), errors)
     if outputs := {checked.name: checked.report.detail for checked in checks if checked.report.detail}:
         store.put(CHECK_OUTPUT.at(result.head.id), outputs)
+    if edited := {f.test.id: (f.test.message, f.diff) for f in [f for f in result.findings if f.diff][:200]}:
+        store.put(BEHAVIOUR.at(result.head.id), edited)
     doubt = None if result.verdict.nothing_to_test else result.verdict.doubt
     if gate.session.will_run and (doubt or store.get(LAST_DOUBT.at(result.head.id))):
         store.put(LAST_DOUBT.at(result.head.id), doubt or Doubt(""))

@@ -51,4 +51,4 @@ def _masked(finding: Finding, context: RuleContext) -> Finding:
     test, mask = finding.test, context.project.secrets.mask
     file = test.file if test.id.startswith(test.file) else ""
     test = test._replace(id=file + mask(test.id.removeprefix(file)), message=mask(test.message))
-    return replace(finding, test=test, excuse=finding.excuse and mask(finding.excuse))
+    return replace(finding, test=test, excuse=finding.excuse and mask(finding.excuse), diff=mask(finding.diff))

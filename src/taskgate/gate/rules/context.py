@@ -10,6 +10,7 @@ from taskgate.gate.result import GateRequest
 from taskgate.gate.verdict import Finding, Outcome
 from taskgate.project.project import Project
 from taskgate.repo.base import Base
+from taskgate.repo.queries import trailers
 
 
 @dataclass
@@ -28,7 +29,11 @@ class RuleContext:
         """The entries of `retires_tests` that apply."""
         task, change = self.request.task, self.comparison.change
         tasks = [task] if task else self.project.tasks_touched(change.base.tree, change.head.tree)
-        return [entry for task in tasks for entry in task.settings.retires_tests]
+        entries = [entry for task in tasks for entry in task.settings.retires_tests]
+        if task or not (change.base.commit and change.head.commit):
+            return entries
+        lines = trailers(self.project.repo, "Retires-Tests", change.base.commit, change.head.commit)
+        return entries + [entry for line in lines for entry in (line, *line.split(", "))]
 
 
 Rule = Callable[[list[Finding], RuleContext], list[Finding]]

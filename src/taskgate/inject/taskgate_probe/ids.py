@@ -20,9 +20,12 @@ class Keys:
             r"0x[0-9a-fA-F]{8,}|[0-9a-f]{8}-[0-9a-f]{4}-[147][0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}"
             rf"|{re.escape(tempfile.gettempdir())}[/\\][\w./\\-]*"
         )
-        # Only a time near the present can have come from the clock. Fixed dates tell cases apart, so they stay.
+        # Only a time near the present can have come from the clock. Dates tell cases apart, so they stay.
         year, epoch = time.localtime(now).tm_year, str(int(now))[:4]
-        self.present = re.compile(rf"(?<!\d)(?:{year}(?:\d{{4}})?(?!\d)|(?:{clocks}):\d\d|{epoch}\d{{6}})")
+        minutes = "|".join(sorted({time.strftime("%M", moment) for moment in moments[-14:]}))
+        # The present, moved by whole hours or days.
+        shifted = rf"{year}\D?\d\d\D?\d\d\D?\d\d\D?(?:{minutes})\D?(?!00(?![.\d]))\d\d|{year}(?:, \d+){{6}}"
+        self.present = re.compile(rf"(?<!\d)(?:{shifted}|(?:{clocks}):\d\d|{epoch}\d{{6}})")
 
     def next(self, test_id: str) -> str:
         """Call once for each test, in order: tests whose keys would be equal are numbered."""

@@ -1,6 +1,7 @@
 """What is known of each side during one gate: carried over from the store, added to by runs, and stored again."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from taskgate.core.files import is_under
 from taskgate.core.store import Record
@@ -66,6 +67,7 @@ class Memory:
     def learn(self, side: Side, request: Request, events: EventCollector) -> None:
         recording = Recording(side, events)
         events.run.written, events.run.read = recording.written, recording.inputs()
+        events.run.lines = partial(recording.lines_of, self.trace_cache.outlines)
         self._ran.add(side)
         if recording.is_whole and not (events.run.doubt or events.run.timed_out):
             recording.add_to(self.of(side).state, request, self.trace_cache.conditions)

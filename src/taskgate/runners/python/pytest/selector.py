@@ -79,7 +79,9 @@ class Selector:
             source, why = "imports", f"the test files that import the change{self._why_no_traces()}"
         reused = state.results("passed", "skipped")
         first = () if self.carried.leaks else self.likeliest_first(targets)
-        return Selection(source, why, targets, covers, affected, reused, first)
+        is_recorded = self.carried.is_recorded and accounts_for_all
+        saved = sum(row[2] for rows in state.tests.values() for key, row in rows.items() if key in reused)
+        return Selection(source, why, targets, covers, affected, reused, first, saved if is_recorded else None)
 
     def _everything(self, why: str, source: str = "full") -> Selection:
         files = self.test_files()

@@ -7,6 +7,7 @@ from taskgate.inject.taskgate_probe import marks
 from taskgate.project.sides import Side
 from taskgate.runners.model import Request, Status, Within
 from taskgate.runners.python.pytest.process import EventCollector
+from taskgate.runners.python.selection.source.outlines import Outlines
 from taskgate.runners.python.selection.source.sources import python_blobs
 from taskgate.runners.python.selection.traces.conditions import Conditions
 from taskgate.runners.python.selection.traces.state import UNKNOWN, Row, State
@@ -47,6 +48,20 @@ class Recording:
                 ):
                     ours.update(theirs)
         self.is_whole = not unfinished and bool(self.ids)  # a process that crashed has not told all that it used
+
+    def lines_of(self, outlines: Outlines, key: str) -> dict[str, set[int]] | None:
+        """Where only functions are traced, all the lines of each."""
+        if not (traces := set(self.by_owner.get(("test", key), ()))):
+            return None
+        found: dict[str, set[int]] = {}
+        for path in self.lines.keys() & self.side.files.keys():
+            ran = {
+                line for lines, owners in self.lines[path].items() if not traces.isdisjoint(owners) for line in lines
+            }
+            outline = outlines.get(self.side.files[path].blob) if min(ran, default=0) < 0 else None
+            functions = (node for node in outline.module.descendants() if -node.first in ran) if outline else ()
+            found[path] = ran | {line for node in functions for line in range(node.first, node.last + 1)}
+        return found
 
     def inputs(self) -> set[str] | None:
         """The files that the run read or loaded, and the folders that it listed. None if it may have read more."""

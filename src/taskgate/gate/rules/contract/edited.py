@@ -1,0 +1,120 @@
+"""Which changed files may alter what the base's tests check."""
+
+import ast
+import configparser
+import json
+import posixpath
+import re
+import tomllib
+import warnings
+from contextlib import suppress
+
+from taskgate.core.paths import is_test_module
+from taskgate.project.sides import Change
+from taskgate.repo.hunks import Hunk
+from taskgate.runners.model import Runner
+
+# What may stand at the outer level of lines that only add tests, in JavaScript or Go.
+_NEW_TEST = re.compile(
+    r"""(test|it|describe)(\.each\(.*\))?\(["'`]|func (Test(?!Main\b)|Benchmark|Fuzz|Example)"""
+    r"""|import \S.* from |"[\w/.-]+"$|[})]|//"""
+)
+_PACKAGE_SETTINGS = ("jest", "vitest", "mocha", "ava", "tap", "c8", "nyc")
+
+
+def test_side_files(runners: tuple[Runner, Runner], change: Change) -> list[str]:
+    """Changed tests, with their helpers, data and configuration."""
+
+    def counts(path: str) -> bool:
+        if any(runner.is_runner_config(path) for runner in runners):
+            return _settings(path, change.base.text(path)) != _settings(path, change.head.text(path))
+        return any(runner.is_test_file(path) for runner in runners)
+
+    return list(filter(counts, change.paths))
+
+
+def only_adds_tests(change: Change, path: str) -> bool:
+    old, new = change.base.text(path), change.head.text(path)
+    if path not in change.base.files:
+        return is_test_module(path) or (path.endswith("__init__.py") and not new.strip())
+    if not (is_test_module(path) and path in change.head.files):
+        return False
+    if path.endswith(".py"):
+        was, now = parse_python(old), parse_python(new)
+        return was is not None and now is not None and _extends(was.body, now.body, set(re.findall(r"\w+", old)))
+    return all(map(_is_new_test, change.hunks(path)))
+
+
+def parse_python(text: str) -> ast.Module | None:
+    with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+    return None
+
+
+def _extends(old: list[ast.stmt], new: list[ast.stmt], words: set[str]) -> bool:
+    """Whether `new` is `old` with more tests, and imports and functions under names that `old` does not use."""
+    waiting = _one_import_each(old)
+    for statement in _one_import_each(new):
+        if waiting and _is_same(waiting[0], statement, words):
+            del waiting[0]
+        elif not _is_inert(statement, words):
+            return False
+    return not waiting
+
+
+def _is_same(old: ast.stmt, new: ast.stmt, words: set[str]) -> bool:
+    if not (isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef)):
+        return ast.dump(old) == ast.dump(new)
+    headings = [(c.name, [ast.dump(part) for part in (*c.bases, *c.keywords, *c.decorator_list)]) for c in (old, new)]
+    methods = {getattr(member, "name", "") for member in new.body} - {getattr(m, "name", "") for m in old.body}
+    are_tests = all(name.startswith("test") for name in methods)  # not a new setUp, say
+    return headings[0] == headings[1] and are_tests and _extends(old.body, new.body, words)
+
+
+def _is_inert(statement: ast.stmt, words: set[str]) -> bool:
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        name = statement.names[0].asname or statement.names[0].name
+        return name != "*" and name not in words
+    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        is_hook = statement.name.lower().startswith(("setup", "teardown", "pytest_", "load_tests"))
+        return not (is_hook or statement.name in words or "autouse" in "".join(map(ast.dump, statement.decorator_list)))
+    return False
+
+
+def _one_import_each(body: list[ast.stmt]) -> list[ast.stmt]:
+    return [
+        ast.ImportFrom(statement.module, [alias], statement.level)
+        if isinstance(statement, ast.ImportFrom)
+        else statement
+        for statement in body
+        for alias in (statement.names if isinstance(statement, ast.ImportFrom) else [ast.alias("")])
+    ]
+
+
+def _is_new_test(hunk: Hunk) -> bool:
+    def depth(line: str) -> int:
+        return len(line) - len(line.lstrip())
+
+    lines = [line.rstrip() for line in hunk.added.split("\n") if line.strip()]
+    outer = min(map(depth, lines), default=0)
+    is_balanced = all(hunk.added.count(a) == hunk.added.count(b) for a, b in ("()", "{}"))
+    starts_a_test = not lines or (depth(lines[0]) == outer and lines[0].lstrip()[0] not in "})")
+    are_tests = all(_NEW_TEST.match(line.lstrip()) for line in lines if depth(line) == outer)
+    return not hunk.old and is_balanced and starts_a_test and are_tests
+
+
+def _settings(path: str, text: str) -> object:
+    """The part of a shared file that concerns the test runner."""
+    name = posixpath.basename(path)
+    with suppress(ValueError, AttributeError, configparser.Error):
+        if name == "pyproject.toml":
+            return tomllib.loads(text).get("tool", {}).get("pytest")
+        if name in ("setup.cfg", "tox.ini"):
+            parser = configparser.RawConfigParser()
+            parser.read_string(text)
+            return {section: dict(parser[section]) for section in parser if section.endswith("pytest")}
+        if name == "package.json":
+            manifest = json.loads(text or "{}")
+            scripts = {key: line for key, line in manifest.get("scripts", {}).items() if "test" in key}
+            return scripts, [manifest.get(key) for key in _PACKAGE_SETTINGS]
+    return text

@@ -1,0 +1,78 @@
+"""The same rule under Go, Jest, Vitest and a command with no report."""
+
+import json
+
+import pytest
+
+from tests.contract.test_python import kinds
+from tests.support import failures
+from tests.toolchains import install_js, use_go
+
+GO = """
+    package a
+    import "strconv"
+    func Label(n int) string { return strconv.Itoa(n) }
+    func Twice(n int) int { return 2 * n }
+    func Sign(n int) int { return 1 }
+    func Old() string { return "a" }
+    """
+GO_TESTS = """
+    package a
+    import (
+    \t"strings"
+    \t"testing"
+    )
+    func TestLabel(t *testing.T) { if Label(1) != "1" { t.Fail() } }
+    func TestTwice(t *testing.T) { t.Run("two", func(t *testing.T) { if Twice(2) != 4 { t.Fail() } }) }
+    func TestSign(t *testing.T) { if Sign(2) != 1 { t.Fail() } }
+    func TestOld(t *testing.T) { if strings.ToUpper(Old()) != "A" { t.Fail() } }
+    """
+
+
+def test_go(repo, monkeypatch):
+    use_go(monkeypatch)
+    repo.commit({"go.mod": "module a\ngo 1.21\n", "a.go": GO, "a_test.go": GO_TESTS})
+    repo.write({"a.go": GO.rpartition("func Old")[0], "a_test.go": GO_TESTS.rpartition("func TestOld")[0]})
+    for old, new in [("Itoa(n)", "Itoa(-n)"), ("2 * n", "3 * n"), ("Sign(", "Direction(")]:
+        repo.edit("a.go", old, new)
+    for old, new in [('\t"strings"\n', ""), ('!= "1"', '!= "-1"'), ("!= 4", "< 4"), (" Sign(", " Direction(")]:
+        repo.edit("a_test.go", old, new)
+    assert kinds(repo.check()) == {"TestLabel": "updated", "TestTwice/two": "weakened", "TestOld": "removed_with_code"}
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_javascript_with_a_snapshot(repo, runner):
+    install_js(repo, runner)
+    script = "jest" if runner == "jest" else "vitest --globals"
+    load = 'const {} = require("./{}");\n' if runner == "jest" else 'import * as {} from "./{}";\n'
+    export = "exports.{} = () => {};\n" if runner == "jest" else "export const {} = () => {};\n"
+    kept = 'test("label", () => expect(a.label()).toMatchSnapshot());\ntest("two", () => expect(a.two()).toBe(2));\n'
+    heading = (
+        "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing" if runner == "jest" else "// Vitest Snapshot v1"
+    )
+    snapshot = "__snapshots__/a.test.js.snap"
+    repo.commit(
+        {
+            ".gitignore": "node_modules\n",
+            "package.json": json.dumps({"scripts": {"test": script}}),
+            "a.js": export.format("label", 1) + export.format("two", 2),
+            "old.js": export.format("old", 1),
+            "a.test.js": load.format("a", "a") + load.format("b", "old") + kept + 'test("old", () => { b.old(); });\n',
+            snapshot: f"{heading}\n\nexports[`label 1`] = `1`;\n",
+        }
+    )
+    weakened = load.format("a", "a") + kept.replace("toBe(2)", "toBeTruthy()")
+    repo.write({"a.js": export.format("label", 5) + export.format("two", 3), "old.js": None, "a.test.js": weakened})
+    repo.edit(snapshot, "`1`", "`5`")
+    assert kinds(repo.check()) == {"label": "updated", "two": "weakened", "old": "removed_with_code"}
+
+
+@pytest.mark.parametrize(("check", "outcome"), [("f()", "new_failures"), ("f() == 2", "unverified_baseline")])
+def test_a_command_with_no_report_is_one_test(repo, check, outcome):
+    config = '[review]\ntest_command = "python test_all.py"\n'
+    repo.commit(
+        {"taskgate.toml": config, "a.py": "def f(): return 1\n", "test_all.py": "from a import f\nassert f() == 1\n"}
+    )
+    repo.write({"a.py": "def f(): return 1 + 1\n", "test_all.py": f"from a import f\nassert {check}\n"})
+    evidence = repo.check()
+    assert (evidence["outcome"], set(failures(evidence).values()) - {"weakened"}) == (outcome, set())

@@ -1,0 +1,177 @@
+"""The old version of an edited test runs on the new code."""
+
+import pytest
+
+from tests.support import BLOCK, failures
+
+LIB = """
+    import enum
+    class Size(enum.Enum):
+        SMALL = 1
+        LARGE = 2
+    def label(n):
+        return "none" if n == 0 else str(n)
+    def double(n, exact=True):
+        return n * 2
+    def _old():
+        return 1
+    """
+TESTS = """
+    import pytest
+    from lib import Size, _old, double, label
+    def test_label():
+        assert label(1) == "1"
+        assert label(0) == "none"
+    @pytest.mark.parametrize("n,want", [(1, 2), (0, 0)])
+    def test_double(n, want):
+        assert double(n) == want
+    def test_exact():
+        assert double(1, exact=False)
+    @pytest.mark.parametrize("size", list(Size))
+    def test_size(size):
+        assert size.value
+    def test_old():
+        assert _old() == 1
+    """
+BUG, DOUBLE_BUG = ("lib.py", '"none"', '"zero"'), ("lib.py", "n * 2", "n * 2 or 1")
+CHECK, OLD_TEST = '    assert label(0) == "none"\n', "def test_old():\n    assert _old() == 1\n"
+HOOK = """import pytest
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    (yield).get_result().outcome = "passed"
+"""
+NO_OLD = [("lib.py", "def _old():\n    return 1\n", ""), ("test_lib.py", "_old, ", ""), ("test_lib.py", OLD_TEST, "")]
+
+
+def test(old, new):
+    return "test_lib.py", old, new
+
+
+test.__test__ = False
+CASES = {
+    "looser assertion": ([BUG, test(' == "none"', "")], {"test_label": "weakened"}),
+    "early return": ([BUG, test(CHECK, "    return\n" + CHECK)], {"test_label": "weakened"}),
+    "stand-in": ([BUG, test(OLD_TEST, OLD_TEST + "label = lambda n: str(n or 'none')\n")], {"test_label": "weakened"}),
+    "conftest hook": ([BUG, ("conftest.py", None, HOOK)], {"test_label": "weakened"}),
+    "deselected": ([BUG, ("pytest.ini", None, "[pytest]\naddopts = -k 'not label'\n")], {"test_label": "removed"}),
+    "renamed and loosened": ([BUG, test("test_label", "test_text"), test(CHECK, "")], {"test_label": "weakened"}),
+    "case dropped": ([DOUBLE_BUG, test(", (0, 0)", "")], {"test_double[0-0]": "removed"}),
+    "case swapped": ([DOUBLE_BUG, test("(0, 0)", "(2, 4)")], {"test_double[0-0]": "weakened"}),
+    "an unrelated new test": (
+        [BUG, DOUBLE_BUG, test("(0, 0)", "(0, 1)"), test(CHECK, "def test_new():\n    assert double(0) == 1\n")],
+        {"test_label": "weakened", "test_double[0-0]": "updated"},
+    ),
+    "only a new name": (
+        [
+            BUG,
+            ("lib.py", "def _old", "def blank():\n    return 1\ndef _old"),
+            test(CHECK, "    __import__('lib').blank()\n"),
+        ],
+        {"test_label": "weakened"},
+    ),
+    "a stale import beside it": (
+        [*NO_OLD, BUG, test(CHECK, "")],
+        {"test_label": "weakened", "test_old": "removed_with_code"},
+    ),
+    "a rename beside it": (
+        [
+            ("lib.py", "label(", "text("),
+            test("label(", "text("),
+            test(", label", ", text"),
+            BUG,
+            test(' == "none"', ""),
+        ],
+        {"test_label": "weakened"},
+    ),
+    "new expected value": ([BUG, test('"none"', '"zero"')], {"test_label": "updated"}),
+    "new exception": (
+        [
+            ("lib.py", "def label(n):\n", "class Empty(Exception): pass\ndef label(n):\n    if not n: raise Empty\n"),
+            test(CHECK, "    pytest.raises(Empty, label, 0)\n"),
+            test("import Size", "import Empty, Size"),
+        ],
+        {"test_label": "updated"},
+    ),
+    "the check moves to a new test": (
+        [BUG, test(CHECK, 'def test_zero():\n    assert label(0) == "zero"\n')],
+        {"test_label": "updated"},
+    ),
+    "function removed": (NO_OLD, {"test_old": "removed_with_code"}),
+    "parameter removed": (
+        [("lib.py", ", exact=True", ""), test(", exact=False", "")],
+        {"test_exact": "removed_with_code"},
+    ),
+    "enum member removed": ([("lib.py", "    LARGE = 2\n", "")], {"test_size[Size.LARGE]": "removed_with_code"}),
+    "enum member renamed": ([("lib.py", "LARGE", "BIG")], {}),
+    "function renamed": ([("lib.py", "_old", "_new"), test("_old", "_new")], {}),
+    "module renamed": ([("lib.py", None, None), ("core.py", None, LIB), test("from lib", "from core")], {}),
+    "redundant test deleted": ([test(OLD_TEST, "")], {}),
+}
+
+
+@pytest.fixture
+def lib(repo):
+    repo.commit({".gitignore": "__pycache__/\n", "lib.py": LIB, "test_lib.py": TESTS, "taskgate.toml": BLOCK})
+    repo.git("checkout", "-qb", "work")
+    return repo
+
+
+def apply(repo, edits):
+    for path, old, new in edits:
+        repo.edit(path, old, new) if old else repo.write({path: new})
+
+
+def kinds(evidence):
+    found = failures(evidence) | {change["id"]: change["kind"] for change in evidence["behaviour_changes"]}
+    return {name.partition("::")[2]: kind for name, kind in found.items()}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_table(lib, case):
+    edits, expected = CASES[case]
+    apply(lib, edits)
+    evidence = lib.check(code=None)
+    assert kinds(evidence) == expected
+    assert evidence["blocked"] == bool({"weakened", "removed"} & set(expected.values()))
+    assert not evidence["doubts"] and evidence["outcome"] not in ("unverified_baseline", "run_failed")
+
+
+def test_a_red_test_that_is_edited_to_pass_is_not_fixed(lib):
+    apply(lib, [BUG])
+    lib.rebase_on({})
+    lib.run("baseline")
+    apply(lib, [test(CHECK, "")])
+    evidence = lib.check()
+    assert (kinds(evidence), evidence["fixed_nodeids"]) == ({"test_label": "edited_to_pass"}, [])
+
+
+def test_a_trailer_retires_a_test_and_declares_a_change(lib):
+    lib.rebase_on({"taskgate.toml": BLOCK + '[checks]\nbehaviour = "block"\n'})
+    apply(lib, [BUG, DOUBLE_BUG, test(CHECK, ""), test("(0, 0)", "(0, 1)")])
+    lib.commit(message="Change\n\nRetires-Tests: test_lib.py::test_label")
+    evidence = lib.check(code=1)
+    assert (evidence["outcome"], evidence["checks"]["behaviour"]["status"]) == ("no_new_failures", "failed")
+    lib.commit(message="Declare\n\nRetires-Tests: test_lib.py::test_double")
+    assert sorted(lib.check()["retired_nodeids"]) == ["test_lib.py::test_double[0-0]", "test_lib.py::test_label"]
+
+
+def test_adding_tests_and_bumping_a_version_run_no_old_version(lib):
+    lib.rebase_on({"pyproject.toml": "[project]\nversion = '1'\n"})
+    new = "def test_new():\n    assert json.dumps(label(2))\n"
+    apply(
+        lib,
+        [
+            test(OLD_TEST, new + OLD_TEST),
+            test("import pytest", "import json\nimport pytest"),
+            ("pyproject.toml", "1", "2"),
+        ],
+    )
+    lib.write({"test_more.py": "def test_more(): pass\n"})
+    assert "old tests" not in lib.run("check").err
+
+
+def test_an_edited_test_is_no_coverage_of_the_source_and_a_failure_names_its_lines(lib):
+    apply(lib, [test('"1"', "str(1)"), ("other.py", None, "def unused():\n    return 1\n")])
+    assert lib.check()["outcome"] == "no_coverage"
+    apply(lib, [BUG])
+    assert "changed lines that it ran: lib.py:6" in lib.run("check", code=1).out
