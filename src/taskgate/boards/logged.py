@@ -1,6 +1,6 @@
 """Lanes that a format has no way to show. They live in our event log."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,9 +21,10 @@ def all_lanes(shown: list[str], review: str | None) -> Lanes:
     return Lanes(sorted(names, key=lambda name: name == CANCELED), review)
 
 
-def with_logged_lanes(root: Path, tasks: Iterable[Task], lanes: Lanes, shown: Container[str]) -> list[Task]:
+def with_logged_lanes(root: Path, tasks: Iterable[Task], lanes: Lanes, shown: Collection[str]) -> list[Task]:
     """A box that a person ticked, or a card that they dragged elsewhere, overrides the log."""
     log, finished = EventLog(root), lanes.of(DONE)
+    open_lanes = set(shown) - {finished}
 
     def lane_of(task: Task) -> str:
         logged = None
@@ -34,6 +35,8 @@ def with_logged_lanes(root: Path, tasks: Iterable[Task], lanes: Lanes, shown: Co
             if logged is None and (end in shown or end not in lanes.labels):
                 break
             logged = logged or end
+            if open_lanes == {task.lane}:  # nowhere else to drag it, so earlier moves say no more
+                return logged
             if start in shown:
                 return logged if start in (task.lane, finished) else task.lane
         return logged or task.lane
