@@ -112,7 +112,7 @@ def test_spec_kit_ids_and_places(repo):
             ".specify/feature.json": '{"feature_directory": "specs/feature/login"}',
             "specs/001-a/tasks.md": "- [ ] T001 A\n- [ ] T002.1 B\n- [!] T003-MIN C\n- [ ] t004a: D\n",
             "specs/002-b/tasks.md": "- [ ] No id\n- [x] No id\n",
-            "specs/feature/login/tasks.md": "- [ ] T001 Nested\n",
+            "specs/feature/login/tasks.md": "````markdown\n- [ ] T001 Nested\n````\n",
             "apps/web/.specify/memory/constitution.md": "",
             "apps/web/specs/001-a/tasks.md": "- [ ] T001 Member\n",
         }
@@ -155,6 +155,12 @@ def test_a_repository_keeps_its_board_and_the_others_are_named(repo):
     repo.git("rm", "-rq", "--cached", "apps")
     repo.write({"TODO.md": None, ".gitignore": "apps\n", ".specify/memory/a.md": ""})
     assert "not used: openspec." in repo.run("list").err
+
+
+@pytest.mark.parametrize("kind", ["kiro", "task-master"])
+def test_a_board_that_git_ignores_is_not_verified(repo, kind):
+    on_a_branch(repo, {**SAMPLES[kind].files, ".gitignore": ".kiro\n.taskmaster\n"})
+    assert "git ignores it" in repo.run("verify", code=1).text
 
 
 def test_marks_on_cards(repo):

@@ -32,6 +32,11 @@ def board_files(kind: str, given_or_found: str | list[str], suffixes: tuple[str,
     return files
 
 
+def ignored(repo: Repo, *paths: str) -> list[str]:
+    found = [path for path in paths if (repo.root / path).exists() and repo.is_ignored(path)]
+    return [f"{path}: git ignores it, so its moves cannot be checked. Commit the board." for path in found]
+
+
 def not_read(files: list[str]) -> list[str]:
     return [f"{name} is a board too, and is not read. board.path chooses one." for name in files[1:]]
 

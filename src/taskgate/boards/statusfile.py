@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 from taskgate.boards import ids
 from taskgate.boards.lanes import with_unknown
 from taskgate.boards.model import Board, Lanes, Listing, Part, Task
-from taskgate.boards.places import board_files, not_read
+from taskgate.boards.places import board_files, ignored, not_read
 from taskgate.config.options import BoardOptions
 from taskgate.core.files import MEGABYTE, decode, read_bytes
 from taskgate.errors import TaskgateError
@@ -85,6 +85,9 @@ class StatusFileBoard(Board):
 
     def parse(self, path: str, data: bytes) -> list[Task]:
         return self.tasks_of(self.read(decode(data, path))[0]) if path == self.name else []
+
+    def unauditable(self) -> list[str]:
+        return ignored(self.repo, self.name)
 
     def tasks_of(self, rows: list[Row]) -> list[Task]:
         lane_of = {status: self.lanes.of(status) for status in {row.status for row in rows}}

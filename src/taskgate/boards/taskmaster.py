@@ -120,9 +120,14 @@ class TaskMasterBoard(StatusFileBoard):
         return _DEFAULT_TAG
 
 
+def _whole(number: object) -> object:
+    """To the client, 1.0 is 1."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
 def _row(entry: dict[str, Any], place: tuple[str | int, ...], prefix: str, owner: str | None) -> Row:
     """A subtask's id is `2`, but people also write it in full, as `1.2`."""
-    name = str(entry["id"]).removeprefix(prefix.rpartition("/")[2])
+    name = str(_whole(entry["id"])).removeprefix(prefix.rpartition("/")[2])
     title = " ".join(str(entry.get("title") or "").split())
     part = Part((owner,), title) if owner else None
     details = "\n".join(str(entry[key]) for key in ("description", "details") if entry.get(key)) if owner else ""

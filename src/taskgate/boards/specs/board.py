@@ -13,7 +13,7 @@ from taskgate.boards.checklist import Checklist
 from taskgate.boards.logged import all_lanes, with_logged_lanes
 from taskgate.boards.markdown import Bullet, with_mark
 from taskgate.boards.model import DONE, IN_PROGRESS, PLANNED, Board, Edit, Item, Lanes, Listing, Part, Task
-from taskgate.boards.places import projects
+from taskgate.boards.places import ignored, projects
 from taskgate.boards.specs.entries import NUMBERED, SpecTask, entries_of, unread_lines
 from taskgate.config.options import BoardOptions, TaskSettings
 from taskgate.core.files import decode, read_bytes, read_text
@@ -85,6 +85,9 @@ class SpecBoard(Board):
 
     def ticked(self, task: Task, number: int) -> Edit:
         return self.steps(task).ticked(number)
+
+    def unauditable(self) -> list[str]:
+        return ignored(self.repo, *(at + self.folder for at in self.projects))
 
     def owners(self, spec: str, entry: SpecTask) -> tuple[str, ...]:
         """The tasks of which this one is a step, innermost first."""

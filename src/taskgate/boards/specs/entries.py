@@ -11,6 +11,7 @@ from taskgate.boards.markdown import Bullet, outline
 
 # `1.`, `1.2` or `**1.2a**`, then the title. A bare number, as in "3 tests pass", is no id.
 NUMBERED = re.compile(r"[*_`]*(\d+(?:\.\d+)+[a-z]?(?![A-Za-z\d]|\.\d)|\d+[a-z]?(?=[.):](?!\d)))[*_`:.)]*\s*(.*)")
+_WRAPPER = re.compile(r"\ufeff?\s*`{3,}(?:markdown|md)\s*\n")  # agents save a whole file inside a fence
 _ANY_BOX = re.compile(r"\[[ xX]\] +")
 
 
@@ -29,7 +30,8 @@ def entries_of(text: str, line: re.Pattern[str]) -> list[SpecTask]:
     entries: list[SpecTask] = []
     by_name: dict[str, SpecTask] = {}
     slugs: Counter[str] = Counter()
-    outermost = checkboxes(list(outline(text, body_start(text))))
+    wrapper = _WRAPPER.match(text)
+    outermost = checkboxes(list(outline(text, wrapper.end() if wrapper else body_start(text))))
     waiting: list[tuple[Bullet, SpecTask | None, bool]] = [(box, None, True) for box in reversed(outermost)]
     while waiting:
         box, parent, is_direct = waiting.pop()
