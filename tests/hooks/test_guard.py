@@ -56,7 +56,7 @@ def test_the_baseline_is_the_tree_as_the_agent_found_it(shop):
     shop.touch_total()
     shop.write({"tests/test_added.py": "def test_added():\n    assert False\n"})
     assert fire(shop, "stop") == {}
-    shop.write({"tests/test_mine.py": None, "shop/extra.py": None})
+    shop.write({"shop/extra.py": None})
     reason = fire(shop, "stop")["reason"]
     assert "test_mine" in reason and RATE not in reason and "test_added" not in reason
 
@@ -70,7 +70,7 @@ def test_pulled_commits_are_not_its_work_whatever_their_address(clone):
     clone.git("pull", "-q", other.root.as_uri(), "main")
     assert fire(clone, "stop") == {}
     clone.break_total()
-    clone.write({"tests/test_mine.py": None, "shop/extra.py": None})
+    clone.write({"shop/extra.py": None})
     clone.git("-c", "user.email=agent@example.com", "commit", "-qam", "mine")
     clone.push("origin", "work:main")
     other.git("pull", "-q")

@@ -6,8 +6,9 @@ import pytest
 
 from tests.hooks.conftest import Clone
 from tests.hooks.test_guard import BAD_TAX, fire
-from tests.support import RATE, TOTAL, Repo
+from tests.support import COUNT, RATE, TOTAL, Repo
 
+COUNTING = {"shop/cart.py": "def count", "tests/test_cart.py": "def test_count"}
 NOW = "2026-01-01T00:00:00Z"
 BLOCKS = {"decision": "block", "reason": "TEXT"}
 BOTH = {**BLOCKS, "hookSpecificOutput": {"hookEventName": "Stop", **BLOCKS}}
@@ -188,3 +189,27 @@ def test_copilots_cli_gets_a_notice_as_a_progress_line(shop):
 
 def test_a_session_may_start_before_the_first_commit(repo):
     assert fire(repo, "start") == fire(repo, "stop") == {}
+
+
+def test_a_weakened_test_is_refused_and_retiring_it_is_told(shop):
+    fire(shop, "start")
+    shop.break_total()
+    shop.edit("tests/test_cart.py", "== 3", ">= 3")
+    reason = fire(shop, "stop")["reason"]
+    assert f"weakened {TOTAL}" in reason and "retire" not in reason.lower()
+    shop.commit(message=f"Loosen\n\nRetires-Tests: {TOTAL}")
+    answer = fire(shop, "stop")
+    assert list(answer) == ["systemMessage"] and f"retired {TOTAL}" in answer["systemMessage"]
+
+
+def test_changes_of_behaviour_are_told_once_and_not_refused(shop):
+    shop.commit(BAD_TAX)
+    fire(shop, "start")
+    shop.break_total()
+    shop.edit("tests/test_cart.py", "== 3", "== 4")
+    shop.edit("tests/test_tax.py", "== 20", "== 0")
+    answer = fire(shop, "stop")
+    assert list(answer) == ["systemMessage"]
+    assert set(answer["systemMessage"].splitlines()[1:]) == {f"  updated {TOTAL}", f"  edited_to_pass {RATE}"}
+    shop.write({name: shop.read(name).partition(start)[0] for name, start in COUNTING.items()})
+    assert fire(shop, "stop")["systemMessage"].splitlines()[1:] == [f"  removed_with_code {COUNT}"]

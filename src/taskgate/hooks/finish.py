@@ -12,7 +12,7 @@ from taskgate.errors import TaskgateError, count, some
 from taskgate.events.log import evidence_of, judged_tree, listed
 from taskgate.gate.pipeline import open_gate
 from taskgate.gate.result import GateRequest
-from taskgate.gate.verdict import Finding, Kind, Outcome
+from taskgate.gate.verdict import RETIRED, Finding, Kind, Outcome
 from taskgate.hooks.guard import Answer, Guard, Watch
 from taskgate.project.project import Project
 from taskgate.project.sides import Progress
@@ -21,6 +21,8 @@ from taskgate.report.terminal import failure_lines
 from taskgate.report.text import one_line
 from taskgate.workflow.evidence import evidence
 from taskgate.workflow.review import Review, review_of
+
+_BY_NAME = 20
 
 
 def judge_finish(guard: Guard, watch: Watch, tree: str, is_pause: bool) -> Answer:
@@ -57,7 +59,7 @@ def _judge(project: Project, guard: Guard, watch: Watch, tree: str, is_pause: bo
         review = review_of(gate)
         patience = max(project.config.guard.max_refusals, gate.base_context.config.guard.max_refusals)
     failures = review.result.new_failures
-    names = some((one_line(finding.test.id) for finding in failures), 20)
+    names = some((one_line(finding.test.id) for finding in failures), _BY_NAME)
     watch.unfinished = tree if failures else None
     if failures and is_pause and watch.refusals < patience:
         return _pause(watch, failures, names)
@@ -67,17 +69,32 @@ def _judge(project: Project, guard: Guard, watch: Watch, tree: str, is_pause: bo
     refusals, watch.refusals, watch.refused_a_pause, watch.unfinished = watch.refusals, 0, False, None
     reason = f"the finish guard gave up after {count(refusals, 'refusal')}" if failures else None
     _record(guard, watch, review, reason)
+    changes = _changes_to_tell(watch, review)
     if failures:
         told = f"taskgate: {reason}, and recorded that. Still failing: {names}"
         watch.given_up = (tree, told)
-        return Answer(notice=(told,))
+        return Answer(notice=(told, *changes))
     watch.given_up = None
     if review.verdict.outcome in (Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE):  # the others may pass with time
         watch.passed = tree
     if (doubt := review.verdict.doubt) and not review.verdict.nothing_to_test:
         unverified = f"taskgate: this work is NOT verified ({review.verdict.outcome}): {doubt.cause}. {doubt.fix}"
-        return Answer(notice=(unverified,))
-    return Answer()
+        return Answer(notice=(unverified, *changes))
+    return Answer(notice=changes)
+
+
+def _changes_to_tell(watch: Watch, review: Review) -> tuple[str, ...]:
+    """Edited tests that are no failure, but that only the user can approve. Each is named once."""
+    result = review.result
+    kinds = {finding.test.id: str(finding.kind) for finding in result.behaviour_changes}
+    kinds |= {finding.test.id: "retired" for finding in result.findings if finding.excuse == RETIRED}
+    lines = [f"  {kind} {one_line(test)}" for test, kind in kinds.items()]
+    new, watch.told = [line for line in lines if line not in watch.told], lines
+    if not new:
+        return ()
+    more = [f"  and {len(new) - _BY_NAME:,} more"] if len(new) > _BY_NAME else []
+    heading = f"taskgate: the agent changed what {count(len(new), 'test')} expected. Check that this is meant:"
+    return (heading, *new[:_BY_NAME], *more)
 
 
 def _pause(watch: Watch, failures: list[Finding], names: str) -> Answer:

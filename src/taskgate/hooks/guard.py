@@ -46,6 +46,7 @@ class Watch:
     passed: str | None = None  # the last tree that needed nothing more said
     unfinished: str | None = None  # the tree at which the agent was refused or interrupted
     given_up: tuple[str, str] | None = None  # a tree, and what the user was told of it
+    told: list[str] = field(default_factory=list)  # changes of behaviour that the user has heard of
     recorded: list[str] = field(default_factory=list)  # what the session has done to its own gate
 
 

@@ -38,7 +38,7 @@ Take one checklist item at a time. `ID` is the task's id; `taskgate list` shows 
 
 - For a bug, first write a test that fails because of it.
 - Create a file when you have something to put in it, and stay within the task's `owned_files`.
-- Do not tick boxes by hand, delete or skip a failing test, or ease the task's settings or `taskgate.toml`.
+- Do not tick boxes by hand, delete, skip or weaken a failing test, or ease the task's settings or `taskgate.toml`.
 - Use `--force` only when a person tells you to. It is recorded.
 """
 
