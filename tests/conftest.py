@@ -11,6 +11,10 @@ from taskgate.events import agents
 from tests import environments
 from tests.support import SHOP, Repo
 
+_OUTER_PREFIXES = ("GIT_", "PYTEST_", "TASKGATE_", "PYTHON", "XDG_", "GITHUB_", "MAKE")
+# pre-commit's hook overwrites the ARGS that make exports.
+_OUTER_NAMES = (*agents.VARIABLES, agents.ANY_AGENT, "CI", "NO_COLOR", "CONDA_PREFIX", "ARGS")
+
 
 @pytest.fixture
 def use_packages(tmp_path_factory, monkeypatch):
@@ -28,13 +32,7 @@ def use_packages(tmp_path_factory, monkeypatch):
 @pytest.fixture(autouse=True)
 def sealed(tmp_path, tmp_path_factory, monkeypatch, use_packages):
     for name in list(os.environ):
-        if name.startswith(("GIT_", "PYTEST_", "TASKGATE_", "PYTHON", "XDG_", "GITHUB_")) or name in (
-            *agents.VARIABLES,
-            agents.ANY_AGENT,
-            "CI",
-            "NO_COLOR",
-            "CONDA_PREFIX",
-        ):
+        if name.startswith(_OUTER_PREFIXES) or name in _OUTER_NAMES:
             monkeypatch.delenv(name)
     home = tmp_path / "home"
     home.mkdir()
