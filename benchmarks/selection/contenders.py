@@ -98,7 +98,7 @@ class Taskgate:
         return common.checked([self.command, "baseline"], checkout.path)
 
     def check(self, checkout: Checkout) -> Answer:
-        done = common.timed([self.command, "check", *self.arguments, "--json"], checkout.path)
+        done = common.timed([self.command, "check", "--quick", *self.arguments, "--json"], checkout.path)
         return read_evidence(done)
 
 

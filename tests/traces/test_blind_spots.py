@@ -220,32 +220,32 @@ NARROW, WIDE = True, False
 CASES = {
     "constant": ("lib/constant.py", "3", "4", ["constant::0", "derived::0"], NARROW),
     "default argument": ("lib/default.py", "'a'", "'b'", ["default::0"], NARROW),
-    "decorator": ("lib/decorated.py", "@twice\n", "", ["decorated::0"], NARROW),
-    "code run by a decorator": ("lib/decorated.py", "factor = 2", "factor = 3", ["decorated::0"], NARROW),
+    "decorator": ("lib/decorated.py", "@twice\n", "", ["decorated::0"], WIDE),
+    "code run by a decorator": ("lib/decorated.py", "factor = 2", "factor = 3", ["decorated::0"], WIDE),
     "import": ("lib/imported.py", "floor", "ceil", ["imported::0"], NARROW),
-    "function called at import": ("lib/table.py", "1", "2", ["table::0"], NARROW),
+    "function called at import": ("lib/table.py", "1", "2", ["table::0"], WIDE),
     "class attribute": ("lib/shape.py", "sides = 4", "sides = 5", ["shape::0"], NARROW),
     "new override": ("lib/shape.py", "sides = 4", "sides = 4\n    def name(self): return 'x'", ["shape::0"], NARROW),
-    "registration": ("lib/handlers.py", "return 1", "return 1\n@register\ndef second(): pass", ["handlers::0"], NARROW),
-    "lru_cache": ("lib/cached.py", "7", "8", ["cached::1"], NARROW),
-    "lazy global": ("lib/lazy.py", "8", "9", ["lazy::1"], NARROW),
-    "lazy attribute": ("lib/single.py", "9", "1", ["single::1"], NARROW),
-    "closure cache": ("lib/memo.py", "n * n", "n + n", ["memo::1"], NARROW),
-    "session fixture": ("lib/made.py", "10", "11", ["other::fixture_1"], NARROW),
+    "registration": ("lib/handlers.py", "return 1", "return 1\n@register\ndef second(): pass", ["handlers::0"], WIDE),
+    "lru_cache": ("lib/cached.py", "7", "8", ["cached::1"], WIDE),
+    "lazy global": ("lib/lazy.py", "8", "9", ["lazy::1"], WIDE),
+    "lazy attribute": ("lib/single.py", "9", "1", ["single::1"], WIDE),
+    "closure cache": ("lib/memo.py", "n * n", "n + n", ["memo::1"], WIDE),
+    "session fixture": ("lib/made.py", "10", "11", ["other::fixture_1"], WIDE),
     "early return": ("lib/flow.py", "    return 1\n", "    return 2\n    return 1\n", ["flow::1"], NARROW),
     "new local": ("lib/flow.py", "    return 0", "    SIZE = 0\n    return SIZE", ["flow::0"], NARROW),
     "new yield": ("lib/flow.py", "return -1", "yield -1", ["flow::1"], NARROW),
     "shadowing file": ("colorsys.py", None, "", ["other::stdlib"], WIDE),
-    "data file": ("lib/data.txt", "data", "other", ["files::0"], WIDE),
+    "data file": ("lib/data.txt", "data", "other", ["files::0"], NARROW),
     "listed folder": ("cases/b.md", None, "bad", ["other::case[cases/b.md]"], WIDE),
     "thread": ("lib/worker.py", "11", "12", ["other::thread"], NARROW),
     "subprocess": ("lib/script.py", "12", "13", ["other::process"], NARROW),
     "importlib": ("lib/plugin.py", "13", "14", ["other::plugin"], WIDE),
     "reflection": ("lib/reflected.py", "= 1", "= 2", ["reflected::0"], NARROW),
     "deleted document": ("NOTES.md", None, None, ["other::exists"], WIDE),
-    "deleted module": ("lib/late.py", None, None, ["other::late_0", "other::late_1"], NARROW),
+    "deleted module": ("lib/late.py", None, None, ["other::late_0", "other::late_1"], WIDE),
     "module that stops importing": ("lib/late.py", "def", "X = 1 / 0\ndef", ["other::late_0", "other::late_1"], WIDE),
-    "conftest": ("tests/conftest.py", "return 1", "return 2", ["other::number"], WIDE),
+    "conftest": ("tests/conftest.py", "return 1", "return 2", ["other::number"], NARROW),
     "configuration": ("pytest.ini", "addopts =", "pythonpath = shadows\naddopts =", ["other::stdlib"], WIDE),
     "comment": ("lib/documented.py", "# twice", "# two times", ["other::source_1"], NARROW),
     "docstring": ("lib/documented.py", "double(2)", "double(3)", ["other::docstring", "doctest"], NARROW),
@@ -275,7 +275,7 @@ BY_FUNCTION = ("code run by a decorator", "lazy global", "lazy attribute", "clos
 def test_a_blind_spot_widens_the_scope(project, case):
     path, old, new, broken, is_narrow = CASES[case]
     project.edit(path, old, new) if old else project.write({path: new})
-    evidence = project.check()
+    evidence = project.check("--quick")
     assert sorted(evidence["new_failure_nodeids"]) == sorted(map(full_id, broken))
     assert (evidence["tests_run"] < 10) == is_narrow, evidence
 
@@ -285,18 +285,18 @@ def test_a_cache_is_remembered_after_the_test_that_filled_it_is_gone(project):
     project.commit()
     project.run("baseline")
     project.write({"tests/test_0.py": None})
-    assert project.check()["new_failure_count"] == 0
+    assert project.check("--quick")["new_failure_count"] == 0
     project.commit()
     project.edit("lib/lazy.py", "8", "9")
-    assert project.check()["new_failure_nodeids"] == [full_id("lazy::1")]
+    assert project.check("--quick")["new_failure_nodeids"] == [full_id("lazy::1")]
 
 
 def test_a_variable_that_the_code_read_is_part_of_the_record(project):
     project.edit("lib/untouched.py", "0", "1 - 1")
-    assert project.check(env={"UNRELATED": "1"})["tests_reused"] > 20
-    assert project.check(env={"SHOP_MODE": "other"})["tests_reused"] == 0
+    assert project.check("--quick", env={"UNRELATED": "1"})["tests_reused"] > 20
+    assert project.check("--quick", env={"SHOP_MODE": "other"})["tests_reused"] == 0
     project.write({".env": "A=1"})
-    assert project.check()["tests_reused"] == 0
+    assert project.check("--quick")["tests_reused"] == 0
 
 
 def test_a_module_behind_a_symlink_and_bytecode_from_a_moved_folder_are_not_missed(shop, tmp_path):
@@ -306,6 +306,6 @@ def test_a_module_behind_a_symlink_and_bytecode_from_a_moved_folder_are_not_miss
     moved = Repo(shop.root.rename(tmp_path / "moved"))
     moved.run("baseline")
     moved.edit("tests/test_cart.py", "== 3", "== 4")
-    assert moved.check()["new_failure_count"] == 1
+    assert moved.check("--quick")["new_failure_count"] == 1
     moved.edit("shop/tax.py", "20", "21")
-    assert moved.check()["new_failure_count"] == 3
+    assert moved.check("--quick")["new_failure_count"] == 3

@@ -24,11 +24,11 @@ def apply(project, case):
 def test_with_traces(recorded_copy, version, case):
     project = recorded_copy(PROJECT, version)
     apply(project, case)
-    assert sorted(project.check()["new_failure_nodeids"]) == sorted(CASES[case]["broken"])
+    assert sorted(project.check("--quick")["new_failure_nodeids"]) == sorted(CASES[case]["broken"])
 
 
 @pytest.mark.parametrize("case", ["new file leaks", "decimal context leaks", "test file of the same name"])
 def test_with_no_record(repo, case):
     repo.commit(PROJECT)
     apply(repo, case)
-    assert repo.check()["new_failure_nodeids"] == CASES[case]["broken"]
+    assert repo.check("--quick")["new_failure_nodeids"] == CASES[case]["broken"]

@@ -21,16 +21,15 @@ def test_selection_misses_nothing(repo, seed, monkeypatch):
     repo.commit(make_tests(random, repo.root, made))
     if seed % 3:
         repo.run("baseline")
-    reused = 0
     for _ in range(6):  # edits pile up, so that each gate starts from what earlier ones stored
         for module in random.sample(range(MODULES), random.choice([1, 1, 2])):
             repo.write({f"lib/m{module}.py": edited(random, repo.read(f"lib/m{module}.py")).encode()})
-        evidence = repo.check()
+        evidence = repo.check("--quick")
         options = ["-q", "--tb=no", "-p", "no:cacheprovider", "--assert=plain"]
         full = repo.call(f"{prefix}/bin/python", "-B", "-m", "pytest", *options)
         assert full.code in (0, 1), full
         assert set(evidence["new_failure_nodeids"]) == set(re.findall(r"(?m)^FAILED (\S+)", full.out)), repo.git("diff")
-        reused += evidence["tests_reused"]
         if random.random() < 0.3:
             repo.git("checkout", "lib")
-    assert reused
+    repo.write({"lib/unused.py": "def nothing():\n    return 0\n"})
+    assert repo.check("--quick")["tests_reused"]

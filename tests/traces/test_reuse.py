@@ -36,7 +36,7 @@ def test_only_tests_that_ran_the_statement_run_and_unrun_lines_are_named(shop, m
     shop.run("baseline")
     shop.edit("shop/cart.py", "    return sum", "    if len(prices) > 9:\n        raise ValueError\n    return sum")
     assert shop.run("scope", "--why", TOTAL).out.splitlines() == ["shop/cart.py:4 changed", f"  -> {TOTAL} runs that"]
-    said, evidence = shop.run("scope", "--why", "tests/test_cart.py::test_empty").out, shop.check()
+    said, evidence = shop.run("scope", "--why", "tests/test_cart.py::test_empty").out, shop.check("--quick")
     if shop.call(f"{environment('3.13')}/bin/python", "-c", "from sys import monitoring").code:
         assert ("runs that" in said, ran(evidence)) == (True, ("no_new_failures", 2, 1))  # only functions are traced
     else:
@@ -47,32 +47,32 @@ def test_only_tests_that_ran_the_statement_run_and_unrun_lines_are_named(shop, m
 
 def test_comments_and_layout_run_nothing(recorded):
     recorded.write({"shop/tax.py": "# The usual rate.\ndef rate( ):\n\n    return (\n        20\n    )\n"})
-    done = recorded.run("check", "--json")
+    done = recorded.run("check", "--json", "--quick")
     assert (ran(done.json), "taskgate: running" in done.err) == (("no_new_failures", 0, 3), False)
     recorded.edit("shop/tax.py", "20", "21")  # the traces still fit, though every line has moved
-    assert ran(recorded.check()) == ("new_failures", 1, 2)
+    assert ran(recorded.check("--quick")) == ("new_failures", 1, 2)
 
 
 def test_a_new_function_is_named_as_unrun_and_an_edit_to_it_is_no_coverage(recorded):
     recorded.edit("shop/tax.py", "def rate", "def other():\n    return 1\n\n\ndef rate")
-    evidence = recorded.check()
+    evidence = recorded.check("--quick")
     assert (evidence["outcome"], evidence["uncovered_lines"]) == ("no_new_failures", {"shop/tax.py": "2"})
     recorded.rebase_on({})
     recorded.edit("shop/tax.py", "return 1", "return 2")
-    evidence = recorded.check()
+    evidence = recorded.check("--quick")
     assert (evidence["outcome"], evidence["uncovered_lines"]) == ("no_coverage", {"shop/tax.py": "2"})
 
 
 def test_passes_are_reused_across_branches_and_worktrees_and_failures_never(recorded, tmp_path):
     recorded.touch_total()
-    assert ran(recorded.check()) == ("no_new_failures", 1, 2)
+    assert ran(recorded.check("--quick")) == ("no_new_failures", 1, 2)
     recorded.commit()
     recorded.git("worktree", "add", "-qb", "other", tmp_path / "other")
     other = Repo(tmp_path / "other")
-    assert ran(other.check()) == ("no_new_failures", 0, 3)
+    assert ran(other.check("--quick")) == ("no_new_failures", 0, 3)
     assert ran(other.check("--full")) == ("no_new_failures", 3, 0)
     other.edit("shop/tax.py", "20", "21")
-    assert [ran(other.check()) for _ in range(2)] == [("new_failures", 1, 2)] * 2
+    assert [ran(other.check("--quick")) for _ in range(2)] == [("new_failures", 1, 2)] * 2
 
 
 def test_of_variables_scanned_at_import_only_those_that_the_code_spells_count(shop):
@@ -81,8 +81,8 @@ def test_of_variables_scanned_at_import_only_those_that_the_code_spells_count(sh
     )
     shop.run("baseline")
     shop.touch_total()
-    assert ran(shop.check(env={"TERMINAL_TAB": "2"})) == ("no_new_failures", 1, 2)
-    assert ran(shop.check(env={"STORE_OPEN": "1"}))[2] == 0
+    assert ran(shop.check("--quick", env={"TERMINAL_TAB": "2"})) == ("no_new_failures", 1, 2)
+    assert ran(shop.check("--quick", env={"STORE_OPEN": "1"}))[2] == 0
 
 
 def test_the_first_gate_needs_no_run_at_the_base(shop):
@@ -100,7 +100,7 @@ def test_fail_fast_stops_at_a_regression_and_not_at_an_old_failure(shop):
     shop.edit("shop/tax.py", "10 + 10", "21")
     evidence = shop.check("--fail-fast")
     assert (evidence["new_failure_count"], evidence["stopped_early"]) == (1, True)
-    assert shop.check()["new_failure_count"] == 6
+    assert shop.check("--quick")["new_failure_count"] == 6
 
 
 def test_tracing_works_beside_coverage_workers_and_asyncio(shop, monkeypatch, use_packages):
@@ -119,7 +119,7 @@ def test_tracing_works_beside_coverage_workers_and_asyncio(shop, monkeypatch, us
     shop.rebase_on({"tests/test_tax.py": test, "pytest.ini": "[pytest]\naddopts = -p xdist -p pytest_cov --cov=shop\n"})
     assert shop.run("baseline", "--jobs", "2", "--json").json["passed"] == 3
     shop.edit("shop/tax.py", "20", "21")
-    assert ran(shop.check()) == ("new_failures", 1, 2)
+    assert ran(shop.check("--quick")) == ("new_failures", 1, 2)
 
 
 @pytest.mark.parametrize(
@@ -129,13 +129,13 @@ def test_a_damaged_store_is_rebuilt(recorded, damage):
     path = next((recorded.root / ".git/taskgate").glob("*.sqlite"))
     path.write_bytes(damage(path.read_bytes()))
     recorded.touch_total()
-    assert [ran(recorded.check()) for _ in range(2)] == [("no_new_failures", 2, 0), ("no_new_failures", 0, 2)]
+    assert [ran(recorded.check("--quick")) for _ in range(2)] == [("no_new_failures", 3, 0), ("no_new_failures", 0, 3)]
 
 
 def test_two_gates_share_the_store(shop):
     shop.break_total()
     with ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(lambda _: failures(shop.check()), range(3))) == [{TOTAL: "broken"}] * 3
+        assert list(pool.map(lambda _: failures(shop.check("--quick")), range(3))) == [{TOTAL: "broken"}] * 3
 
 
 def test_the_store_drops_its_oldest_entries_past_its_bound(tmp_path):

@@ -78,7 +78,7 @@ def _show(base: Base, scope: ScopeSummary, change: Change, plan: Plan) -> None:
         reused = f"; {len(selection.reused):,} results are reused" if selection.reused else ""
         say(f"{suite.head.name} in {suite.head.root or '.'}: {selection.why}{reused}", bold=True)
         if suite.why_whole:
-            say(f"  Without --quick every test runs, as {suite.why_whole}.")
+            say(f"  A check runs every test, as {suite.why_whole}.")
         for target in selection.targets[:_SHOWN]:
             say(f"  {one_line(target) or 'every test'}")
         if len(selection.targets) > _SHOWN:

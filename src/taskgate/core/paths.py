@@ -22,6 +22,11 @@ _LOCK = re.compile(
     r"(^|/)([^/]+\.lockb?|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum|pylock(\.[^/]+)?\.toml"
     r"|[^/]*(requirements|constraints)[^/]*\.txt|requirements/[^/]+\.txt)$"
 )
+_TOOL_SETTINGS = re.compile(
+    r"^\.(github|gitlab|circleci|vscode|idea|devcontainer|claude|codex|cursor|gemini|opencode|husky)/"
+    r"|(^|/)(\.(gitlab-ci|travis|readthedocs|pre-commit-config|codecov)|mkdocs|codecov|lefthook|azure-pipelines)\.ya?ml$"
+    r"|(^|/)(\.editorconfig|\.cursorrules|\.git-blame-ignore-revs|\.mailmap|CODEOWNERS|renovate\.json5?)$"
+)
 _MANIFEST = re.compile(
     r"(^|/)(package\.json|go\.(mod|work|work\.sum)|pyproject\.toml|setup\.cfg|tox\.ini"
     r"|pytest\.ini|Cargo\.toml|pom\.xml)$"
@@ -106,6 +111,11 @@ def is_lock_file(path: str) -> bool:
 def is_for_one_language(path: str) -> bool:
     """Source, lock files and manifests. Any other file is data, which the tests of any language may read."""
     return path.endswith(SOURCE_SUFFIXES) or is_lock_file(path) or _MANIFEST.search(path) is not None
+
+
+def is_tool_settings(path: str) -> bool:
+    """Of CI, an editor, a coding agent or a documentation tool."""
+    return _TOOL_SETTINGS.search(path) is not None and not path.endswith(SOURCE_SUFFIXES)
 
 
 def is_dotenv(path: str) -> bool:

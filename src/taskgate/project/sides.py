@@ -14,7 +14,7 @@ from taskgate.config.options import Config
 from taskgate.config.read import CONFIG_FILE
 from taskgate.core import globs, process
 from taskgate.core.files import MEGABYTE
-from taskgate.core.paths import SOURCE_SUFFIXES, is_for_one_language
+from taskgate.core.paths import SOURCE_SUFFIXES, is_for_one_language, is_tool_settings
 from taskgate.core.scratch import require_space, scratch_folder
 from taskgate.core.slots import remove_interrupted
 from taskgate.core.store import Store
@@ -238,7 +238,7 @@ class Change:
     def is_ignored(self, path: str) -> bool:
         if path == CONFIG_FILE and not differences(self.base.config, self.head.config):
             return True  # as after `init --block`
-        return globs.matches_any(path, self.base.config.scope.ignore)
+        return is_tool_settings(path) or globs.matches_any(path, self.base.config.scope.ignore)
 
     def hunks(self, path: str) -> list[Hunk]:
         if path not in self._hunks:

@@ -13,14 +13,14 @@ def why_whole(runner: Runner, selection: Selection, change: Change, has_groups: 
     """None if the selection stands."""
     head, saved = change.head, selection.saved_seconds
     is_concerned = selection.covers or any(map(runner.owns, change.relevant))
-    if head.session.quick or not is_concerned or (selection.targets == EVERYTHING and not selection.reused):
+    if not is_concerned or (selection.targets == EVERYTHING and not selection.reused):
         return None
     if is_too_slow(runner, head) or (selection.reused and has_run_whole(runner, head)):
         return None
     if saved is None:
         return None if has_groups else "there is no record to select by"
     limit = max(side.config.review.run_all_under for side in (change.base, head))
-    return f"selecting would save only {saved:.1f} s" if saved < limit else None
+    return f"selecting would save only {saved:.1f} s" if saved < limit and not head.session.quick else None
 
 
 def has_run_whole(runner: Runner, side: Side) -> bool:

@@ -10,7 +10,6 @@ from typing import Any
 
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED: module and class bodies lack it, and are known to run whole
 Lines = dict[str, set[int]]  # by file name; a negative number stands for a whole function
-Calls = set[tuple[str, int, str, int]]  # a function's file and first line, then its caller's
 
 
 class LineWatch:
@@ -20,34 +19,18 @@ class LineWatch:
         self.monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
         self.tool = tool
         self.hits: list[tuple[CodeType, int]] = []
-        self.calls: Calls = set()
-        self.events = self.monitoring.events.LINE | self.monitoring.events.PY_START
-        self.files: set[str] = set()
         self.monitoring.use_tool_id(tool, "taskgate")
-        note, note_call, disable, files = self.hits.append, self.calls.add, self.monitoring.DISABLE, self.files
-        get_frame = sys._getframe
+        note, disable = self.hits.append, self.monitoring.DISABLE
 
         def on_line(code: CodeType, line: int) -> Any:
             note((code, line))
             return disable
 
-        def on_start(code: CodeType, offset: int) -> Any:
-            caller = get_frame(1).f_back
-            while caller is not None:
-                # Reading f_code is audited, and so slow, and most frames on the way are pytest's.
-                if caller.f_globals.get("__file__") in files and (above := caller.f_code).co_filename in files:
-                    note_call((code.co_filename, code.co_firstlineno, above.co_filename, above.co_firstlineno))
-                    break
-                caller = caller.f_back
-            return disable
-
         self.monitoring.register_callback(tool, self.monitoring.events.LINE, on_line)
-        self.monitoring.register_callback(tool, self.monitoring.events.PY_START, on_start)
 
     def add(self, code: CodeType) -> None:
         if code.co_flags & _IS_FUNCTION:
-            self.files.add(code.co_filename)
-            self.monitoring.set_local_events(self.tool, code, self.events)
+            self.monitoring.set_local_events(self.tool, code, self.monitoring.events.LINE)
         for constant in code.co_consts:
             if type(constant) is CodeType:
                 self.add(constant)
@@ -73,7 +56,6 @@ class CallWatch:
         from _lsprof import Profiler
 
         self.is_ours = is_ours
-        self.calls: Calls = set()  # stays empty: the profiler's own would cost too much
         self.profiler: Any = Profiler(subcalls=False, builtins=False)
         self.in_threads: set[CodeType] = set()
         self.thread = threading.get_ident()

@@ -11,9 +11,10 @@ from collections.abc import Callable
 from typing import Any
 
 
-def watch_imports(enter: Callable[[Any], bool], leave: Callable[[], None]) -> None:
+def watch_imports(enter: Callable[[Any], bool], leave: Callable[[], None], by_name: Callable[[Any], None]) -> None:
+    """`by_name` is given each module that `importlib.import_module` returns."""
     machinery: Any = sys.modules["_frozen_importlib"]
-    load = machinery._load_unlocked
+    load, fetch = machinery._load_unlocked, machinery._gcd_import
 
     def _load_unlocked(spec: Any) -> Any:
         __tracebackhide__ = True
@@ -24,4 +25,11 @@ def watch_imports(enter: Callable[[Any], bool], leave: Callable[[], None]) -> No
         finally:
             leave()
 
-    machinery._load_unlocked = _load_unlocked
+    def _gcd_import(*arguments: Any, **options: Any) -> Any:
+        __tracebackhide__ = True
+        module = fetch(*arguments, **options)
+        if sys._getframe(1).f_code.co_name == "import_module":
+            by_name(module)
+        return module
+
+    machinery._load_unlocked, machinery._gcd_import = _load_unlocked, _gcd_import

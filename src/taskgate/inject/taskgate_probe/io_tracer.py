@@ -6,11 +6,14 @@ import linecache
 import os
 import re
 import sys
+from functools import wraps
 from types import FrameType
 from typing import Any
 
 from . import marks
-from .tracer import Tracer, outside
+from .on_import import on_import
+from .redirect import module_file
+from .tracer import Tracer, is_library, outside
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _STARTS = (
@@ -22,6 +25,7 @@ _STARTS = (
     "os.fork",
     "os.forkpty",
     "_winapi.CreateProcess",
+    "cpython.PyInterpreterState_New",
 )
 _MACHINERY = re.compile(r"importlib[./\\_]|zipimport|_pytest[/\\]|pkg_resources|linecache")
 _FILE_HELPERS = re.compile(r"(pathlib\w*|tokenize|codecs|glob|<frozen (os|codecs)>|[/\\]os)(\.py|[/\\]\w+\.py)?$")
@@ -33,6 +37,7 @@ _PLAIN_TOOL = re.compile(
 class IOTracer:
     def __init__(self, tracer: Tracer) -> None:
         self.tracer, self.mark = tracer, tracer.mark
+        self._is_busy = False
         handlers: dict[str, Any] = {
             "exec": tracer.on_exec,
             "open": self._on_open,
@@ -41,6 +46,7 @@ class IOTracer:
         }
         handlers.update(dict.fromkeys(_STARTS, self._on_start))
         handlers.update({"os.rename": self._on_rename, "sqlite3.connect": self._on_database})
+        handlers.update({"object.__getattr__": self._on_getattr, "pickle.find_class": self._on_unpickle})
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in handlers and tracer.is_on:
@@ -50,6 +56,7 @@ class IOTracer:
         self._watch_variables()
         self._watch_workers()
         self._watch_source_reads()
+        self._watch_looks()
 
     def _watch_source_reads(self) -> None:
         get_lines = linecache.getlines
@@ -72,6 +79,35 @@ class IOTracer:
             is_machinery = caller is not None and _MACHINERY.search(caller.f_code.co_filename)
             if not flags & (os.O_WRONLY | os.O_TRUNC) and not (is_machinery and path.endswith(".py")):
                 self.mark(marks.READ + path)
+                self.tracer.on_read(path)
+
+    def _on_getattr(self, owner: Any, name: str) -> None:
+        if name == "__code__" and not self._is_busy and is_library(sys._getframe(2).f_code.co_filename):
+            self._is_busy = True
+            code = getattr(owner, name, None)
+            self._is_busy = False
+            if code and (path := self.tracer.relative(code.co_filename)):
+                self.mark(f"{marks.COMPILED}{path}:{code.co_name}")
+
+    def _on_unpickle(self, module: str, name: str) -> None:
+        self.tracer.dynamically_loaded.update(
+            filter(None, [self.tracer.relative(module_file(sys.modules.get(module)) or "")])
+        )
+
+    def _watch_looks(self) -> None:
+        """A look for a file raises no audit event."""
+        look = os.stat
+
+        @wraps(look)
+        def stat(path: Any, *arguments: Any, **options: Any) -> Any:
+            found = self.tracer.is_on and self.tracer.stack[-1].kind != "session" and self.tracer.project_path(path)
+            if found and not found.endswith(".py") and self._is_asked_by_project(2):
+                self.mark(marks.LOOKED_FOR + found)
+            return look(path, *arguments, **options)
+
+        os.stat = stat
+        for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+            supported.update([stat] if look in supported else [])
 
     def _on_list(self, name: Any) -> None:
         if (path := self.tracer.project_path(name)) is not None:
@@ -118,17 +154,22 @@ class IOTracer:
         return False
 
     def _watch_workers(self) -> None:
-        """multiprocessing starts processes without an audit event."""
-        native: Any = sys.modules.get("_posixsubprocess")
-        if native is not None:
-            fork_exec = native.fork_exec
+        """multiprocessing starts processes without an audit event, and may have a server start them."""
 
-            def watched(*arguments: Any) -> Any:
-                if sys._getframe(1).f_code.co_name != "_execute_child":  # subprocess has told already
-                    self._on_start()
-                return fork_exec(*arguments)
+        def watch(module: Any) -> None:
+            start = module.BaseProcess.start
 
-            native.fork_exec = watched
+            @wraps(start)
+            def watched(process: Any) -> Any:
+                self._on_start()
+                return start(process)
+
+            module.BaseProcess.start = watched
+
+        if "multiprocessing.process" in sys.modules:
+            watch(sys.modules["multiprocessing.process"])
+        else:
+            on_import("multiprocessing.process", watch)
 
     def note_running_workers(self) -> None:
         """A pool that an earlier test started may have worked for this one."""

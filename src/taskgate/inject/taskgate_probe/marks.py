@@ -1,8 +1,12 @@
 """What a trace can depend on, besides lines of code. Each is a string that starts with one of these."""
 
 READ = "<"  # and a path: the file's bytes, or that it is absent
+LOOKED_FOR = "@"  # and a path: whether the file is there
 LISTED = "/"  # and a folder
 STARTED = "!"  # and a word of the command line. The process may have read anything.
+LOADED = ">"  # and a path: the import of that module began here
+COMPILED = "&"  # and `path:name`: a library read the function's bytecode, so it may run with no trace
+PLAIN_CLASS, WATCHED_CLASS = "(", ")"  # and a name. Defining a watched one runs a metaclass or `__init_subclass__`
 FIXTURE = "="  # and its name: a module's or a class's, which tests may change for each other
 COUNTER = "+"  # and its name; like a fixture's mark, it stands among the state that tests change
 UNSEEN = "?unseen"  # the tracer may have missed something

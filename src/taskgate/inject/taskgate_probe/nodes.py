@@ -5,37 +5,36 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-CALLS = 1  # calls something that is not known to be harmless, or derives a class
-DECORATED = 2  # by something that may register or inspect it
-GENERATOR = 4  # calling it runs none of its lines
-PLAIN = 8  # assigns to names only
-INERT = 16
+ACTS = 1  # running it may do more than bind names: it calls something, or changes an object
+INERT = 2  # it compiles to nothing, so that no trace is sure to show it
+
+
+class Mentions(NamedTuple):
+    globals: tuple[str, ...] = ()
+    lookups: tuple[
+        str, ...
+    ] = ()  # what may be another module's global: imported, after an imported name, or in a string
+    attributes: tuple[str, ...] = ()  # of anything
+    values: tuple[str, ...] = ()  # handed on as objects, as opposed to called. For an import, the name behind any alias
 
 
 class Node(NamedTuple):
     key: int  # from its own tokens and its ancestors', so it outlasts edits elsewhere in the file
     kind: str  # module, class, def, import or statement
-    name: str
+    name: str  # of a definition; for an import, the dotted name
     first: int
     last: int
     flags: int
-    names: tuple[str, ...] = ()  # mentioned, apart from in its blocks
+    mentioned: tuple[Any, ...] = ()  # apart from in its blocks and its annotations
+    annotated: tuple[str, ...] = ()  # the words in a function's annotations; the names of a class's bases
     binds: tuple[str, ...] = ()
-    heads: tuple[int, int, int] = (0, 0, 0)  # hashes of the decorators (or bases), the signature and the docstring
+    heads: tuple[int, int] = (0, 0)  # hashes of how it is defined, and of its docstring and annotations
     local: tuple[str, ...] = ()
-    calls: tuple[str, ...] = ()  # spelt as mentions are, or `module.name`
-    receivers: tuple[str, ...] = ()  # names whose objects it may change, as `@app.route(...)` does to `app`
     blocks: tuple[Any, ...] = ()
 
     @property
-    def roots(self) -> list[str]:
-        """The globals that it mentions. `reading` gives the spelling of each kind of mention."""
-        return [name for name in self.names if name[0] not in ".~%@?"]
-
-    @property
-    def words(self) -> list[str]:
-        """The globals and the attributes."""
-        return [name for name in self.names if name[0] not in "%@?"]
+    def mentions(self) -> Mentions:
+        return Mentions(*self.mentioned)
 
     def children(self) -> Iterator[Node]:
         return (Node._make(child) for block in self.blocks for child in block)
@@ -46,23 +45,7 @@ class Node(NamedTuple):
             yield from child.descendants()
 
 
-class Assignment(NamedTuple):
-    """A place where a function keeps something that may outlive its call."""
-
-    function: int  # its key
-    kind: str  # global, class, closure, argument, attribute, object (a caching attribute), result (of a decorator)
-    root: str  # the name that the target starts with
-    attribute: str
-    line: int
-    is_memo: bool  # conditional on what is already there
-    is_keyed: bool  # one entry among others
-
-
 class Summary(NamedTuple):
-    mentions: str  # between spaces, so that a search of a whole project needs no sets
-    defines: str  # functions, methods and classes
-    objects: str  # module and class variables that hold something which can be changed
+    words: str  # all that is mentioned, between spaces, so that a search of a whole project needs no sets
     imports: tuple[str, ...]
     strings: tuple[str, ...]  # that look like dotted names
-    origins: dict[str, str]  # imported names, to what they name
-    stores: tuple[Any, ...]

@@ -7,22 +7,17 @@ from __future__ import annotations
 
 import ast
 import marshal
-import re
 import sys
 import warnings
 from hashlib import blake2b
 from typing import Any
 
-from .nodes import CALLS, DECORATED, GENERATOR, INERT, PLAIN, Node
-from .reading import FileNames, Reading, may_be_mutable
-from .stores import CACHING, chain_of, find_stores, scan_scope
+from .nodes import ACTS, INERT, Node
+from .reading import FileNames, Reading, chain_of
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "orelse", "finalbody")
-_TRANSPARENT = re.compile(  # decorators that neither register nor inspect
-    "staticmethod|classmethod|property|abstractmethod|overload|setter|getter|deleter|cached_property|final|override"
-    "|contextmanager|asynccontextmanager|lru_cache|cache"
-)
+_ONLY_BIND = ("Assign", "AnnAssign", "TypeAlias", "Import", "ImportFrom", "If", "Try", "Pass", "Expr")
 
 
 def _hash(*parts: object) -> int:
@@ -32,28 +27,19 @@ def _hash(*parts: object) -> int:
 class _Outliner:
     def __init__(self, tree: ast.Module) -> None:
         self.file = FileNames()
-        self.mentions: set[str] = set()
-        self.defines: set[str] = set()
-        self.objects: set[str] = set()
-        self.wrapped_in_cache: set[str] = set()
-        self.stores: list[Any] = []
-        self.annotations_matter = False  # as they do in a dataclass or a model
-        self._find_imports(tree.body)
-        for statement in tree.body:  # as in `fast = lru_cache()(slow)`
-            value = statement.value if isinstance(statement, ast.Assign) else None
-            if isinstance(value, ast.Call) and CACHING.search(chain_of(value.func)[-1]):
-                self.wrapped_in_cache.update(chain_of(argument)[-1] for argument in value.args)
+        self._find_names(tree.body)
 
-    def _find_imports(self, body: list[Any]) -> None:
+    def _find_names(self, body: list[Any]) -> None:
         for node in body:
             if isinstance(node, (ast.Import, ast.ImportFrom)):
                 source = "." * node.level + (node.module or "") + "." if isinstance(node, ast.ImportFrom) else ""
                 for alias in node.names:
                     named = alias.name if alias.asname else alias.name.partition(".")[0]
-                    self.file.imported[alias.asname or named] = named.rpartition(".")[2]
                     self.file.origins[alias.asname or named] = source + named
+            elif isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+                self.file.defined.add(node.name)
             for field in (*_BLOCKS, "handlers", "cases"):
-                self._find_imports(getattr(node, field, []))
+                self._find_names(getattr(node, field, []))
 
     def block(self, body: list[Any], parent: int, local: frozenset[str] | None) -> tuple[Any, ...]:
         """`local` is None outside functions."""
@@ -65,63 +51,60 @@ class _Outliner:
             return self.function(statement, parent, local)
         if isinstance(statement, ast.ClassDef) and local is None:
             return self.class_(statement, parent)
-        reading, blocks = Reading(self.file, local or frozenset()), []
+        reading, blocks, kind, name = Reading(self.file, local or frozenset()), [], "statement", ""
         reading.tokens.append(type(statement).__name__)
         if isinstance(statement, (ast.Import, ast.ImportFrom)):
-            reading.note_import(statement)
+            kind, name = "import", reading.note_import(statement)
         for field in statement._fields:
             value: Any = getattr(statement, field, None)
             if field in _BLOCKS and not isinstance(statement, ast.ClassDef):  # a local class is taken whole
-                blocks.append(value)
+                blocks.append([] if field == "body" and local is None and self._never_runs(statement) else value)
             elif field in ("handlers", "cases"):
                 reading.read([[getattr(arm, name) for name in arm._fields if name != "body"] for arm in value])
                 blocks += [arm.body for arm in value]
-            elif field == "annotation" and not self.annotations_matter:
-                reading.tokens.append(ast.dump(value))
             else:
                 reading.read(value)
         key, flags = _hash(parent, reading.tokens), reading.flags
-        if isinstance(statement, (ast.Assign, ast.AnnAssign, ast.AugAssign)) or type(statement).__name__ == "TypeAlias":
-            targets = getattr(statement, "targets", None) or [getattr(statement, "target", None)]
-            parts = [part for target in filter(None, targets) for part in ast.walk(target)]
-            flags |= 0 if any(isinstance(part, (ast.Attribute, ast.Subscript)) for part in parts) else PLAIN
         if _is_inert(statement, local is not None):
-            flags |= INERT
-        if local is None and flags & PLAIN and may_be_mutable(getattr(statement, "value", None)):
-            self.objects |= reading.binds
-        kind = "import" if isinstance(statement, (ast.Import, ast.ImportFrom)) else "statement"
+            flags = INERT
+        elif type(statement).__name__ not in _ONLY_BIND and reading.binds != {"__all__"}:
+            flags |= ACTS
         inner = tuple(self.block(block, _hash(key, index), local) for index, block in enumerate(blocks))
-        first = _first_line(statement)
-        return self._made(Node(key, kind, "", first, statement.end_lineno, flags, blocks=inner), reading)
+        return _made(Node(key, kind, name, _first_line(statement), statement.end_lineno, flags, blocks=inner), reading)
+
+    def _never_runs(self, statement: Any) -> bool:
+        """In an imported module. One that is run as a script counts as read whole."""
+        if not isinstance(statement, ast.If):
+            return False
+        first, *rest = chain_of(statement.test)
+        is_main = ast.unparse(statement.test) == "__name__ == '__main__'"
+        self.file.words.update(["__main__"] if is_main else [])
+        return is_main or ".".join([self.file.origins.get(first, first), *rest]) == "typing.TYPE_CHECKING"
 
     def function(self, statement: Any, parent: int, outer: frozenset[str] | None) -> Node:
-        decorators, signature = Reading(self.file, outer or frozenset()), Reading(self.file, outer or frozenset())
-        decorators.read_decorators(statement)
-        signature.read([statement.args, statement.returns, getattr(statement, "type_params", None)])
-        scope = scan_scope(statement)
-        flags = GENERATOR if scope.is_generator or isinstance(statement, ast.AsyncFunctionDef) else 0
-        if any(not _TRANSPARENT.fullmatch(chain_of(decorator)[-1]) for decorator in statement.decorator_list):
-            flags |= DECORATED
-        else:  # calls in annotations only describe
-            defaults = Reading(self.file, outer or frozenset())
-            defaults.read([statement.args.defaults, statement.args.kw_defaults])
-            signature.flags = defaults.flags
-        doc, body = _split_docstring(statement.body)
-        heads = (_hash(decorators.tokens), _hash(signature.tokens, type(statement).__name__, flags), _hash(doc))
+        header, annotations = Reading(self.file, outer or frozenset()), Reading(self.file, outer or frozenset())
+        arguments, (doc, body) = statement.args, _split_docstring(statement.body)
+        kinds = (arguments.posonlyargs, arguments.args, [arguments.vararg], arguments.kwonlyargs, [arguments.kwarg])
+        parameters = [parameter for kind in kinds for parameter in kind if parameter]
+        bound, is_generator = _scope(statement.body)
+        bound |= {parameter.arg for parameter in parameters}
+        header.read_decorators(statement)
+        header.read([arguments.defaults, arguments.kw_defaults, getattr(statement, "type_params", None)])
+        annotations.read([statement.returns, *(parameter.annotation for parameter in parameters)])
+        signature = [[parameter and parameter.arg for parameter in kind] for kind in kinds]
+        heads = (
+            _hash(header.tokens, signature, type(statement).__name__, is_generator),
+            _hash(doc, annotations.tokens),
+        )
         # A nested function's header is an ordinary statement of the function around it.
-        key = _hash(parent, "def", statement.name, () if outer is None else (heads, sorted(scope.bound)))
-        blocks = (self.block(body, key, scope.bound | (outer or frozenset())),)
-        first = _first_line(statement)
-        decorators.names |= signature.names
-        decorators.calls |= signature.calls
-        decorators.flags |= signature.flags
-        decorators.binds = {statement.name}
-        node = Node(key, "def", statement.name, first, statement.end_lineno, flags | decorators.flags, blocks=blocks)
-        is_cached = statement.name in self.wrapped_in_cache
-        for store in find_stores(statement, scope, outer or frozenset(), is_cached):
-            self.stores.append((key, *store))
-        self.defines.add(statement.name)
-        return self._made(node._replace(heads=heads, local=tuple(scope.bound)), decorators)
+        key = _hash(parent, "def", statement.name, () if outer is None else (heads, sorted(bound)))
+        blocks = (self.block(body, key, frozenset(bound) | (outer or frozenset())),)
+        header.binds, annotated = {statement.name}, annotations.mentions()
+        node = Node(
+            key, "def", statement.name, _first_line(statement), statement.end_lineno, header.flags, blocks=blocks
+        )
+        words = (*annotated.globals, *annotated.lookups)
+        return _made(node._replace(heads=heads, local=tuple(bound), annotated=words), header)
 
     def class_(self, statement: ast.ClassDef, parent: int) -> Node:
         reading = Reading(self.file, frozenset())
@@ -129,24 +112,34 @@ class _Outliner:
         reading.read([statement.bases, statement.keywords, getattr(statement, "type_params", None)])
         reading.binds = {statement.name}
         doc, body = _split_docstring(statement.body)
-        key = _hash(parent, "class", statement.name)
-        flags = (
-            (DECORATED if statement.decorator_list else 0)
-            | (CALLS if statement.bases else 0)
-            | (DECORATED if statement.keywords else 0)
-        )
-        first = _first_line(statement)
-        outside, self.annotations_matter = self.annotations_matter, bool(flags)
-        blocks = (self.block(body, key, None),)
-        self.annotations_matter = outside
-        self.defines.add(statement.name)
+        key, first = _hash(parent, "class", statement.name), _first_line(statement)
+        flags, blocks = reading.flags | (ACTS if statement.keywords else 0), (self.block(body, key, None),)
+        bases = [chain_of(base.value if isinstance(base, ast.Subscript) else base)[-1] for base in statement.bases]
         node = Node(key, "class", statement.name, first, statement.end_lineno or first, flags, blocks=blocks)
-        return self._made(node._replace(heads=(_hash(reading.tokens), 0, _hash(doc))), reading)
+        return _made(node._replace(heads=(_hash(reading.tokens), _hash(doc)), annotated=tuple(bases)), reading)
 
-    def _made(self, node: Node, reading: Reading) -> Node:
-        self.mentions |= reading.names
-        sets = (reading.names, reading.binds, reading.calls, reading.receivers)
-        return node._replace(**dict(zip(("names", "binds", "calls", "receivers"), map(tuple, sets))))  # type: ignore[arg-type]
+
+def _made(node: Node, reading: Reading) -> Node:
+    return node._replace(mentioned=tuple(reading.mentions()), binds=tuple(reading.binds))
+
+
+def _scope(body: list[Any]) -> tuple[set[str], bool]:
+    """A function's local names, and whether it is a generator."""
+    bound, declared, is_generator, waiting = set(), set(), False, list(body)
+    for node in waiting:
+        if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+            bound.add(node.name)
+        elif isinstance(node, ast.Name):
+            bound.update([] if isinstance(node.ctx, ast.Load) else [node.id])
+        elif isinstance(node, ast.alias):
+            bound.add(node.asname or node.name.partition(".")[0])
+        elif isinstance(node, (ast.Global, ast.Nonlocal)):
+            declared.update(node.names)
+        elif not isinstance(node, ast.Lambda):
+            is_generator |= isinstance(node, (ast.Yield, ast.YieldFrom))
+            is_comprehension = isinstance(node, ast.comprehension)  # its target is not the function's
+            waiting += [node.iter, *node.ifs] if is_comprehension else ast.iter_child_nodes(node)
+    return bound - declared, is_generator
 
 
 def _one_name_each(statement: Any) -> list[Any]:
@@ -161,7 +154,6 @@ def _first_line(statement: Any) -> int:
 
 
 def _is_inert(statement: ast.stmt, in_function: bool) -> bool:
-    """Whether it compiles to nothing, so that no trace is sure to show it."""
     if isinstance(statement, ast.AnnAssign):
         return in_function and statement.value is None
     is_constant = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
@@ -181,17 +173,11 @@ def outline(source: bytes) -> tuple[Any, Any] | None:
         tree = ast.parse(source)
         outliner = _Outliner(tree)
         doc, body = _split_docstring(tree.body)
-        module = Node(0, "module", "", 0, 0, 0, heads=(0, 0, _hash(doc)), blocks=(outliner.block(body, 0, None),))
+        module = Node(0, "module", "", 0, 0, 0, heads=(0, _hash(doc)), blocks=(outliner.block(body, 0, None),))
     except (SyntaxError, ValueError, RecursionError):
         return None
-    words = (f" {' '.join(names)} " for names in (outliner.mentions, outliner.defines, outliner.objects))
-    summary = (
-        *words,
-        tuple(outliner.file.imports),
-        tuple(outliner.file.strings),
-        outliner.file.origins,
-        tuple(outliner.stores),
-    )
+    file = outliner.file
+    summary = (f" {' '.join(file.words)} ", tuple(file.imports), tuple(file.strings))
     return summary, tuple(module)
 
 

@@ -16,6 +16,7 @@ from .choice import Choice
 from .fork_server import ForkServer
 from .ids import Keys
 from .outcomes import TestOutcome, collection_error, values_of_numbered_case
+from .repeats import Repeats
 from .stream import Writer, await_plan
 from .tracing import Tracing
 
@@ -38,6 +39,7 @@ OUT = Writer(PLAN["stream"])
 atexit.register(OUT.file.close)
 # Now, before any other plug-in imports the project.
 TRACING = Tracing(PLAN["root"], OUT, "" in PLAN["targets"]) if PLAN["trace"] else None
+REPEATS = Repeats(TRACING.tracer, PLAN["known_red"], *PLAN["watched"]) if TRACING and PLAN["watched"] else None
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -61,6 +63,8 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(Probe(config), "taskgate-probe")
     if TRACING:
         config.pluginmanager.register(TRACING, "taskgate-tracing")
+    if REPEATS:
+        config.pluginmanager.register(REPEATS, "taskgate-repeats")
 
 
 class Probe:
@@ -203,12 +207,12 @@ class Probe:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
-        if call.excinfo and self.outcome:
+        if call.excinfo and self.outcome and not (REPEATS and REPEATS.is_repeating):
             self.outcome.note_exception(call.excinfo.value)
 
     @pytest.hookimpl(tryfirst=True)  # before pytest marks a test as failed for its subtests
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self.outcome:
+        if self.outcome and not (REPEATS and REPEATS.is_repeating):
             self.outcome.add(report)
 
     @pytest.hookimpl(trylast=True)

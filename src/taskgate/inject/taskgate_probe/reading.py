@@ -1,10 +1,4 @@
-"""The tokens of an expression, and the names that it mentions.
-
-Mentions are spelt:
-`x` a global; `.x` an attribute, an imported name or a word in a string; `~x` an attribute of self or cls;
-`%x` part of a module's name; `@x` something imported, used as a value (it may be a module under reflection);
-`?own` an attribute of self or cls whose name is computed.
-"""
+"""The tokens of an expression, the names that it mentions, and whether evaluating it may act on anything."""
 
 from __future__ import annotations
 
@@ -12,42 +6,56 @@ import ast
 import re
 from typing import Any
 
-from .nodes import CALLS
-from .stores import chain_of
+from .nodes import ACTS, Mentions
 
+OWN_MODULE = "__module__"  # as a value: the statement can reach its own module's globals by computed names
 _WORD = re.compile(r"[^\W\d]\w*")
 _DOTTED = re.compile(r"\.*[^\W\d]\w*(?:[.:/]\w+)*")
-_PURE = re.compile(  # calls that make a value and change nothing
-    "frozenset|set|dict|list|tuple|str|int|float|bool|bytes|object|len|range|sorted|min|max|compile|TypeVar|ParamSpec"
-    "|NewType|namedtuple|Decimal|Fraction|Path|timedelta|getLogger|join|format|split|escape|cast|property"
-    "|staticmethod|classmethod|field|auto"
+# Callables of Python and pytest that only make a value, by their full names.
+_ONLY_MAKE_A_VALUE = re.compile(
+    r"(builtins\.(frozenset|set|dict|list|tuple|str|int|float|bool|bytes|object|len|range|sorted|min|max|property"
+    r"|staticmethod|classmethod|isinstance|hasattr|chr|ord|zip|enumerate)|(typing|typing_extensions|dataclasses)\.\w+"
+    r"|functools\.(lru_cache|cache|cached_property|partial|total_ordering)|contextlib\.(async)?contextmanager"
+    r"|re\.(compile|escape)|abc\.abstractmethod|enum\.(auto|unique)|collections\.\w+|decimal\.Decimal|pathlib\.Path"
+    r"|datetime\.(date|timedelta)|logging\.getLogger|os\.path\.\w+|pytest\.(param|mark\..*)|\w+\.(getter|setter|deleter))"
 )
-_ONLY_READS = re.compile(
-    "(get|is|has|find|to|as|from)(_|[A-Z]|$)|(keys|items|values|copy|match|search|sub|index|count)$"
-)
+
+
+def chain_of(node: Any) -> list[str]:
+    """`a.b.c` as its parts. The first is empty where it does not start with a name."""
+    if isinstance(node, ast.Attribute):
+        return [*chain_of(node.value), node.attr]
+    return [node.id if isinstance(node, ast.Name) else ""]
 
 
 class FileNames:
     def __init__(self) -> None:
-        self.imported: dict[str, str] = {}  # a bound name to the last part of what it names
-        self.origins: dict[str, str] = {}  # and to all of it
+        self.origins: dict[str, str] = {}  # from an imported name to the dotted name behind it
+        self.defined: set[str] = set()
         self.imports: set[str] = set()
         self.strings: set[str] = set()
+        self.words: set[str] = set()
 
 
 class Reading:
-    """One pass over some expressions: their tokens, mentions and calls."""
+    """One pass over some expressions."""
 
     def __init__(self, file: FileNames, local: frozenset[str]) -> None:
         self.file, self.local = file, local
         self.tokens: list[object] = []
-        self.names: set[str] = set()
+        self.globals: set[str] = set()
+        self.lookups: set[str] = set()
+        self.attributes: set[str] = set()
+        self.values: set[str] = set()
         self.binds: set[str] = set()
-        self.receivers: set[str] = set()
-        self.calls: set[str] = set()
         self.flags = 0
 
-    def read(self, node: Any, is_base: bool = False) -> None:
+    def mentions(self) -> Mentions:
+        parts = (self.globals, self.lookups, self.attributes, self.values)
+        self.file.words.update(*parts)
+        return Mentions(*map(tuple, parts))
+
+    def read(self, node: Any, is_value: bool = True) -> None:
         kind, add = type(node), self.tokens.append
         if kind is list:
             add(len(node))
@@ -55,88 +63,74 @@ class Reading:
                 self.read(item)
         elif kind is ast.Name:
             add(node.id)
-            if type(node.ctx) is not ast.Load:
-                self.binds.add(node.id)
-            if node.id not in self.local:
-                self.names.add(node.id)
-            if not is_base and node.id in self.file.imported:
-                self.names.add("@" + self.file.imported[node.id])
+            self._name(node, is_value)
         elif kind is ast.Attribute:
             add("." + node.attr)
-            is_own = type(node.value) is ast.Name and node.value.id in ("self", "cls")
-            self.names.add(("~" if is_own else ".") + node.attr)
-            if not (is_base or is_own) and chain_of(node)[0] in self.file.imported:
-                self.names.add("@" + node.attr)
-            self.read(node.value, node.attr != "__dict__")
+            self._attribute(node, is_value)
         elif kind is ast.Constant:
             add((node.value,))
             if type(node.value) is str:
-                self._words(node.value)
+                self._string(node.value)
         elif hasattr(kind, "_fields"):
             add(kind.__name__)
             if kind is ast.Call:
-                self._call(node)
-            elif kind is ast.Import or kind is ast.ImportFrom:
-                self.note_import(node)
+                self.note_call(node.func)
+            elif kind is ast.Subscript and type(node.ctx) is not ast.Load:
+                self.flags |= ACTS
             for field in node._fields:
-                self.read(getattr(node, field, None), field == "func")
+                self.read(getattr(node, field, None), field != "func")
         else:
             add(node)
 
-    def _note_called(self, chain: list[str]) -> None:
-        is_own = len(chain) == 2 and chain[0] in ("self", "cls", "super")
-        if len(chain) > 1 and chain[0] in self.file.origins:
-            self.calls.add(f"{chain[0]}.{chain[-1]}")
-        elif chain[0] not in self.local or len(chain) > 1:
-            self.calls.add(("" if len(chain) == 1 else "~" if is_own else ".") + chain[-1])
+    def _name(self, node: ast.Name, is_value: bool) -> None:
+        if type(node.ctx) is not ast.Load:
+            self.binds.add(node.id)
+        if node.id not in self.local:
+            self.globals.add(node.id)
+        if is_value and (node.id not in self.local or node.id in self.file.origins):
+            self.values.update((node.id, self.file.origins.get(node.id, node.id).rpartition(".")[2]))
+        if node.id in ("globals", "eval", "exec", "locals", "__name__"):
+            self.values.update([OWN_MODULE] if node.id != "__name__" or "modules" in self.attributes else [])
+
+    def _attribute(self, node: ast.Attribute, is_value: bool) -> None:
+        self.attributes.add(node.attr)
+        if type(node.ctx) is not ast.Load:
+            self.flags |= ACTS
+        if chain_of(node)[0] in self.file.origins:
+            self.lookups.add(node.attr)
+        if is_value:
+            self.values.add(node.attr)
+        self.read(node.value, is_value=node.attr.startswith("__"))
+
+    def note_call(self, function: Any) -> None:
+        first, *rest = chain_of(function)
+        origin = self.file.origins.get(first) or (first if rest or first in self.file.defined else f"builtins.{first}")
+        is_on_a_constant = isinstance(getattr(function, "value", None), ast.Constant)
+        if not (is_on_a_constant or _ONLY_MAKE_A_VALUE.fullmatch(".".join([origin, *rest]))):
+            self.flags |= ACTS
 
     def read_decorators(self, definition: Any) -> None:
         self.read(definition.decorator_list)
         for decorator in definition.decorator_list:
-            arguments = [part for part in getattr(decorator, "args", ()) if isinstance(part, ast.Name)]
-            self._note_called(chain_of(decorator))
-            self.receivers.update(chain_of(decorator)[:-1], (argument.id for argument in arguments))
+            self.note_call(decorator.func if isinstance(decorator, ast.Call) else decorator)
 
-    def _words(self, text: str) -> None:
+    def _string(self, text: str) -> None:
         if _DOTTED.fullmatch(text):
             words = _WORD.findall(text.removesuffix(".py"))
-            self.names.update(prefix + word for word in words for prefix in ".%")
-            if "." in text or ":" in text:
-                self.names.update("@" + word for word in words[-1:])
+            self.values.update(words[-1:] if len(words) > 1 else ())
             self.file.strings.add(text)
-        elif len(text) < 4000 and re.search(r"[({=\[|]|\w\.\w", text):  # code or a template, rather than prose
-            self.names.update("." + word for word in _WORD.findall(text))
-        if text.endswith(".py"):
-            self.names.add("@.py")
+        else:  # code, a type or a template, rather than prose
+            words = _WORD.findall(text) if len(text) < 4000 and re.search(r"[({=\[|]|\w\.\w", text) else []
+        self.lookups.update(words)
+        self.attributes.update(words)
 
-    def _call(self, call: ast.Call) -> None:
-        function = call.func
-        chain = chain_of(function)
-        if chain[-1] in ("getattr", "hasattr") and len(call.args) > 1 and not isinstance(call.args[1], ast.Constant):
-            self.names.update(["?own"] if chain_of(call.args[0])[0] in ("self", "cls", "type") else ())
-        self._note_called(chain)
-        if not (_PURE.fullmatch(chain[-1]) or _ONLY_READS.match(chain[-1])):
-            self.receivers.update(chain[:-1])
-        if not _PURE.fullmatch(chain[-1]):
-            self.flags |= CALLS
-
-    def note_import(self, node: ast.Import | ast.ImportFrom) -> None:
-        for alias in node.names:
-            if isinstance(node, ast.Import):
-                dotted = alias.name
-            else:
-                dotted = "." * node.level + ".".join(filter(None, (node.module, alias.name)))
-                self.names.add("." + alias.name)
-            self.file.imports.add(dotted)
-            self.names.update("%" + part for part in dotted.split(".") if part)
-            self.binds.add(alias.asname or alias.name.partition(".")[0])
-
-
-def may_be_mutable(value: ast.expr | None) -> bool:
-    if isinstance(value, ast.Call):
-        called = chain_of(value)[-1]
-        return called in ("set", "dict", "list") or not _PURE.fullmatch(called)
-    return isinstance(
-        value,
-        (ast.Dict, ast.List, ast.Set, ast.DictComp, ast.ListComp, ast.SetComp, ast.Lambda, ast.Name, ast.Attribute),
-    )
+    def note_import(self, node: ast.Import | ast.ImportFrom) -> str:
+        """Of one name. Returns the dotted name."""
+        (alias,) = node.names
+        dotted = alias.name
+        if isinstance(node, ast.ImportFrom):
+            dotted = "." * node.level + ".".join(filter(None, (node.module, alias.name)))
+        self.lookups.update(filter(None, dotted.split(".")))
+        self.file.imports.add(dotted)
+        self.binds.add(alias.asname or alias.name.partition(".")[0])
+        return dotted

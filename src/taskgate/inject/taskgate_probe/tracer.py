@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 import sys
+import tempfile
+import time
 from collections.abc import Callable
 from functools import cache
 from os import getcwd
 from os.path import join, normpath  # tests may patch the os module
 from threading import get_ident
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from . import marks
@@ -21,7 +23,8 @@ from .stream import Writer
 
 _HOME = os.path.dirname(os.path.dirname(__file__))
 _CACHES = re.compile(r"(^|/)(__pycache__|\.git|\.hypothesis|\.pytest_cache)(/|$)")
-_IMPORTING = re.compile("_bootstrap")
+_IMPORTING = re.compile(r"_bootstrap|importlib[/\\]__init__|pkgutil")
+_STANDARD = join(os.path.dirname(os.__file__), "")
 
 
 class Trace:
@@ -53,8 +56,12 @@ class Tracer:
         for module in list(sys.modules.values()):  # pytest itself may use the project
             if path := self.relative(module_file(module) or ""):
                 self.stack[0].marks.add(marks.READ + path)
+        self.on_code: Callable[[CodeType], None] = lambda code: None
+        self.on_read: Callable[[str], None] = lambda path: None
+        self.started, self.temporary = time.time(), tempfile.gettempdir()
+        self._loading: list[str] = []
         self.code = watch_code(lambda file: self.relative(file) is not None)
-        watch_imports(self._on_import, self._after_import)
+        watch_imports(self._on_import, self._after_import, self._on_import_by_name)
 
     def _relative(self, file: str) -> str | None:
         """For a path in the project, and not in an environment that lies inside it."""
@@ -91,37 +98,49 @@ class Tracer:
     def finish(self) -> None:
         self.leave()
         self.stack.append(Trace(0, "session", ""))
-        files = {file for module in list(sys.modules.values()) if (file := module_file(module))}
-        standard = (join(os.path.dirname(os.__file__), ""), _HOME)
-        loaded = [file for file in files if "-packages" in file or not file.startswith(standard)]
-        self.out.send(
-            "inputs",
-            [file for file in loaded if not file.startswith(_HOME)],
-            self.variables,
-            self.written,
-            self.dynamically_loaded,
-        )
-        relative = self.relative
-        self.out.send(
-            "calls", [(relative(call[0]), call[1], relative(call[2]), call[3]) for call in list(self.code.calls)]
-        )
+        modules = list(sys.modules.items())
+        files = {file for _, module in modules if (file := module_file(module)) and not file.startswith(_HOME)}
+        loaded = [file for file in files if "-packages" in file or not file.startswith(_STANDARD)]
+        libraries = {name for name, module in modules if not self.relative(module_file(module) or "")}
+        made = {file for file in loaded if file.startswith(self.temporary) and self._is_new(file)}  # by the tests
+        self.out.send("inputs", set(loaded) - made, self.variables, self.written, self.dynamically_loaded, libraries)
         self.is_on = False
+
+    def _is_new(self, file: str) -> bool:
+        return not os.path.exists(file) or os.stat(file).st_mtime >= self.started
 
     def _on_import(self, spec: Any) -> bool:
         path = self.relative(spec.origin) if isinstance(spec.origin, str) else None
         if not path or not path.endswith(".py") or get_ident() != self.thread:
             return False
-        frame = outside(sys._getframe(2), _IMPORTING)
-        if frame and frame.f_code.co_name == "import_module" and frame.f_back:
-            is_parent = frame.f_locals.get("name", "").startswith(spec.name + ".")
-            if not is_parent and "_pytest" not in frame.f_back.f_code.co_filename:
-                self.dynamically_loaded.add(path)
+        self._note_loader(path, sys._getframe(2), is_by_name=False)
+        self.mark(marks.LOADED + path)
         self.enter("module", path)
         self.importing = path
         self.imported.append((spec.name, path))
+        self._loading.append(spec.name)
         return True
 
+    def _on_import_by_name(self, module: object) -> None:
+        if path := self.relative(module_file(module) or ""):
+            self._note_loader(path, sys._getframe(2), is_by_name=True)
+
+    def _note_loader(self, path: str, frame: FrameType | None, is_by_name: bool) -> None:
+        """A library that loads a module may read anything in it. Python's and pytest's loaders do not."""
+        loader = outside(frame, _IMPORTING)
+        file = loader.f_code.co_filename if loader else ""
+        if self.relative(file) is not None:
+            is_by_name = is_by_name or bool(loader and "__import__" in loader.f_code.co_names)
+        else:
+            is_by_name = (is_by_name or not path.endswith("__init__.py")) and is_library(file)
+        if is_by_name:
+            self.dynamically_loaded.add(path)
+
     def _after_import(self) -> None:
+        module = sys.modules.get(self._loading.pop())
+        for name, value in list(vars(module).items()) if type(module) is ModuleType else ():
+            if issubclass(type(value), type):
+                self.mark((marks.WATCHED_CLASS if _is_watched(value) else marks.PLAIN_CLASS) + str(name))
         self.leave()
         self.after_import()
 
@@ -131,6 +150,7 @@ class Tracer:
         is_the_import = self.importing and os.path.basename(code.co_filename) == os.path.basename(self.importing)
         if path := self.importing if is_the_import else self.project_path(code.co_filename):
             self.code.add(code)
+            self.on_code(code)
             if path != self.importing:  # run by its path, or reloaded
                 self.mark(marks.READ + path)
                 self.dynamically_loaded.add(path)
@@ -147,6 +167,19 @@ class Tracer:
         except (TypeError, OSError):  # the call itself is about to fail, or its folder is gone
             return None
         return None if path is None or _CACHES.search(path) else path
+
+
+def is_library(file: str) -> bool:
+    """Installed, and no part of pytest."""
+    return "-packages" in file and "_pytest" not in file and "pluggy" not in file and not file.startswith(_HOME)
+
+
+def _is_watched(cls: type) -> bool:
+    """Whether code outside the standard library runs when it, or a subclass, is defined."""
+    ancestors = type.__dict__["__mro__"].__get__(cls)
+    makers = [type(cls), *(base for base in ancestors if "__init_subclass__" in vars(base))]
+    files = (module_file(sys.modules.get(maker.__module__)) for maker in makers)
+    return any(file and (is_library(file) or not file.startswith(_STANDARD)) for file in files)
 
 
 def outside(frame: FrameType | None, helpers: re.Pattern[str]) -> FrameType | None:

@@ -8,6 +8,7 @@ from taskgate.core.store import Record
 from taskgate.project.sides import Change, Side
 from taskgate.repo.trees import ChangedFile
 from taskgate.runners.model import (
+    EVERYTHING,
     Coverage,
     Recalled,
     Request,
@@ -69,6 +70,7 @@ class Memory:
         events.run.written, events.run.read = recording.written, recording.inputs()
         events.run.lines = partial(recording.lines_of, self.trace_cache.outlines)
         self._ran.add(side)
+        self.of(side).is_checked |= request.targets == EVERYTHING and not (request.skip or events.run.stopped)
         if recording.is_whole and not (events.run.doubt or events.run.timed_out):
             recording.add_to(self.of(side).state, request, self.trace_cache.conditions)
         else:
@@ -80,7 +82,8 @@ class Memory:
         return side in self.carried and bool(self.of(side).state.tests) and side not in self._untraced | self._unusual
 
     def keep(self, side: Side) -> None:
-        if self._is_sound(side) and (side in self._ran or not self.of(side).is_exact):
+        is_checked = self.of(side).is_checked or self.of(side).watched is None
+        if self._is_sound(side) and is_checked and (side in self._ran or not self.of(side).is_exact):
             self.trace_cache.save(self.of(side).state)
 
     def recall(self, side: Side, targets: Targets) -> Recalled:
@@ -112,6 +115,9 @@ class Memory:
         key = _COVERAGE.at(self.root, change.base.tree.id, state.tree, self.trace_cache.conditions.key, len(head))
         if change.head in self._ran or (found := store.get(key)) is None:
             try:
+                self.trace_cache.outlines.prepare(
+                    b for f in change.files if f.path.endswith(".py") for b in (f.old, f.new) if b
+                )()
                 reach = TraceCoverage(self.trace_cache.touches(state), self.trace_cache.sources(change.head), head)
                 found = ({file.path for file in change.files if not reach.reaches(file)}, reach.unrun)
             except Forgotten:

@@ -29,6 +29,9 @@ class Options(NamedTuple):
     jobs: int | None = 0  # for pytest-xdist. None leaves it to the project's own settings.
     needed_names: dict[str, set[str]] | None = None  # by file, where its tests are known: collect only these
     known_red: frozenset[str] = frozenset()  # failures that are no reason to stop
+    watched: tuple[dict[str, list[tuple[int, int]]], set[str]] | None = (
+        None  # functions and files whose use must repeat
+    )
 
 
 @dataclass
@@ -43,6 +46,7 @@ class EventCollector:
     patterns: list[str] = field(default_factory=list)  # of the file names that pytest collects
     sampled: set[str] = field(default_factory=set)  # files of which only some tests were collected
     new_state: list[str] = field(default_factory=list)  # left changed for the first time, or by a failure
+    kept: str | None = None  # a changed function or file whose result outlived a test
     went_beyond: bool = False
     in_order: bool = False
     finished: bool = False
@@ -64,6 +68,8 @@ class EventCollector:
                 self.timed[process] = self.in_flight[process][1]
             case ("clock", _):
                 self.timed.pop(process, None)
+            case ("kept", name):
+                self.kept = self.kept or name
             case ("exiting", code):
                 self.exiting = (code, monotonic())
             case ("result", key, status, message, flaky, seconds, values, subtests):
@@ -154,7 +160,7 @@ def _summed_up(
     run.left_out = events.listed.keys() - events.chosen
     run.in_context = events.in_order and "" in request.targets
     is_explained = events.failures or run.load_errors or finished.code in (0, _NO_TESTS)
-    if run.timed_out or run.stopped:
+    if run.timed_out or run.stopped or events.kept:
         return events
     if unrun or not (events.finished or crashed):
         run.doubt = Doubt(f"pytest stopped early, with exit code {finished.code}", _fix(python), finished.tail())

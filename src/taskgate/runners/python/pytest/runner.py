@@ -34,10 +34,11 @@ from taskgate.runners.python.pytest.process import EventCollector, Options, Pyte
 from taskgate.runners.python.pytest.selector import Selector, config_paths, configuration, doctested
 from taskgate.runners.python.selection.source.graph import ImportGraph
 from taskgate.runners.python.selection.traces.cache import Carried, TraceCache
+from taskgate.runners.python.selection.traces.impact import FileKinds
 from taskgate.runners.python.selection.traces.state import State
 
 _NOT_FOR_PYTHON = re.compile(
-    r"\.([cm]?[jt]sx?|vue|svelte|go)$|(^|/)(package(-lock)?\.json|yarn\.lock|pnpm-lock\.yaml|go\.(mod|sum))$|^\.github/"
+    r"\.([cm]?[jt]sx?|vue|svelte|go)$|(^|/)(package(-lock)?\.json|yarn\.lock|pnpm-lock\.yaml|go\.(mod|sum))$"
 )
 _WAVES = (0, 1, 6)  # how many files have been tried after each
 _WAVE_SHARE = 4  # a wave is worth its own process if it is under a quarter of the scope
@@ -83,13 +84,18 @@ class PytestRunner(Runner):
 
     @cached_property
     def memory(self) -> Memory:
-        return Memory(TraceCache(self.side.session, self.python, self.root, self._is_bystander), self.side, self.root)
+        return Memory(
+            TraceCache(self.side.session, self.python, self.root, FileKinds(self._is_bystander, self._is_setting)),
+            self.side,
+            self.root,
+        )
 
     def _is_bystander(self, path: str) -> bool:
         """A file that matters only to the tests that are seen to read it."""
         if path.endswith(".py") or self._is_setting(path):
             return False
-        return self._is_ignored(path) or not is_under(path, self.root) or bool(_NOT_FOR_PYTHON.search(path))
+        is_anothers = not self.owns(path) and any(other.owns(path) for other in self.neighbours)
+        return self._is_ignored(path) or is_anothers or bool(_NOT_FOR_PYTHON.search(path))
 
     def _is_setting(self, path: str) -> bool:
         is_near = is_under(path, self.root) or is_under(self.root, posixpath.dirname(path))
@@ -126,11 +132,14 @@ class PytestRunner(Runner):
             events = self._run_traced(side, request)
         run = events.run
         is_narrow = side is self.side and "" not in request.targets and not request.is_override
-        if not is_narrow or run.stopped or run.timed_out or run.doubt:
+        if (not is_narrow and not events.kept) or run.stopped or run.timed_out or run.doubt:
             return run
+        self.memory.of(side).is_checked = True
         # One import of each changed module was to show that it still imports. If not, any test may feel it.
         unloadable = run.load_errors.keys() - known_red - self._changed
-        if unloadable or (has_changed_imports and (state.unconfirmed or events.failed_in_import - known_red)):
+        if events.kept:
+            why = f"the result of {events.kept} is kept from one test to the next"
+        elif unloadable or (has_changed_imports and (state.unconfirmed or events.failed_in_import - known_red)):
             why = "a changed module no longer imports as it did"
         elif events.new_state:
             why = f"the tests left {some(events.new_state)} changed, which others may meet"
@@ -161,13 +170,15 @@ class PytestRunner(Runner):
         wait = trace_cache.outlines.prepare(blobs.values() if len(blobs) <= _MOSTLY_LOADED else ())
         known_red = self.memory.of(side).state.known_red
         options = Options(True, side is self.side, self._jobs(side, request), known_red=known_red)
+        if side is self.side and "" not in request.targets and not request.is_override:
+            options = options._replace(watched=self.memory.of(side).watched)
         needed = self.memory.needed_tests(side, request)
         names = {
             file: {name for key in keys for name in key.partition("[")[0].split("::")} for file, keys in needed.items()
         }
         events = self.pytest.run(side, request, options._replace(needed_names=names), self._warm_up_base)
         found = (keys <= events.listed.keys() or file in events.run.load_errors for file, keys in needed.items())
-        if all(found) or events.run.doubt or events.run.timed_out:
+        if all(found) or events.kept or events.run.doubt or events.run.timed_out:
             self.memory.fill_in(side, events, needed)
         else:  # a plug-in names these tests in its own way
             events = self.pytest.run(side, request, options)

@@ -17,6 +17,7 @@ from taskgate.runners.python.selection.traces.state import UNKNOWN
 from taskgate.runners.python.selection.traces.touches import Forgotten, listings
 
 _SECONDS_A_FILE = 0.05
+_MOST_SHARE = 0.6  # of the suite's time. Some selected tests run twice, so past this a whole run is quicker
 _RUNS_PAGES = re.compile(r"doctest.glob|--markdown|sybil|--codeblocks")
 
 
@@ -54,6 +55,9 @@ class Selector:
         state = self.state
         if self.carried.everything:
             return self._everything("; ".join(self.carried.everything))
+        seconds = sum(row[2] for rows in state.tests.values() for row in rows.values())
+        if self.carried.watched and seconds > 1 and self.carried.cost > seconds * _MOST_SHARE:
+            return self._everything("the change reaches most of them", "traces")
         untraced = [path for path in self.test_files() if path not in state.tests]
         if untraced or not self.carried.is_recorded:
             self.reached = self._by_imports(untraced)
@@ -62,8 +66,10 @@ class Selector:
         by_imports = [path for path in untraced if self.reached.everything or path in self.reached.steps]
         if not state.tests and by_imports and len(by_imports) == len(untraced):
             return self._everything("all import the change", "imports")
-        stale = state.results(UNKNOWN, "failed")
+        # A skip is no pass: what it waited for, such as a database, may be there now.
+        stale = state.results(UNKNOWN, "failed", *(() if self.carried.is_exact else ["skipped"]))
         files = {*by_imports, *(test.file for test in stale.values()), *(state.tests.keys() - state.collections.keys())}
+        files |= {path for path, rows in state.tests.items() if not (rows or self.carried.is_exact)}  # skipped whole
         files |= {path for path in state.unloadable if self.change.head.has(path)}
         # Without packages, two test files of one name cannot both be collected.
         if new_names := {posixpath.basename(path) for path in by_imports if path not in self.change.base.files}:
@@ -77,8 +83,8 @@ class Selector:
             source, why = "traces", "the tests whose traces touch the change"
         else:
             source, why = "imports", f"the test files that import the change{self._why_no_traces()}"
-        reused = state.results("passed", "skipped")
-        first = () if self.carried.leaks else self.likeliest_first(targets)
+        reused = state.results("passed", *(["skipped"] if self.carried.is_exact else ()))
+        first = self.likeliest_first(targets)
         is_recorded = self.carried.is_recorded and accounts_for_all
         saved = sum(row[2] for rows in state.tests.values() for key, row in rows.items() if key in reused)
         return Selection(source, why, targets, covers, affected, reused, first, saved if is_recorded else None)
@@ -96,7 +102,7 @@ class Selector:
         if self.state.tests and set(untraced) <= set(change.paths):
             return Reached(steps=dict.fromkeys(untraced))
         others = [path for path in change.paths if not path.endswith(".py")]
-        if path := next((p for p in others if not self.trace_cache.is_bystander(p)), None):
+        if path := next((p for p in others if not self.trace_cache.kinds.is_bystander(p)), None):
             return Reached(f"{path} changed, and it is not Python")
         if path := next(iter(change.mentioned(others)), None) or self._doctested(others):
             return Reached(f"{path} changed, and a test may read it")

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from taskgate.core.files import is_under
 from taskgate.core.paths import is_python_test, is_test_path
-from taskgate.inject.taskgate_probe.nodes import DECORATED, INERT, PLAIN
+from taskgate.inject.taskgate_probe.nodes import ACTS
 from taskgate.repo.trees import ChangedFile
 from taskgate.runners.python.selection.source.edits import compare
 from taskgate.runners.python.selection.source.graph import ImportGraph, worth_reading
-from taskgate.runners.python.selection.source.sources import Sources, module_name, stores_in
+from taskgate.runners.python.selection.source.sources import Sources, module_name
 
 
 @dataclass
@@ -29,6 +29,7 @@ class Reached:
 
 def reach(sources: Sources, changed: list[ChangedFile], is_test: Callable[[str], bool], root: str) -> Reached:
     """`sources` is the head's, and `changed` holds Python files only."""
+    sources.outlines.prepare(blob for file in changed for blob in (file.old, file.new) if blob)()
     for file in changed:
         if is_under(file.path, root) and (
             why := changes_the_setting(file, sources) or _reaches_past_imports(file, sources)
@@ -68,17 +69,6 @@ def _reaches_past_imports(file: ChangedFile, sources: Sources) -> str | None:
         return None  # it does not compile, which its importers will show
     edits = compare(old, new)
     for place in edits.removed + edits.added:
-        node = place.node
-        is_effect = node.kind == "statement" and not (node.flags & (PLAIN | INERT) or node.blocks)
-        if is_effect or (node.flags & DECORATED and not is_python_test(file.path)):
-            return f"{file.path}:{node.first} acts when it is imported"
-    versions = sources.outlines.summaries({blob: blob for blob in (file.old, file.new) if blob})
-    for pair in edits.functions:
-        for blob, function in zip((file.old, file.new), pair, strict=True):
-            summary = versions[blob or ""]
-            if any(
-                s.kind in ("global", "class") and not sources.is_a_call(summary, s)
-                for s in stores_in(summary, function)
-            ):
-                return f"{function.node.name} in {file.path} writes to state that tests share"
+        if place.node.flags & ACTS and (place.node.kind == "statement" or not is_python_test(file.path)):
+            return f"{file.path}:{place.node.first} acts when it is imported"
     return None

@@ -55,8 +55,8 @@ def _compare_nodes(old: Place, new: Place, edits: Edits) -> None:
         edits.functions.append((old, new))
         # A name that becomes local, or stops being so, changes meaning in statements that were not edited.
         gained, lost = {*new.node.local} - {*old.node.local}, {*old.node.local} - {*new.node.local}
-        if any(not gained.isdisjoint(node.names) for node in old.node.descendants()) or any(
-            not lost.isdisjoint(node.names) for node in new.node.descendants()
+        if any(not gained.isdisjoint(node.mentions.globals) for node in old.node.descendants()) or any(
+            not lost.isdisjoint(node.mentions.globals) for node in new.node.descendants()
         ):
             edits.triggers.append(old)
 

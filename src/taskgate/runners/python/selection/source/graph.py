@@ -14,8 +14,8 @@ from taskgate.runners.reach import walk
 
 # Ways to run or read code that no import statement names.
 _DYNAMIC = re.compile(
-    r" (\.import_module|__import__|exec|eval|\.run_path|\.run_module|\.spec_from_file_location|\.iter_modules"
-    r"|\.walk_packages|\.entry_points|%subprocess|%multiprocessing|%pexpect|\.system|\.popen|\.runpytest\w*|@\.py) "
+    r" (import_module|__import__|exec|eval|run_path|run_module|spec_from_file_location|iter_modules|walk_packages"
+    r"|entry_points|subprocess|multiprocessing|pexpect|system|popen|runpytest\w*) "
 )
 _NEVER_IMPORTED = re.compile(
     r"(^|/)(setup|noxfile|manage|conftest|__main__)\.py$|^(docs?|examples?|benchmarks?|scripts|tools)/"
@@ -54,7 +54,7 @@ class ImportGraph:
         """Each file that leads from one of `tests` to a changed one, with the next file on the way."""
         steps: dict[str, str | None] = dict.fromkeys(changed)
         for path in sorted(self.imported_by(tests) & self._summaries.keys()):
-            if with_dynamic and changed and _DYNAMIC.search(self._summaries[path].mentions):
+            if with_dynamic and changed and _DYNAMIC.search(self._summaries[path].words):
                 steps.setdefault(path, changed[0])
         return walk(steps, {path: sorted(importers) for path, importers in self._importers.items()}) | steps
 
@@ -67,7 +67,7 @@ class ImportGraph:
                 return f"too many modules may import {level[0]} to follow them"
             self._read(needed)
             for path in level:
-                is_script = path in self._summaries and " .__main__ " in self._summaries[path].mentions
+                is_script = path in self._summaries and " __main__ " in self._summaries[path].words
                 if is_under(path, root) and not (path in self._importers or is_script or _NEVER_IMPORTED.search(path)):
                     return f"nothing imports {path}, so it may be loaded by name"
             level = sorted({importer for path in level for importer in self._importers.get(path, ())} - seen)

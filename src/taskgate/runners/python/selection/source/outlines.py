@@ -14,7 +14,7 @@ from taskgate.project.sides import Session
 from taskgate.runners.python.interpreter import Interpreter
 from taskgate.runners.python.launch import INJECT_FOLDER
 
-_FORMAT = 6
+_FORMAT = 7
 _SCRIPT = "import gc, sys; gc.disable(); sys.path.append(sys.argv[1]); import taskgate_probe.outline as o; o.main()"
 _WORTH_A_SECOND_PROCESS = 40
 EMPTY = Node(0, "module", "", 0, 0, 0, blocks=((),))
@@ -51,21 +51,6 @@ class Outline:
     @cached_property
     def places(self) -> list[Place]:
         return list(Place(self.module, ()).inside())
-
-    def mentioning(self, name: str) -> list[Place]:
-        return [place for place in self.places if name in place.node.names]
-
-    def at(self, line: int) -> Place | None:
-        """The innermost statement on a line."""
-        return next((place for place in reversed(self.places) if place.node.first <= line <= place.node.last), None)
-
-    @cached_property
-    def by_name(self) -> dict[str, list[Place]]:
-        found: dict[str, list[Place]] = {}
-        for place in self.places:
-            if place.node.name:
-                found.setdefault(place.node.name, []).append(place)
-        return found
 
     @cached_property
     def by_key(self) -> dict[int, list[Place]]:

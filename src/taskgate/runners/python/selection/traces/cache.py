@@ -1,6 +1,5 @@
 """One suite's recorded states, and carrying the nearest of them over to the tree at hand."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -16,11 +15,11 @@ from taskgate.runners.python.selection.source.graph import ImportGraph, worth_re
 from taskgate.runners.python.selection.source.outlines import Outlines
 from taskgate.runners.python.selection.source.sources import Sources, module_name, python_blobs
 from taskgate.runners.python.selection.traces.conditions import Conditions
-from taskgate.runners.python.selection.traces.impact import Everything, Impact, Why
+from taskgate.runners.python.selection.traces.impact import Everything, FileKinds, Impact, Why
 from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import RECORDING_SHIFT, Forgotten, Touches
 
-_FORMAT = 6
+_FORMAT = 7
 _REMEMBERED = 64
 _CONSIDERED = 3
 _MAX_RECORDINGS = 150  # past this a state is slow to use, and a fresh start is cheaper
@@ -39,12 +38,14 @@ class Carried:
     everything: Why | None = None
     reasons: dict[str, Why] = field(default_factory=dict)  # by test key or file
     cost: float = 0.0  # recorded seconds of the tests that must run again
-    leaks: bool = False
+    # Functions, as ranges of lines, and files. The reuse holds once a run has shown that nothing keeps their results.
+    watched: tuple[dict[str, list[tuple[int, int]]], set[str]] | None = None
+    is_checked: bool = False
 
 
 class TraceCache:
-    def __init__(self, session: Session, python: Interpreter, root: str, is_bystander: Callable[[str], bool]) -> None:
-        self.session, self.is_bystander = session, is_bystander
+    def __init__(self, session: Session, python: Interpreter, root: str, kinds: FileKinds) -> None:
+        self.session, self.kinds = session, kinds
         self.outlines = Outlines(session, python)
         self.conditions = Conditions(session.repo, python, root)
         self.root, self._index_key = root, _INDEX.at(root)
@@ -133,13 +134,27 @@ class TraceCache:
         new = self.sources(side)
         try:
             impact = Impact(state, self.touches(state), _recorded_sources(state, new, changed))
-            Assessor(impact, new, self.is_bystander).assess(changed, variables)
+            Assessor(impact, new, self.kinds, changed).assess(variables)
         except Everything as everything:
             nothing = State(side.tree.id, red=set(state.red), unloadable=set(state.unloadable))
             return Carried(nothing, is_recorded=True, everything=everything.why, cost=float("inf"))
+        except RecursionError:
+            return Carried(
+                State(side.tree.id), True, everything=("the change reaches too far to follow",), cost=float("inf")
+            )
         except Forgotten:
             return Carried(State(side.tree.id), cost=float("inf"))
+        carried.state.unconfirmed |= impact.imports.keys() & state.modules.keys()
+        if side.name != "head":  # another side is only asked which tests it has
+            impact.imports.clear()
         _apply(impact, carried, {file.path for file in changed if file.new is None})
+        ranges = {
+            path: [
+                (place.node.first, place.node.last) for key in keys for place in new.outline(path).by_key.get(key, ())
+            ]
+            for path, keys in impact.functions.items()
+        }
+        carried.watched = (ranges, impact.files) if ranges or impact.files else None
         carried.state.passed_over -= {file.path for file in changed}
         return carried
 
@@ -160,11 +175,11 @@ def _recorded_sources(state: State, new: Sources, changed: list[ChangedFile]) ->
 def _apply(impact: Impact, carried: Carried, deleted: set[str]) -> None:
     state, reasons = carried.state, carried.reasons
     for path in deleted:
+        state.stale_traces |= {trace for row in state.tests.get(path, {}).values() for trace in row[3]}
         for table in (state.tests, state.collections, state.modules):
             table.pop(path, None)
     for module, why in impact.imports.items():
         if module in state.modules:  # one import shows whether it still imports, and traces it anew
-            state.unconfirmed.add(module)
             importer = state.modules[module][1]
             file = importer.partition("::")[0]
             if file not in state.tests:
@@ -184,7 +199,6 @@ def _apply(impact: Impact, carried: Carried, deleted: set[str]) -> None:
             if cause := whole or next(filter(None, map(impact.traces.get, row[3])), None) or reasons.get(key):
                 reasons[key], stale[key] = cause, (row[0], UNKNOWN, row[2], ())
                 carried.cost += row[2] + 0.001
+                state.stale_traces.update(row[3][:1])
         if stale:
             state.tests[file] = rows | stale
-    carried.leaks = impact.leaks
-    state.stale_traces |= impact.stale_traces

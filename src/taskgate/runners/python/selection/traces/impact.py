@@ -1,8 +1,10 @@
 """What a change makes doubtful, and why."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import NamedTuple
 
+from taskgate.core.paths import is_test_path
 from taskgate.inject.taskgate_probe import marks
 from taskgate.runners.python.selection.source.outlines import Place
 from taskgate.runners.python.selection.source.sources import Sources
@@ -10,6 +12,11 @@ from taskgate.runners.python.selection.traces.state import State
 from taskgate.runners.python.selection.traces.touches import Touches
 
 Why = tuple[str, ...]  # a chain of steps, from the change on
+
+
+class FileKinds(NamedTuple):
+    is_bystander: Callable[[str], bool]  # it matters only to the tests that are seen to read it, as a README does
+    is_setting: Callable[[str], bool]  # of pytest, or of the environment
 
 
 class Everything(Exception):
@@ -23,81 +30,87 @@ class Impact:
     def __init__(self, state: State, touches: Touches, sources: Sources) -> None:
         """`state` and `sources` are those of the tree that was recorded."""
         self.state, self.touches, self.sources = state, touches, sources
-        self._loaded = state.loaded
+        self.loaded = state.loaded
         self.traces: dict[int, Why] = {}
         self.whole_files: dict[str, Why] = {}  # test files of which every test must run
         self.collections: dict[str, Why] = {}  # test files that must be collected again
         self.imports: dict[str, Why] = {}  # modules that must be seen to import
-        self.changed_imports: list[tuple[str, Why]] = []  # modules whose import ran changed code: yet to be followed up
-        self.changed_code: set[tuple[str, int]] = set()  # the functions that hold affected statements
-        self.stale_traces: set[int] = set()  # affected traces that may be the only record of how a cache is filled
-        self.leaks = False  # tests may now affect each other, so their order must stay
-        self.unplaced: set[int] = set()  # affected by a file or a process, with no telling through which code
+        # The run must show that nothing keeps what these give. Functions are known by their keys.
+        self.functions: dict[str, set[int]] = {}
+        self.files: set[str] = set()
+        self._test_names: dict[str, set[str]] = {}
 
     @cached_property
     def _owners(self) -> dict[int, tuple[str, str]]:
+        """For the traces that are not a single test's: the kind, and the file."""
         state = self.state
         owners = {trace: ("module", path) for path, (traces, _) in state.modules.items() for trace in traces}
         owners |= {trace: ("file", path) for path, traces in state.collections.items() for trace in traces}
+        owners |= dict.fromkeys(self._fixture_users, ("fixture", ""))
         return owners | dict.fromkeys(state.sessions, ("session", ""))
 
     @cached_property
-    def fixture_users(self) -> dict[int, list[int]]:
+    def _fixture_users(self) -> dict[int, list[int]]:
         users: dict[int, list[int]] = {}
         for rows in self.state.tests.values():
-            for row in rows.values():
-                for fixture in row[3][1:]:
-                    users.setdefault(fixture, []).append(row[3][0])
+            for _, _, _, traces in rows.values():
+                for fixture in traces[1:]:
+                    users.setdefault(fixture, []).append(traces[0])
         return users
 
     @cached_property
-    def _changed_fixtures(self) -> dict[int, set[int]]:
+    def _sharing_a_changed_fixture(self) -> dict[int, set[int]]:
         """For a test's trace, the tests that share with it a fixture whose value tests have been seen to change."""
         names = (name for name in self.state.mutable if name.startswith(marks.FIXTURE))
         sharing: dict[int, set[int]] = {}
         for fixture in {trace for name in names for trace in self.touches.marked(name)}:
-            users = self.fixture_users.get(fixture, [])
+            users = self._fixture_users.get(fixture, [])
             for user in users:
                 sharing.setdefault(user, set()).update(users)
         return sharing
 
-    def is_of_a_test(self, trace: int) -> bool:
-        """Or of a fixture: as opposed to an import, a collection or pytest's start."""
-        return trace not in self._owners
+    def of_single_tests(self, traces: Iterable[int]) -> set[int]:
+        return {trace for trace in traces if trace not in self._owners}
 
-    def hit(self, traces: Iterable[int], why: Why) -> None:
+    def hit(self, traces: Iterable[int], why: Why, source: str = "") -> None:
+        """`source` is the file whose code they ran. Outside a single test, only the tests' own code stays in sight."""
         for trace in set(traces) - self.traces.keys():
             self.traces[trace] = why
-            kind, name = self._owners.get(trace, ("test", ""))
-            if kind == "session":
-                raise Everything((*why, "pytest's start-up depends on it"))
-            if kind == "module":
-                self.changed_imports.append((name, (*why, f"that happens while {name} is imported")))
-            elif kind == "file":
-                self.whole_files.setdefault(name, (*why, f"that happens while {name} is collected"))
-            elif trace in self._changed_fixtures:
+            kind, file = self._owners.get(trace, ("test", ""))
+            if kind == "test":
                 cause = (*why, "a test that runs it may change a fixture for those after it")
-                self.traces |= dict.fromkeys(self._changed_fixtures[trace] - self.traces.keys(), cause)
-            if trace in self.fixture_users:
-                self.hit(self.fixture_users[trace], (*why, "that happens in a fixture that tests share"))
+                sharing = self._sharing_a_changed_fixture.get(trace, set())
+                self.traces |= dict.fromkeys(sharing - self.traces.keys(), cause)
+            elif kind == "fixture" and (not source or is_test_path(source)):
+                self.hit(self._fixture_users[trace], (*why, "that happens in a fixture that tests share"))
+            elif file in self.state.tests and source in ("", file):
+                self.whole_files.setdefault(file, (*why, f"that happens while {file} is collected"))
+            else:
+                moments = {"session": "as pytest starts", "fixture": "in a fixture that tests share"}
+                raise Everything((*why, f"that happens {moments.get(kind, f'while {file} is imported')}"))
 
     def ran(self, path: str, places: list[Place], why: Why) -> None:
         """Whatever ran one of these statements is affected."""
-        self.changed_code.update((path, (place.function or place.node).key) for place in places)
-        classes = (place for place in places if place.node.kind == "class")
-        self.changed_code.update((path, inner.node.key) for place in classes for inner in place.inside())
-        self.hit(self.touches.running(path, places), why)
+        traces = self.touches.running(path, places)
+        if traces and traces <= self.state.stale_traces:
+            raise Everything((*why, "only a test that has since changed ran it, and may have filled a cache"))
+        self.hit(traces - self.state.stale_traces, why, path)
+        functions = (place.function or place.node for place in places)
+        keys = {node.key for node in functions if node.kind == "def" and not self.is_a_test(path, node.name)}
+        if traces and keys:
+            self.functions.setdefault(path, set()).update(keys)
 
-    def collect_again(self, path: str, names: Iterable[str], why: Why) -> None:
-        """A test file's marks and parameters may differ: for tests under these names, and any that is skipped."""
-        is_first, wanted = path not in self.collections, set(names)
+    def is_a_test(self, path: str, name: str) -> bool:
+        if path not in self._test_names:
+            self._test_names[path] = {k.partition("[")[0].rpartition("::")[2] for k in self.state.tests.get(path, ())}
+        return name in self._test_names[path]
+
+    def rerun_tests(self, path: str, name: str, why: Why) -> None:
+        """Collect a test file again, and run the tests in or of this name."""
         self.collections.setdefault(path, why)
-        for row in self.state.tests[path].values():
-            if (is_first and row[1] == "skipped") or not wanted.isdisjoint(row[0].partition("[")[0].split("::")):
-                self.hit(row[3][:1], why)
+        for test_id, _, _, traces in self.state.tests.get(path, {}).values():
+            if name in test_id.partition("[")[0].split("::"):
+                self.hit(traces[:1], why)
 
     def is_test_file(self, path: str) -> bool:
-        return path in self.state.tests or (not self.is_loaded(path) and self.state.is_named_like_a_test(path))
-
-    def is_loaded(self, path: str) -> bool:
-        return path in self._loaded
+        return path in self.state.tests or (path not in self.loaded and self.state.is_named_like_a_test(path))

@@ -11,7 +11,7 @@ from taskgate.runners.python.selection.source.outlines import Outlines
 from taskgate.runners.python.selection.source.sources import python_blobs
 from taskgate.runners.python.selection.traces.conditions import Conditions
 from taskgate.runners.python.selection.traces.state import UNKNOWN, Row, State
-from taskgate.runners.python.selection.traces.touches import CALLERS, RECORDING_SHIFT, recording_key
+from taskgate.runners.python.selection.traces.touches import RECORDING_SHIFT, recording_key
 
 
 class Recording:
@@ -23,7 +23,7 @@ class Recording:
         self.importers: dict[str, str] = {}
         self.lines: dict[str, dict[tuple[int, ...], list[int]]] = {}
         self.marks: dict[str, list[int]] = {}
-        self.callers: dict[tuple[str, int], list[tuple[str, int]]] = {}
+        self.libraries: set[str] = set()
         self.loaded: set[str] = set()
         self.variables: set[str] = set()
         self.written: set[str] = set()
@@ -34,17 +34,16 @@ class Recording:
         for process, record in events.others:
             if record[0] == "trace":
                 self._add_trace(process, *record[1:])
-            elif record[0] == "calls":
-                unfinished.discard(process)
-                for path, line, caller_path, caller_line in record[1]:
-                    self.callers.setdefault((path, line), []).append((caller_path, caller_line))
             elif record[0] == "left":
                 self.left |= record[1]
             elif record[0] == "left_by_failure":
                 self.left_by_failure[record[1]] = record[2]
             elif record[0] == "inputs":
+                unfinished.discard(process)
                 for ours, theirs in zip(
-                    (self.loaded, self.variables, self.written, self.dynamically_loaded), record[1:], strict=True
+                    (self.loaded, self.variables, self.written, self.dynamically_loaded, self.libraries),
+                    record[1:],
+                    strict=True,
                 ):
                     ours.update(theirs)
         self.is_whole = not unfinished and bool(self.ids)  # a process that crashed has not told all that it used
@@ -67,7 +66,7 @@ class Recording:
         """The files that the run read or loaded, and the folders that it listed. None if it may have read more."""
         if not self.is_whole or marks.STARTED in self.marks or marks.UNSEEN in self.marks:
             return None
-        read = {mark[1:] for mark in self.marks if mark.startswith((marks.READ, marks.LISTED))}
+        read = {mark[1:] for mark in self.marks if mark.startswith((marks.READ, marks.LISTED, marks.LOOKED_FOR))}
         return read | self.importers.keys() | self.lines.keys() | self.events.collected
 
     def _id(self, process: str, number: int) -> int:
@@ -104,6 +103,7 @@ class Recording:
         events.new_state += sorted(name for name in abandoned if marks.COUNTER + name not in state.mutable)
         state.mutable.update(*self.left)
         state.dynamically_loaded |= self.dynamically_loaded
+        state.libraries |= self.libraries
         self._add_tests(state)
         wanted = Within((*request.targets, *(test.file for test in request.tests.values())))
         errors = Within(events.run.load_errors)
@@ -146,4 +146,3 @@ class Recording:
         for path in paths:
             store.put(recording_key(self.number, path), (files[path].blob, self.lines[path]))
         store.put(recording_key(self.number), ({path: files[path].blob for path in paths}, self.marks))
-        store.put(recording_key(self.number, CALLERS), self.callers)

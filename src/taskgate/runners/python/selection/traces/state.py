@@ -22,12 +22,13 @@ class State:
     collections: dict[str, tuple[int, ...]] = field(default_factory=dict)  # files whose list of tests holds
     modules: dict[str, tuple[tuple[int, ...], str]] = field(default_factory=dict)  # traces, and who imported it
     sessions: tuple[int, ...] = ()
-    stale_traces: set[int] = field(default_factory=set)  # outdated traces, kept for the caches that they filled
+    stale_traces: set[int] = field(default_factory=set)  # of replaced tests, which may have filled a cache for others
     mutable: set[str] = field(default_factory=set)  # names of long-lived state that tests have been seen to change
     red: set[str] = field(default_factory=set)  # keys seen to fail in their usual order
     unloadable: set[str] = field(default_factory=set)
     passed_over: set[str] = field(default_factory=set)  # named like tests, and not collected by pytest
     dynamically_loaded: set[str] = field(default_factory=set)  # modules that were loaded by name or path
+    libraries: set[str] = field(default_factory=set)  # the names of the other modules that were loaded
     patterns: list[str] = field(default_factory=list)  # of the names of test files
     inputs: dict[str, tuple[str, int]] = field(default_factory=dict)  # files outside the tree: stamp and checksum
     variables: dict[str, str] = field(default_factory=dict)  # those that were read, hashed

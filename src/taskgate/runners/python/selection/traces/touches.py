@@ -12,7 +12,6 @@ from taskgate.runners.python.selection.source.outlines import Outlines, Place
 from taskgate.runners.python.selection.traces.state import State
 
 RECORDING_SHIFT = 24  # a trace's id is its recording's, then its number in that recording
-CALLERS = "//callers"  # in place of a path
 
 
 class Forgotten(Exception):
@@ -24,9 +23,11 @@ def recording_key(recording: int, path: str = "") -> Key[Any]:
 
 
 def listings(file: ChangedFile) -> list[str]:
-    """The marks of the folders whose listing it changes."""
+    """The marks of those who would notice that it came or went: by a look for it or a folder above, or by a listing."""
     parts = file.path.split("/")
-    return [] if file.old and file.new else [marks.LISTED + "/".join(parts[:n]) for n in range(len(parts))]
+    folders = ["/".join(parts[:count]) for count in range(len(parts))]
+    looks = [marks.LOOKED_FOR + path for path in (file.path, *folders[1:])]
+    return [] if file.old and file.new else [*looks, *(marks.LISTED + folder for folder in folders)]
 
 
 class Touches:
@@ -63,12 +64,6 @@ class Touches:
     def _paths(self) -> set[str]:
         return {path for paths, _ in self._recordings.values() for path in paths}
 
-    @cached_property
-    def call_graphs(self) -> list[tuple[dict[str, str], dict[tuple[str, int], list[tuple[str, int]]]]]:
-        """For each recording, its blobs, and the callers of each function. Functions are files and first lines."""
-        graphs = self._whole(recording_key(number, CALLERS) for number in self._recordings)
-        return [(blobs, graphs[recording_key(number, CALLERS)]) for number, (blobs, _) in self._recordings.items()]
-
     def rows(self, path: str) -> list[tuple[str, list[tuple[tuple[int, ...], set[int]]]]]:
         """For each version of the file that was recorded: the sets of lines that ran, each with its traces."""
         if path not in self._rows:
@@ -79,9 +74,6 @@ class Touches:
             ]
             self._rows[path] = [version for version in versions if version[1]]
         return self._rows[path]
-
-    def in_file(self, path: str) -> set[int]:
-        return {trace for _, runs in self.rows(path) for _, traces in runs for trace in traces}
 
     def running(self, path: str, places: Iterable[Place]) -> set[int]:
         """The traces that ran any line of these statements, in whichever version of the file they were recorded."""
@@ -96,9 +88,6 @@ class Touches:
                 if not lines.isdisjoint(ran):
                     found |= traces
         return found
-
-    def is_by_line(self, path: str) -> bool:
-        return all(lines[0] > 0 for _, runs in self.rows(path) for lines, _ in runs)
 
 
 def _lines(place: Place) -> Iterator[int]:

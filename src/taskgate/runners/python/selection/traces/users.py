@@ -1,0 +1,209 @@
+"""Following a change at module level to the statements that use its names.
+
+It is followed only through statements that do nothing but bind names. Where it meets any other, every test runs.
+"""
+
+import builtins
+from collections.abc import Iterable, Iterator
+
+from taskgate.inject.taskgate_probe import marks
+from taskgate.inject.taskgate_probe.nodes import ACTS, INERT, Node
+from taskgate.inject.taskgate_probe.reading import OWN_MODULE
+from taskgate.runners.python.selection.source.outlines import Place
+from taskgate.runners.python.selection.source.sources import module_name
+from taskgate.runners.python.selection.traces.impact import Everything, Impact, Why
+
+# How code gets at a description through an object that it was handed.
+_READS_DESCRIPTIONS = ("__doc__", "getdoc", "__annotations__", "get_type_hints", "signature")
+
+
+class Users:
+    def __init__(self, impact: Impact) -> None:
+        self.impact, self.sources = impact, impact.sources
+        self._followed: set[tuple[object, ...]] = set()
+
+    def changed(self, path: str, place: Place, why: Why, is_new: bool = False) -> None:
+        """A statement outside any function, with all that is under it."""
+        node = place.node
+        inner = [p for p in place.inside() if not p.function] if node.kind != "def" else []
+        self.require_harmless(path, [place, *inner], why)
+        if not is_new:
+            self.impact.ran(path, [p for p in (place, *inner) if p.node.kind == "def"], why)
+        if place.top_class:
+            self._member_changed(path, place, why, is_new)
+            return
+        for each in (place, *(p for p in inner if not p.owners)):
+            is_variable = each.node.kind == "statement"
+            exported = each.node.mentions.lookups if each.node.binds == ("__all__",) else ()
+            for name in (*each.node.binds, *exported) if not each.node.flags & INERT else ():
+                has_users = self.follow(path, name, why, is_defined_here=each.node.kind != "import")
+                if is_variable and not (
+                    has_users or is_new or name.startswith("__") or path in self.impact.state.tests
+                ):
+                    raise Everything((*why, f"no code names {name}, so a library may read it"))
+        self.subclassed([place, *inner], why)
+
+    def module_came_or_went(self, path: str, why: Why) -> None:
+        """That matters to code that tries to import it, in whatever way."""
+        self._affect(self.sources.mentioning("lookups", module_name(path)), why)
+        for file, place in self.sources.mentioning("lookups", module_name(path)):
+            if place.node.kind == "import" and not place.function:
+                if place not in (Place(node, ()) for node in self.sources.outline(file).module.children()):
+                    raise Everything((*why, f"{file} imports it under a condition"))
+                self.impact.imports.setdefault(file, why)
+
+    def subclassed(self, places: list[Place], why: Why) -> None:
+        if any(place.node.kind == "class" and place.node.annotated for place in places):
+            self._hit_mentions(["__subclasses__"], why)
+
+    def described(self, path: str, place: Place, why: Why) -> None:
+        """Only its docstring or annotations changed, which matters to those who hold it, and not to its callers."""
+        node = place.node
+        if not self._is_first_time("described", path, node.key):
+            return
+        self.require_harmless(path, [place], why)
+        self._hit_mentions(_READS_DESCRIPTIONS, why, only_tests=True)
+        if place.top_class:
+            self._affect(self.sources.mentioning("values", node.name), why, is_description=True)
+            self.described(path, Place(place.top_class, ()), why)
+        else:
+            self.follow(path, node.name or "__doc__", why, is_description=bool(node.name))
+
+    def follow(
+        self, path: str, name: str, why: Why, is_description: bool = False, is_defined_here: bool = True
+    ) -> bool:
+        """A global of a module is not what it was. Returns whether anything names it."""
+        if not self._is_first_time(path, name, is_description):
+            return True
+        if path in self.impact.state.dynamically_loaded and is_defined_here:
+            raise Everything((*why, f"{path} is loaded by name, so anything in it may be read"))
+        if path.rpartition("/")[2] == "conftest.py" and is_defined_here:
+            raise Everything((*why, "pytest reads every name in a conftest.py"))
+        if self.impact.is_test_file(path):
+            self.impact.rerun_tests(path, name, why)
+            if name == "pytestmark" or name.lower().startswith(("setup", "teardown", "pytest_")):
+                self.impact.whole_files.setdefault(path, why)
+        self.impact.hit(self.impact.touches.marked(marks.ANY_NAME), (*why, "a doctest may use any name"))
+        sources, why = self.sources, (*why, f"code uses {name}")
+        users = [*sources.mentioning("globals", name, [path]), *sources.mentioning("lookups", name)]
+        # Not the statement that binds it.
+        users = [(f, p) for f, p in users if (f, p.node.binds, p.owners) != (path, (name,), ()) or p.node.flags & ACTS]
+        if is_description:
+            users = [(file, p) for file, p in users if name in p.node.mentions.values or p.node.kind == "import"]
+        is_named = bool(users)
+        self._affect(users, why, is_description, is_variable=is_defined_here and self._is_variable(path, name))
+        self._affect(self._module_holders(path), (*why, f"the module {module_name(path)} is handed on"))
+        for file, function in sources.annotated_with(name):
+            if function.function:
+                self.impact.ran(file, [function], why)
+            else:
+                self.described(file, function, why)
+        for file in self.star_importers(path):
+            is_named |= self.follow(file, name, why, is_description)
+        return is_named
+
+    def _affect(
+        self, users: Iterable[tuple[str, Place]], why: Why, is_description: bool = False, is_variable: bool = False
+    ) -> None:
+        in_functions: dict[str, list[Place]] = {}
+        for file, place in users:
+            if place.function:
+                in_functions.setdefault(file, []).append(place)
+            elif place.node.kind == "import" and not place.owners:
+                self.follow(file, place.node.binds[0], why, is_description, is_defined_here=is_variable)
+            elif place.node.kind == "class" and is_description:
+                self.described(file, place, why)
+            elif place.node.binds != ("__all__",) and self._is_first_time("user", file, place.node.key):
+                if file in self.impact.state.tests and place.node.flags & ACTS and place.node.kind == "statement":
+                    self.impact.whole_files.setdefault(file, why)  # it acted before too, on other values
+                    place = place._replace(node=place.node._replace(flags=0))
+                self.changed(file, place, why)
+        for file, places in in_functions.items():
+            self.impact.ran(file, places, why)
+
+    def _member_changed(self, path: str, place: Place, why: Why, is_new: bool) -> None:
+        node, owner = place.node, place.top_class
+        assert owner
+        is_method = node.kind == "def" and not node.name.startswith("__")
+        if self.impact.is_test_file(path) and is_method and node.name.startswith("test"):
+            self.impact.rerun_tests(path, node.name, why)
+            self._collect_subclasses(owner.name, why)
+        elif is_method and not is_new and not self.impact.is_test_file(path):  # whoever called it has been seen to
+            self._affect(self.sources.mentioning("attributes", node.name), why)
+            self.described(path, Place(owner, ()), why)
+        elif self._is_first_time("class", path, owner.key):
+            methods = [p for p in self.sources.outline(path).places if p.owners and p.owners[0].key == owner.key]
+            self.impact.ran(path, [p for p in methods if p.node.kind == "def" and not p.function], why)
+            self.follow(path, owner.name, why)
+
+    def _collect_subclasses(self, name: str, why: Why) -> None:
+        for file, place in self.sources.mentioning("values", name):
+            if place.node.kind == "class" and self._is_first_time("subclass", file, place.node.key):
+                self.impact.rerun_tests(file, place.node.name, why)
+                self._collect_subclasses(place.node.name, why)
+
+    def require_harmless(self, path: str, places: list[Place], why: Why) -> None:
+        is_test_file = self.impact.is_test_file(path)
+        for place in places:
+            node = place.node
+            is_definition = node.kind in ("def", "class") or place.owners
+            acts = node.flags & ACTS or any(
+                self._is_watched(path, c) for c in (node, *place.owners) if c.kind == "class"
+            )
+            owners_act = any(owner.flags & ACTS for owner in place.owners)
+            if is_test_file and is_definition:  # a test's marks and patches are its own; a fixture's are its file's
+                if acts and node.kind == "def" and not node.name.startswith("test"):
+                    self.impact.whole_files.setdefault(path, why)
+            elif acts or owners_act:
+                raise Everything((*why, f"{path}:{node.first} may act on something when it is imported"))
+
+    def _is_watched(self, path: str, cls: Node) -> bool:
+        """Whether defining it runs a metaclass or `__init_subclass__`. For a new class, its bases must be known."""
+
+        def is_plain(name: str) -> bool:
+            touches = self.impact.touches
+            is_seen = touches.marked(marks.PLAIN_CLASS + name) or isinstance(getattr(builtins, name, None), type)
+            return bool(is_seen) and not touches.marked(marks.WATCHED_CLASS + name)
+
+        recorded = self.sources.outline(path).by_key.get(cls.key, ())
+        is_known = any(place.node.heads[0] == cls.heads[0] for place in recorded)
+        return not ((is_known and is_plain(cls.name)) or all(map(is_plain, cls.annotated)))
+
+    def _is_variable(self, path: str, name: str) -> bool:
+        places = self.sources.outline(path).places
+        return not any(p.node.kind in ("def", "class") and p.node.name == name and not p.owners for p in places)
+
+    def _module_holders(self, path: str) -> Iterator[tuple[str, Place]]:
+        """Statements that use the module as an object, and so may get at any name in it."""
+        if self._is_first_time("holders", path):
+            yield from self.sources.mentioning("values", OWN_MODULE, [path])
+            name = module_name(path)
+            for file, place in self.sources.mentioning("values", name):
+                summary = self.sources.summaries[file]
+                if name in place.node.mentions.lookups or any(
+                    name in dotted.split(".")[-1:] for dotted in summary.imports
+                ):
+                    yield file, place
+
+    def star_importers(self, path: str) -> list[str]:
+        endings = (f".{module_name(path)}.*", "..*")
+        starred = (
+            (file, f".{dotted}")
+            for file, s in self.sources.summaries.items()
+            if " * " in s.words
+            for dotted in s.imports
+        )
+        return list({file for file, dotted in starred if dotted.endswith(endings) and file != path})
+
+    def _hit_mentions(self, words: Iterable[str], why: Why, only_tests: bool = False) -> None:
+        for word in (word for word in words if self._is_first_time("word", word)):
+            users = [*self.sources.mentioning("attributes", word), *self.sources.mentioning("globals", word)]
+            if not only_tests:
+                self._affect(users, why)
+            for file, place in users if only_tests else ():
+                self.impact.hit(self.impact.of_single_tests(self.impact.touches.running(file, [place])), why)
+
+    def _is_first_time(self, *what: object) -> bool:
+        is_first = what not in self._followed
+        self._followed.add(what)
+        return is_first
