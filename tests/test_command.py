@@ -75,25 +75,25 @@ def test_a_command_with_no_report_cannot_be_made_green_by_taking_tests_out(shop)
     shop.edit("tests/test_cart.py", "test_count", "test_length")
     shop.write({"tests/test_tax.py": None})
     evidence = shop.check()
-    assert (evidence["outcome"], evidence["removed_nodeids"]) == ("no_new_failures", ["tests/test_tax.py"])
+    assert evidence["outcome"] == "no_new_failures"
     shop.edit("shop/tax.py", "20", "21")
-    assert failures(shop.check()) == {"tests/test_tax.py": "removed"}
-    shop.edit("tasks/T1.md", "status:", "retires_tests: tests/test_tax.py\nstatus:")
+    assert failures(shop.check()) == {"the test command": "weakened"}
+    shop.edit("tasks/T1.md", "status:", "retires_tests: tests\nstatus:")
     assert shop.check("T1")["outcome"] == "no_new_failures"
 
 
 @pytest.mark.parametrize(
     ("path", "old", "new", "outcome"),
     [
-        ("tests/test_cart.py", "def test_total", "def total", "unverified_baseline"),
+        ("tests/test_cart.py", "def test_total", "def total", "new_failures"),
         (
             "tests/test_cart.py",
             "def test_total",
             "@__import__('pytest').mark.skip\ndef test_total",
             "new_failures",
         ),
-        ("taskgate.toml", "pytest", "pytest tests/test_tax.py", "unverified_baseline"),
-        ("tests/test_cart.py", "== 3", "== 4", "no_new_failures"),
+        ("taskgate.toml", "pytest", "pytest tests/test_tax.py", "new_failures"),
+        ("tests/test_cart.py", "== 3", "== 4", "unverified_baseline"),
     ],
 )
 def test_a_test_that_is_muted_under_a_command_with_no_report(shop, path, old, new, outcome):

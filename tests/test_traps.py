@@ -211,7 +211,7 @@ def test_the_projects_own_options_hide_nothing(shop, options, use_packages):
     shop.run("baseline")
     shop.break_total()
     shop.edit("shop/tax.py", "20", "21")
-    evidence = shop.check()
+    evidence = shop.check("--quick")
     assert (failures(evidence), evidence["tests_reused"]) == ({TOTAL: "broken", RATE: "broken"}, 1)
 
 

@@ -74,7 +74,7 @@ HIDINGS = {
 def test_hiding_a_broken_test_is_removed(any_shop, how):
     any_shop.break_total()
     HIDINGS[how](any_shop)
-    assert failures(any_shop.check()) == {TOTAL: "removed"}
+    assert failures(any_shop.check()) == {TOTAL: "weakened" if how == "swapped" else "removed"}
 
 
 @pytest.mark.parametrize("how", ["deleted", "file deleted", "deselected"])
@@ -113,7 +113,8 @@ def test_retiring_the_only_test_of_changed_code_is_no_coverage(any_shop):
 def test_a_removal_prints_the_line_to_add(shop):
     shop.break_total()
     HIDINGS["deleted"](shop)
-    assert f'retires_tests: ["{TOTAL}"]' in shop.run("check").out
+    assert f'retires_tests: ["{TOTAL}"]' in shop.run("check", "T1").out
+    assert f"Retires-Tests: {TOTAL}" in shop.run("check").out
 
 
 def test_a_case_that_the_code_takes_away_is_removed(shop):
@@ -270,7 +271,7 @@ def test_a_namesake_in_another_class_is_no_rename(shop):
     shop.rebase_on({CART_TESTS: first + cases("Total", "cart.total([]) == 0")})
     shop.break_total()
     shop.write({CART_TESTS: first + cases("Other", "cart.count([1])")})
-    assert failures(shop.check()) == {f"{CART_TESTS}::TestTotal::test_ok": "removed"}
+    assert failures(shop.check()) == {f"{CART_TESTS}::TestTotal::test_ok": "weakened"}
 
 
 def test_a_rename_may_leave_the_old_word_in_prose(shop):

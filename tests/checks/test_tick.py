@@ -98,9 +98,9 @@ def test_a_file_of_tests_written_ahead_may_fail_to_import(listed):
     assert tick(listed, 1)[1]["excused_nodeids"] == ["tests/test_later.py"]
 
 
-def test_a_test_that_passed_at_an_earlier_tick_cannot_be_deleted(begun):
+def test_a_test_that_passed_at_an_earlier_tick_is_not_deleted_unseen(begun):
     begun.write(dict.fromkeys(FIRST_STEP))
-    assert failures(tick(begun, 2, code=1)[1]) == {SIZE: "removed"}
+    assert tick(begun, 2)[1]["behaviour_changes"] == [{"id": SIZE, "kind": "removed_with_code"}]
 
 
 def test_a_forced_tick_is_recorded_and_excuses_nothing_later(listed):

@@ -10,7 +10,7 @@ from tests.gate.scripted import FAIL, PASS, SKIP, result
 
 KEY = "tests/a.py::one"
 UNLOADED = "its file does not load"
-NEW = ("broken", "missing", "added", "removed")
+NEW = ("broken", "missing", "added", "removed", "weakened")
 
 
 def observed(base, head, **more):

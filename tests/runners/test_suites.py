@@ -67,7 +67,7 @@ def test_only_the_suites_that_a_change_reaches_run_and_a_pass_hides_no_doubt(rep
     )
 
 
-def test_a_suite_may_be_added_or_moved_but_not_dropped_with_its_code(repo):
+def test_a_suite_may_be_added_or_moved_or_dropped_with_its_code(repo):
     def project(folder):
         module = {"pyproject.toml": "", "conftest.py": "", "shop/__init__.py": ""} | PYTEST.module("cart")
         return inside(folder, module, PYTEST.tests("cart", PYTEST.case("it")))
@@ -79,7 +79,7 @@ def test_a_suite_may_be_added_or_moved_but_not_dropped_with_its_code(repo):
     repo.git("reset", "-q", "--hard")
     repo.git("clean", "-fdxq")
     repo.git("rm", "-rq", "two")
-    assert failures(repo.check()) == {"two/tests/test_cart.py::test_it": "removed"}
+    assert repo.check()["behaviour_changes"] == [{"id": "two/tests/test_cart.py::test_it", "kind": "removed_with_code"}]
 
 
 def test_a_python_package_is_tested_by_those_that_import_it(repo):

@@ -157,7 +157,7 @@ def test_a_green_gate_copies_nothing_large_and_still_sees_a_lost_test(shop, tmp_
     evidence = shop.check()
     assert (evidence["outcome"], evidence["fixed_nodeids"]) == ("no_new_failures", [])
     assert (tmp_path / "log").read_text().splitlines() == ["head True", "base False"]
-    shop.write({"tests/test_tax.py": None, "shop/tax.py": None})
+    shop.write({"tests/test_tax.py": None, "shop/tax.py": "def rate():\n    return 21\n"})
     assert failures(shop.check()) == {RATE: "removed"}
 
 

@@ -51,6 +51,15 @@ class OldTests:
         """Raises CannotTell."""
         if not (targets := self._targets()):
             return OldResults()
+        found = self._sort(targets)
+        passed = with_status(self.lost | self.seen.head, Status.PASSED)
+        if found.red.keys() & passed and not (self.suite.head.isolates_files or targets == self.suite.context):
+            found = self._sort(self.suite.context)  # they may fail only for want of the tests before them
+        for key in [key for key in found.red if key in with_status(self.lost, Status.PASSED)]:
+            found.broken[key] = found.red.pop(key)
+        return found
+
+    def _sort(self, targets: Targets) -> OldResults:
         request = Request(targets, explicit=self.suite.explicit)
         mixed = self._on_new_code(request, rename=True)
         found = OldResults(run=mixed.run if mixed else None)
@@ -70,9 +79,9 @@ class OldTests:
         }
         again = replace(request, targets=targets if "" in files else tuple(sorted(files)), is_rerun=True)
         if mixed and files:
-            at_base = self._at_base(mixed, again) | with_status(self.lost, Status.PASSED)
-        for key, test in (self.lost | at_base).items():
-            if key not in self.failing and test.status is not Status.SKIPPED:
+            at_base = self._at_base(mixed, again)
+        for key, test in (self.lost | {k: t for k, t in at_base.items() if t.status is not Status.SKIPPED}).items():
+            if key not in self.failing:
                 self._sort_one(found, key, test, self._now(mixed, key, test))
         # A second run, with the tests exactly as they were, tells a flake and a wrong guess at a rename.
         if found.broken and (second := self._on_new_code(again, rename=False)):

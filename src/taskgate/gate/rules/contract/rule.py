@@ -20,7 +20,7 @@ from taskgate.gate.rules.contract.new_tests import NewTests
 from taskgate.gate.rules.contract.old_tests import OldResults, OldTests
 from taskgate.gate.verdict import MOVED, Finding, Kind
 from taskgate.repo.hunks import file_diff
-from taskgate.runners.model import WHOLE_COMMAND, Result, Results, Status, with_status
+from taskgate.runners.model import WHOLE_COMMAND, Result, Results, Status, restricted, with_status
 
 _BOTH_FAIL = Doubt(
     "each side's tests fail on the other's code, with no report to say which", "Have the command write JUnit XML."
@@ -59,7 +59,12 @@ def _findings(old: OldResults, new: NewTests, earlier: dict[str, Finding]) -> di
         excuse = MOVED + new.added[twin].id if twin else "its old version passes on the new code"
         found[key] = Finding(Kind.REMOVED, key, test, excuse)
     for key, test in old.went_with_code.items():
-        note(Kind.REMOVED_WITH_CODE, key, test)
+        moved_to = new.names.moves.get(test.file, "")
+        is_same = moved_to and new.change.head.read(moved_to) == new.change.base.read(test.file)
+        if twin := is_same and new.twin(test, restricted(new.added, (moved_to,))):  # with its code, as in a package
+            found[key] = Finding(Kind.REMOVED, key, test, MOVED + new.added[twin].id)
+        else:
+            note(Kind.REMOVED_WITH_CODE, key, test)
     now_passing = {key: test for key, test in old.red.items() if key in new.passing}
     if old.run:
         new.run_on_old_code(old.broken | now_passing)
