@@ -63,7 +63,7 @@ def test_only_the_suites_that_a_change_reaches_run_and_a_pass_hides_no_doubt(rep
     assert (evidence["outcome"], evidence["fix"], evidence["tests_run"]) == (
         "run_failed",
         "Run `npm install` in web.",
-        2,
+        3,
     )
 
 

@@ -129,12 +129,15 @@ def gate_report(store: Store, card: Card) -> TaskReport:
         output = "" if check.get("status") == "passed" else _shortened(outputs.get(name, ""))
         made.checks.append(CheckRow(name, str(check.get("status")), listed(check, "findings"), output))
     made.bypassed = [(title, listed(evidence, key)) for key, title in _BYPASSED.items() if listed(evidence, key)]
+    moved = _table(evidence, "moved_tests")
     shown = {
+        *moved,
         *listed(evidence, "retired_nodeids"),
         *listed(evidence, "new_failure_nodeids"),
         *(b.test for b in made.behaviour),
     }
     lists = {title: [entry for entry in listed(evidence, key) if entry not in shown] for key, title in _LISTS.items()}
+    lists["Moved tests"] = [f"{old}, moved to {new}" for old, new in moved.items()]
     made.lists = [(title, entries) for title, entries in lists.items() if entries]
     return made
 

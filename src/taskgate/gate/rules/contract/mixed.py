@@ -37,7 +37,18 @@ class MixedRun:
             before, self.side = self.side, self.side.with_texts(self._repairs(errors))
             if self.side is before:
                 break
+        if self._load_errors:
+            self.run.results.update({key: self._without_alias(test) for key, test in self.run.results.items()})
         return self.run
+
+    def _without_alias(self, test: Result) -> Result:
+        """After `import x as y` has failed, the error names `y`, but what is missing is `x`."""
+        missing = re.match(r"NameError: name '(\w+)'", test.message)
+        tree = missing and parse_python(self.side.text(test.file))
+        for node in ast.walk(tree) if tree else ():
+            if missing and isinstance(node, ast.alias) and node.asname == missing[1]:
+                return test._replace(message=test.message.replace(f"'{node.asname}'", f"'{node.name}'", 1))
+        return test
 
     def undefined(self, test: Result) -> Result | None:
         """For a test that the run lacks: a failure with the reason, if it could not be defined."""

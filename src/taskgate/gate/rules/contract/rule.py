@@ -61,7 +61,7 @@ def _findings(old: OldResults, new: NewTests, earlier: dict[str, Finding]) -> di
     for key, test in old.went_with_code.items():
         moved_to = new.names.moves.get(test.file, "")
         is_same = moved_to and new.change.head.read(moved_to) == new.change.base.read(test.file)
-        if twin := is_same and new.twin(test, restricted(new.added, (moved_to,))):  # with its code, as in a package
+        if is_same and (twin := new.twin(test, restricted(new.added, (moved_to,)))):  # with its code, as a package
             found[key] = Finding(Kind.REMOVED, key, test, MOVED + new.added[twin].id)
         else:
             note(Kind.REMOVED_WITH_CODE, key, test)
