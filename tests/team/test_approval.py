@@ -60,12 +60,13 @@ def test_a_setting_eased_with_no_gate_needs_approval_of_that_very_value(shop):
 def test_a_retirement_is_audited_once_and_needs_no_approval_once_undone(shop):
     shop.rebase_on(task_file("T1", "- [ ] one\n", status="in_progress"))
     shop.write({"tests/test_tax.py": None, "taskgate.toml": f'[tasks.T1]\nretires_tests = ["{RATE}"]\n'})
+    shop.edit("shop/tax.py", "20", "21")
     shop.run("tick", "T1", "1")
     shop.run("move", "T1", "--to", "for_review")
     shown = shop.run("audit").out
     assert "T1 item 1" in shown and "1 on record" in shown and shown.count("retires_tests") == 1
     assert len(unapproved(shop)) == 2
-    shop.git("checkout", "tests")
+    shop.git("checkout", "tests", "shop")
     shop.write({"taskgate.toml": None})
     shop.run("move", "T1", "--to", "for_review")
     assert unapproved(shop) == []
@@ -75,6 +76,34 @@ def test_a_retirement_of_an_old_task_cannot_be_used_unseen(shop):
     shop.rebase_on(task_file("T0", retires_tests="[tests]"))
     shop.commit({"tests/test_tax.py": None, **task_file("T0", "A new line.", retires_tests="[tests]")})
     assert "T0: retires_tests lets this change remove tests" in unapproved(shop)[0]
+
+
+def test_a_trailer_is_audited_once_and_needs_approval(shop):
+    Hub(shop)
+    shop.edit("shop/tax.py", "20", "21")
+    shop.touch_total()
+    shop.commit({"tests/test_tax.py": None}, f"Drop a test\n\nRetires-Tests: {RATE}")
+    assert "1 test retired; nothing else fails now" in shop.run("check").out
+    assert [(e["kind"], e["retired"]) for e in shop.run("audit", "--json").json] == [("commit", [RATE])]
+    shop.run("hooks", "install")
+    shop.git("push", "-q", "origin", "work", env=AGENT)
+    assert len(unapproved(shop)) == 1
+    shop.run("approve", "HEAD")
+    assert unapproved(shop) == []
+    (entry,) = shop.run("audit", "--json").json
+    assert (entry["kind"], entry["retired"], entry["approved_by"]) == ("push", [RATE], ["dev@example.com"])
+
+
+def test_the_author_of_a_setting_cannot_approve_it_and_who_squashes_it_can(shop):
+    shop.commit({"taskgate.toml": "[review]\ntimeout = 5\n"})
+    shop.run(*SKIP, env=REVIEWER)
+    shop.run("approve", "T1")
+    assert "review.timeout" in "".join(unapproved(shop)) and len(unapproved(shop)) == 1
+    third = {"GIT_AUTHOR_EMAIL": "third@example.com"}
+    shop.run("approve", "T1", env=third)
+    shop.git("add", "-A")
+    shop.git("commit", "-q", "--amend", "--reset-author", "-m", "Squashed", env=third)
+    assert unapproved(shop) == []
 
 
 def test_a_base_that_hides_the_tasks_commits_is_a_bypass_and_eases_nothing(shop):

@@ -50,6 +50,20 @@ def test_users_text_is_no_workflow_command(shop, tmp_path):
     assert "##[" not in shop.run("list", "--json", env=env).out
 
 
+def test_changed_behaviour_comes_first_with_the_diff_and_the_old_error(shop, tmp_path):
+    shop.edit("shop/tax.py", "20", "21")
+    shop.edit("tests/test_tax.py", "== 20", "== 21  # hunter2hunter2")
+    env = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": tmp_path / "summary", "DB_PASSWORD": "hunter2hunter2"}
+    log = shop.run("check", "--shard", "1/1", env=env).out
+    assert "::warning file=tests/test_tax.py,title=Behaviour changed" in log
+    shop.run("move", "T1", "--to", "for_review", env=env)
+    assert shop.run("board", "--json").json[0]["marks"] == ["behaviour changed"]
+    markdown, html = (shop.run("report", "T1", "--format", form).out for form in ("markdown", "html"))
+    for text in (shop.read("../summary"), markdown, html):
+        assert text.index("Behaviour changed in 1 test") < text.index("-    assert tax.rate() == 20")
+        assert "assert 21 == 20" in text and "hunter2" not in text
+
+
 def test_a_report_is_not_green_for_code_that_has_changed_or_failed(shop):
     def headline():
         return shop.run("report", "T1").out.splitlines()[2]

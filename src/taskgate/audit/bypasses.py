@@ -8,6 +8,7 @@ from taskgate.audit.arrivals import LOGS
 from taskgate.audit.consent import APPROVAL, FORCED, LISTS, RETIREMENT, SETTING, bypasses_in
 from taskgate.audit.hand_edits import hand_edits
 from taskgate.audit.noted import noted_events
+from taskgate.audit.trailers import unrecorded_trailers
 from taskgate.events.log import Event, EventLog, Log, evidence_of, in_order, judged_tree, listed, parse_log
 from taskgate.gate.verdict import Outcome
 from taskgate.project.project import Project
@@ -24,7 +25,9 @@ def bypasses(project: Project) -> tuple[list[Event], list[str]]:
     problems += [f"{place} is not an event, and was passed over" for log in logs for place in log.damaged]
     if project.repo.is_shallow:
         problems.append("this clone is shallow, so older hand edits are missing. Run `git fetch --unshallow`.")
-    events = in_order([*edits, *(event for log in logs for event in log.events)])
+    events = in_order(
+        [*edits, *unrecorded_trailers(project, logs[0].events), *(event for log in logs for event in log.events)]
+    )
     return list(_entries(events)), problems
 
 

@@ -21,13 +21,15 @@ class Bypass(NamedTuple):
     task_id: str | None
     actor: str
     agent: str | None
+    is_committed: bool = False  # known from a commit, whose author a later squash may change
 
     def approvers(self, approvals: Iterable[Event]) -> list[str]:
-        """A person may approve their own agent's bypass, but not their own."""
+        """`approve` leaves out a person's own bypasses. Those that an event shows are checked again here."""
         people = [str(e.get("actor")) for e in approvals if self.key in listed(e, "approves") and not e.get("agent")]
-        return [person for person in dict.fromkeys(people) if self.may_be_approved_by(person)]
+        return [person for person in dict.fromkeys(people) if self.is_committed or self.may_be_approved_by(person)]
 
     def may_be_approved_by(self, person: str) -> bool:
+        """A person may approve their own agent's bypass, but not their own."""
         return bool(self.agent) or person.casefold() != self.actor.casefold()
 
 

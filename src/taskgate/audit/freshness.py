@@ -6,7 +6,7 @@ from functools import cached_property
 from taskgate.audit.arrivals import log_name
 from taskgate.events.log import Event, evidence_of, judged_tree
 from taskgate.gate.base_context import find_trunk
-from taskgate.gate.stack import StackedOn, task_beneath, task_of_branch
+from taskgate.gate.stack import STACKED, StackedOn, task_beneath, task_of_branch
 from taskgate.project.project import Project
 from taskgate.repo.base import Branches
 from taskgate.repo.queries import authors, commit_that_brought, first_parents
@@ -34,6 +34,7 @@ class Freshness:
             branch,
         )
         self.base = base
+        self._change_ids: dict[tuple[str, str], str] = {}
 
     @classmethod
     def of_working_tree(cls, project: Project, base: str | None = None) -> "Freshness":
@@ -47,16 +48,24 @@ class Freshness:
             return Standing.OUTDATED
         if self._holds(self._fork, event):
             return Standing.LANDED if self._has_landed(self._fork, event) else Standing.OUTDATED
-        on_top = task_of_branch(self.project, self.branch)
-        below = self._beneath(on_top) if on_top and on_top != task_id else None
+        below = self._below if self._task not in (None, task_id) else None
         if below and self._holds(below.commit, event):
             tree = self.project.tree(below.commit).id
             there = Freshness(self.project, below.commit, tree, below.task_id, self.base).standing(event, base_branch)
             return there if there is Standing.OUTDATED else Standing.LANDED
-        beneath = self._beneath(task_id)
-        starts = {self._fork, self.base, beneath.commit if beneath else None, self._fork_from(base_branch)}
+        starts = {self._fork, self.base, self._fork_from(base_branch)}
         is_same = any(self._change_id(start, self.tree) == evidence["change_id"] for start in starts if start)
+        if not is_same and STACKED in str(evidence.get("base")) and (beneath := self._beneath(task_id)):
+            is_same = self._change_id(beneath.commit, self.tree) == evidence["change_id"]
         return Standing.CURRENT if is_same else Standing.OUTDATED
+
+    @cached_property
+    def _task(self) -> str | None:
+        return task_of_branch(self.project, self.branch)
+
+    @cached_property
+    def _below(self) -> StackedOn | None:
+        return self._beneath(str(self._task))
 
     @cached_property
     def _branches(self) -> Branches:
@@ -82,7 +91,10 @@ class Freshness:
         return event["event_id"].encode(errors="replace") in log
 
     def _change_id(self, start: str, tree: str) -> str:
-        return change_id(self.repo, self.project.tree(start).id, tree)
+        pair = (self.project.tree(start).id, tree)
+        if pair not in self._change_ids:
+            self._change_ids[pair] = change_id(self.repo, *pair)
+        return self._change_ids[pair]
 
     def _has_landed(self, fork: str, event: Event) -> bool:
         """As it was judged, and with no more work on it since."""

@@ -38,15 +38,16 @@ def command(task_id: str, reason: str | None, base: str | None, commit: bool, as
     else:
         change = Bypasses(project, base_of_commit(project, subject, base), subject, project.tree(subject))
         found, name = change.present, subject[:10]
-    event = None
-    if found:
-        keys, texts = sorted({bypass.key for bypass in found}), [described(same[0]) for same in grouped(found)]
+    own = {bypass.key for bypass in found if not bypass.may_be_approved_by(project.repo.actor)}
+    groups, event = grouped(found), None
+    if allowed := [same for same in groups if own.isdisjoint(bypass.key for bypass in same)]:
+        keys, texts = sorted({bypass.key for same in allowed for bypass in same}), [described(s[0]) for s in allowed]
         event = _record(project, subject, change, {"reason": reason, "approves": keys, "approved": texts})
         say("\n".join([f"Approved, for {one_line(name)}:", *(f"  {one_line(text)}" for text in texts)]), err=as_json)
-    else:
+    elif not groups:
         say(f"{one_line(name)} has no bypass to approve.", err=as_json)
-    if own := grouped([bypass for bypass in found if not bypass.may_be_approved_by(project.repo.actor)]):
-        warn(f"you made {len(own)} of these yourself, so `verify` still needs another person's approval")
+    for same in (same for same in groups if same not in allowed):
+        warn(f"you made this yourself, so another person must approve it: {one_line(described(same[0]))}")
     if event and not isinstance(subject, Task):
         say("Next: share it with `taskgate audit --sync`.", err=as_json)
     elif event and commit:

@@ -10,6 +10,7 @@ from taskgate.core.store import Store
 from taskgate.errors import REFUSED
 from taskgate.events.log import Event
 from taskgate.gate.result import GateRequest
+from taskgate.gate.shards import ShardStore
 from taskgate.project.project import Project
 from taskgate.repo.working import remember_outputs
 from taskgate.report.terminal import show_review
@@ -93,7 +94,8 @@ def _publish(project: Project, review: Review, event: Event, form: str, junit: P
 
     shard = "shard {}/{}".format(*review.request.shard) if review.request.shard else ""
     task = review.request.task or Task("taskgate check", shard, "", project.repo.root)
-    with closing(Store(project.repo.cache_dir)) as store:
+    folder = project.repo.cache_dir
+    with closing(ShardStore(folder, review.request.shard) if review.request.shard else Store(folder)) as store:
         report = gate_report(store, Card(task, event))
     if form == "markdown":
         click.echo(markdown.task_report(report).encode(), nl=False)

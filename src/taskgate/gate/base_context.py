@@ -7,7 +7,7 @@ from taskgate.config.differences import changed, differences, granted
 from taskgate.config.options import Config, ReviewOptions, TaskSettings
 from taskgate.config.read import config_at
 from taskgate.errors import CannotTell, Doubt, TaskgateError
-from taskgate.gate.stack import task_beneath
+from taskgate.gate.stack import STACKED, task_beneath
 from taskgate.project.project import Project
 from taskgate.repo.base import Base, Branches, branch_base, choose_base
 from taskgate.repo.git import Repo
@@ -92,7 +92,7 @@ def _bases(project: Project, task: Task | None, head: str, config: Config) -> tu
     if not task or known or isinstance(usual, Doubt) or project.repo.branch == trunk:
         return usual, None
     if beneath := task_beneath(project, branches, task.id, head, usual.commit):
-        return Base(beneath.commit, f"the work of {beneath.task_id}", left_trunk_at=usual.commit), None
+        return Base(beneath.commit, f"{STACKED} {beneath.task_id}", left_trunk_at=usual.commit), None
     return usual, None
 
 

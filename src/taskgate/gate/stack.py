@@ -14,6 +14,8 @@ from taskgate.repo.base import Branches
 from taskgate.repo.queries import first_parents, newest_of
 from taskgate.repo.trees import diff
 
+STACKED = "the work of"  # how such a base is said to be chosen
+
 
 class StackedOn(NamedTuple):
     commit: str  # where the other task's work ends, and this one's begins

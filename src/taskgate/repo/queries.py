@@ -1,6 +1,7 @@
 """Small questions about files and commits."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from taskgate.repo.base import short_name
 from taskgate.repo.git import Repo
@@ -80,8 +81,21 @@ def unmerged_branches(repo: Repo) -> list[tuple[str, str, str]]:
     return [(short_name(ref), ref.split("/", 2)[2], commit) for ref, commit, target in rows if not target]
 
 
+class Trailers(NamedTuple):
+    commit: str
+    author: str
+    written: int
+    subject: str
+    values: list[str]
+
+
+def commits_with_trailer(repo: Repo, key: str, revisions: str) -> list[Trailers]:
+    form = f"--format=%H%n%ae%n%at%n%s%n%(trailers:key={key},valueonly,unfold)"
+    logged = repo.fields("log", "-z", "--no-show-signature", "-i", "-F", f"--grep={key}", form, revisions, "--")
+    rows = (entry.split("\n") for entry in logged)
+    found = (Trailers(row[0], row[1], int(row[2] or 0), row[3], list(filter(str.strip, row[4:]))) for row in rows)
+    return [commit for commit in found if commit.values]
+
+
 def trailers(repo: Repo, key: str, base: str, head: str) -> list[str]:
-    values = repo.git(
-        "log", "--no-show-signature", f"--format=%(trailers:key={key},valueonly,unfold)", f"{base}..{head}", "--"
-    )
-    return [line for line in values.splitlines() if line.strip()]
+    return [value for commit in commits_with_trailer(repo, key, f"{base}..{head}") for value in commit.values]

@@ -109,7 +109,7 @@ def _failures(task_report: TaskReport) -> Iterator[str]:
         yield "### New failures"
     for failure in task_report.failures:
         yield f"{_code(failure.test)} ({text(failure.kind)})"
-        yield _fenced(failure.error)
+        yield from (_fenced(failure.diff, "diff"), _fenced(failure.error))
     if task_report.more_failures:
         yield f"And {task_report.more_failures:,} more."
     if task_report.errors_missing:

@@ -11,12 +11,12 @@ from taskgate.errors import count, some
 from taskgate.events.log import Event, author_of, evidence_of, judged_tree, listed
 from taskgate.project.project import Project
 from taskgate.report.task_status import Card, TaskStatus
-from taskgate.workflow.records import CHECK_OUTPUT, ERRORS
+from taskgate.workflow.records import BEHAVIOUR, CHECK_OUTPUT, ERRORS
 
 TIMELINE_LIMIT = 100
-_ERRORS, _ERROR_LINES, _LINE_LENGTH = 20, 30, 240
+_ERRORS, _ERROR_LINES, _DIFF_LINES, _LINE_LENGTH = 20, 30, 80, 240
 _BYPASSED = {"retired_nodeids": "Retired tests", "config_differences": "Settings that this change alters"}
-MEANINGS = {
+_MEANINGS = {
     "updated": "The old test fails on the new code, and the new test pins the new behaviour.",
     "removed_with_code": "The old test needs code that this change removes.",
     "edited_to_pass": "The old test still fails. It passes only because it was edited.",
@@ -37,6 +37,7 @@ class Failure(NamedTuple):
     kind: str
     test: str
     error: str
+    diff: str  # of a test that was weakened
 
 
 class CheckRow(NamedTuple):
@@ -119,6 +120,8 @@ def gate_report(store: Store, card: Card) -> TaskReport:
         return made
     _add_failures(made, evidence, store)
     made.behaviour = _behaviour(evidence, store)
+    if made.behaviour and not made.behaviour[0].error:
+        made.notices.append("The tests' diffs are not in this machine's cache. A check of that code brings them back.")
     made.summary, made.facts = _summary(evidence, card.is_stale), _facts(card.event, evidence)
     lines = _table(evidence, "uncovered_lines")
     made.unrun = [f"{path}:{ranges}" for path, ranges in lines.items()]
@@ -145,29 +148,33 @@ def gate_report(store: Store, card: Card) -> TaskReport:
 def _behaviour(evidence: dict[str, Any], store: Store) -> list[BehaviourChange]:
     entries = evidence.get("behaviour_changes")
     entries = [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
-    details: dict[str, tuple[str, str]] = {}
-    changes = []
+    details = (store.get(BEHAVIOUR.at(judged_tree(evidence))) if entries else None) or {}
+    changes, shown = [], set[str]()
     for position, entry in enumerate(entries):
         kind, test = str(entry.get("kind")), str(entry.get("id"))
         error, diff = details.get(test, ("", "")) if position < _ERRORS else ("", "")
-        changes.append(BehaviourChange(kind, test, MEANINGS.get(kind, ""), _shortened(error), _shortened(diff)))
+        new_diff = "" if diff in shown else _shortened(diff, _DIFF_LINES)  # the tests of one file share it
+        changes.append(BehaviourChange(kind, test, _MEANINGS.get(kind, ""), _shortened(error), new_diff))
+        shown.add(diff)
     return changes
 
 
 def _add_failures(made: TaskReport, evidence: dict[str, Any], store: Store) -> None:
     tests = listed(evidence, "new_failure_nodeids")
     errors = (store.get(ERRORS.at(judged_tree(evidence))) if tests else None) or {}
+    edited = (store.get(BEHAVIOUR.at(judged_tree(evidence))) if tests else None) or {}
     kinds = listed(evidence, "new_failure_kinds")[: len(tests)]
     for position, (test, kind) in enumerate(zip_longest(tests, kinds, fillvalue="failing")):
-        made.failures.append(Failure(kind, test, _shortened(errors.get(test, "")) if position < _ERRORS else ""))
+        error, diff = (errors.get(test, ""), edited.get(test, ("", ""))[1]) if position < _ERRORS else ("", "")
+        made.failures.append(Failure(kind, test, _shortened(error), _shortened(diff, _DIFF_LINES)))
     made.more_failures = max(0, _number(evidence, "new_failure_count") - len(tests))
     made.errors_missing = bool(tests) and not errors
 
 
-def _shortened(error: str) -> str:
+def _shortened(error: str, limit: int = _ERROR_LINES) -> str:
     lines = [line[:_LINE_LENGTH] for line in error.strip().splitlines()]
-    half = _ERROR_LINES // 2
-    return "\n".join(lines if len(lines) <= _ERROR_LINES else [*lines[:half], "...", *lines[-half:]])
+    half = limit // 2
+    return "\n".join(lines if len(lines) <= limit else [*lines[:half], "...", *lines[-half:]])
 
 
 def _summary(evidence: dict[str, Any], is_stale: bool) -> str:

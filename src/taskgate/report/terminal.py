@@ -9,7 +9,7 @@ from taskgate.boards.model import Task
 from taskgate.errors import count, some
 from taskgate.gate.result import GateResult
 from taskgate.gate.rules.lines import line_ranges
-from taskgate.gate.verdict import Finding, Kind, Outcome
+from taskgate.gate.verdict import RETIRED, Finding, Kind, Outcome
 from taskgate.report.checks import check_lines
 from taskgate.report.hints import fix_hints
 from taskgate.report.text import one_line, say
@@ -176,6 +176,10 @@ def _verdict(review: Review) -> Iterator[Line]:
         summary, colour = (
             (f"{changed}; nothing else fails now", "yellow") if is_green else (f"{summary}; {changed}", colour)
         )
+    if retired := [finding for finding in result.findings if finding.excuse == RETIRED]:
+        is_green = colour == "green"
+        summary = "nothing else fails now" if is_green else summary
+        summary, colour = f"{count(len(retired), 'test')} retired; {summary}", "yellow" if is_green else colour
     if result.scope.tests_reused and not doubt:
         summary += f"; {count(result.scope.tests_reused, 'result')} reused"
     if result.uncovered and outcome in (Outcome.NEW_FAILURES, Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE):

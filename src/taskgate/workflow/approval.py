@@ -10,6 +10,7 @@ from taskgate.audit.arrivals import LOGS
 from taskgate.audit.consent import APPROVAL, LISTS, RETIREMENT, SETTING, Bypass, bypasses_in
 from taskgate.audit.noted import noted_events
 from taskgate.audit.removals import deleted_items, removed_hooks
+from taskgate.audit.trailers import retirement_of, retiring_commits
 from taskgate.audit.verification import Note
 from taskgate.boards.model import Task
 from taskgate.config.differences import differences, eased_terms, granted
@@ -42,7 +43,7 @@ class Bypasses:
 
     @cached_property
     def present(self) -> list[Bypass]:
-        return [*recorded(self.events), *self._in_the_change()]
+        return [*recorded(self.events), *self._in_the_change(), *self._in_trailers()]
 
     def of_task(self, task: Task) -> list[Bypass]:
         """Its own, however old, and those of the change that are no task's."""
@@ -87,9 +88,17 @@ class Bypasses:
         for line, (kind, task_id) in eased.items():
             # The key is of the line itself, since what gets masked differs from machine to machine.
             text = local_places(self.repo.root).sub("...", self.project.secrets.mask(line))
-            actor = makers.get(line, self.repo.actor)
+            actor = makers.get(line) or next((bypass.actor for bypass in seen if bypass.text == text), self.repo.actor)
             agent = next((b.agent for b in seen if b.text == text and b.actor.casefold() == actor.casefold()), None)
-            yield Bypass(digest(kind, line), kind, text, task_id, actor, agent)
+            yield Bypass(digest(kind, line), kind, text, task_id, actor, agent, True)
+
+    def _in_trailers(self) -> Iterator[Bypass]:
+        for commit in retiring_commits(self.project, f"{self.base}..{self.commit}"):
+            event = retirement_of(self.project, commit, self.events) or {}
+            agent = event.get("agent") if str(event.get("actor")).casefold() == commit.author.casefold() else None
+            for entry in commit.values:
+                text = self.project.secrets.mask(entry)
+                yield Bypass(digest(RETIREMENT, entry), RETIREMENT, text, None, commit.author, agent, True)
 
     def _eased(self, tree: Tree) -> dict[str, tuple[str, str | None]]:
         """Each as a line, with its kind and its task."""
