@@ -175,3 +175,12 @@ def test_an_edited_test_is_no_coverage_of_the_source_and_a_failure_names_its_lin
     assert lib.check()["outcome"] == "no_coverage"
     apply(lib, [BUG])
     assert "changed lines that it ran: lib.py:6" in lib.run("check", code=1).out
+
+
+def test_the_test_of_a_deprecated_use_goes_when_that_use_does(repo):
+    old_way = '    if n is None:\n        warnings.warn("pass 0", DeprecationWarning)\n        n = 0\n'
+    kept = "from lib import double\ndef test_it(): assert double(1) == 2\n"
+    gone = "def test_none(): assert double(None) == 0\ndef test_zero(): assert double(0) == 0\n"
+    repo.commit({"lib.py": f"import warnings\ndef double(n):\n{old_way}    return n * 2\n", "test_lib.py": kept + gone})
+    repo.write({"lib.py": "def double(n):\n    return n * 2 or 1\n", "test_lib.py": kept})
+    assert kinds(repo.check()) == {"test_none": "removed_with_code", "test_zero": "removed"}

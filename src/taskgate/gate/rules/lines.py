@@ -18,7 +18,7 @@ def add_changed_lines(findings: list[Finding], context: RuleContext) -> list[Fin
         hit = {
             path: sorted(n for hunk in change.hunks(path) for n in hunk.new if n in ran[path])
             for path in change.paths
-            if path in ran
+            if path in ran and not comparison.suite.head.is_test_file(path)
         }
         return some((f"{path}:{line_ranges(lines)}" for path, lines in hit.items() if lines), 5)
 

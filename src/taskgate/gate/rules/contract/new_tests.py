@@ -35,10 +35,11 @@ class NewTests:
         return new | {test.id: test for test in new_in_other_shards(self.suite, self.change)}
 
     def twin(self, old: Result, among: Results) -> str | None:
-        """The test with the old one's name and case, but for renames. Failing that, one in its place."""
+        """The test with the old one's name and case, but for renames. Failing that, the only one in its place."""
         wanted = {(name, case) for name in self._spellings(short_name(old)) for case in self._spellings(case_name(old))}
         same = (key for key, test in among.items() if (short_name(test), case_name(test)) in wanted)
-        return next(same, None) or next(iter(self._in_its_place(old, among)), None)
+        placed = self._in_its_place(old, among)
+        return next(same, None) or (next(iter(placed)) if len(placed) == 1 else None)
 
     def versions(self, key: str, old: Result) -> Results:
         """The test itself, and new tests in its place."""

@@ -8,6 +8,7 @@ from taskgate.core.paths import is_test_module
 from taskgate.errors import CannotTell, some
 from taskgate.gate.base_results import BaseResults
 from taskgate.gate.comparison import SuiteComparison
+from taskgate.gate.rules.contract.deprecations import DEPRECATED_USE, raising_at_dropped_warnings
 from taskgate.gate.rules.contract.edited import only_adds_tests
 from taskgate.gate.rules.contract.mixed import MixedRun, require_results
 from taskgate.gate.rules.contract.names import Names
@@ -57,7 +58,18 @@ class OldTests:
             found = self._sort(self.suite.context)  # they may fail only for want of the tests before them
         for key in [key for key in found.red if key in with_status(self.lost, Status.PASSED)]:
             found.broken[key] = found.red.pop(key)
+        for key in self._of_dropped_uses({key: test for key, test in found.broken.items() if key in self.lost}):
+            found.went_with_code[key] = found.broken.pop(key)
         return found
+
+    def _of_dropped_uses(self, tests: Results) -> set[str]:
+        """Those that, at the base, reach a deprecation warning which the change removes."""
+        side = raising_at_dropped_warnings(self.change, self.names.sources if tests and self.has_report else ())
+        if side is self.change.base:
+            return set()
+        request = Request((), tests=tests, explicit=self.suite.explicit, is_rerun=True)
+        results = with_status(self.suite.base.run(side, request).results, Status.FAILED)
+        return {key for key in tests.keys() & results if DEPRECATED_USE in results[key].message}
 
     def _sort(self, targets: Targets) -> OldResults:
         request = Request(targets, explicit=self.suite.explicit)
