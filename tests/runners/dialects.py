@@ -1,8 +1,8 @@
-"""One small project in four languages: modules with a function that returns a number, and tests of that number."""
+"""One small project for each runner: modules with a function that returns a number, and tests of that number."""
 
 import json
 
-from tests.toolchains import install_js, use_go
+from tests.toolchains import install_js, use_cargo, use_go, use_maven
 
 
 class Pytest:
@@ -109,6 +109,130 @@ class Go:
         return f"func Test_{name}(t *testing.T) {{ {body} }}\n"
 
 
+class Tape(Jest):
+    runner, script = "tape", "tape test/*.js"
+    header = "const fs = require('fs');\nconst test = require('tape');\nconst subject = require('../src/{0}');\n"
+
+    def set_up(self, repo, monkeypatch):
+        install_js(repo, self.runner, source="tap-js")
+        ignored, manifest = "node_modules\n.tap\n", json.dumps({"scripts": {"test": self.script}})
+        repo.write({".gitignore": ignored, "package.json": manifest})
+
+    def id(self, name, case):
+        return case
+
+    def case(self, name, expected=1, skip=False, function="value"):
+        return self._case(name, f"subject.{function}() === {expected}", skip)
+
+    def unrelated(self, name):
+        return self._case(name, "true")
+
+    def fails_once(self, name, marker):
+        return self._case(name, "fs.existsSync({0}) || fs.mkdirSync({0})".format(json.dumps(marker)))
+
+    def _case(self, name, claim, skip=False):
+        return f"test{'.skip' * skip}('{name}', async (t) => {{\n  t.ok({claim});\n}});\n"
+
+
+class Tap(Tape):
+    runner = script = "tap"
+    header, id = Tape.header.replace("test = require('tape')", "{{ test, skip }} = require('tap')"), Jest.id
+
+    def set_up(self, repo, monkeypatch):
+        super().set_up(repo, monkeypatch)
+        repo.write({".taprc": "typecheck: false\n"})
+
+    def _case(self, *arguments):
+        return super()._case(*arguments).replace("test.skip", "skip")
+
+
+class Ava(Tape):
+    runner = script = "ava"
+    header, id = Tape.header.replace("tape", "ava"), Jest.id
+
+    def _case(self, *arguments):
+        return super()._case(*arguments).replace("t.ok", "t.truthy")
+
+
+class Cargo:
+    crash, unloadable = "std::process::exit(0)", "use nowhere;\n"
+
+    def set_up(self, repo, monkeypatch):
+        use_cargo(monkeypatch)
+        manifest = '[package]\nname = "shop"\nversion = "1.0.0"\nedition = "2021"\n'
+        lock = 'version = 3\n\n[[package]]\nname = "shop"\nversion = "1.0.0"\n'
+        repo.write({".gitignore": "target\n", "Cargo.toml": manifest, "Cargo.lock": lock, "src/lib.rs": ""})
+        repo.call("cargo", "generate-lockfile", "--offline")
+
+    def module(self, name, value=1, top="", function="value"):
+        return {f"src/{name}.rs": f"{top}pub fn {function}() -> i32 {{ {value} }}\n"}
+
+    def file(self, name):
+        return f"tests/{name}.rs"
+
+    def id(self, name, case):
+        return f"{self.file(name)} ({name})::{case}"
+
+    def tests(self, name, *cases):
+        return {self.file(name): f'#[path = "../src/{name}.rs"]\nmod subject;\n\n' + "\n".join(cases)}
+
+    def case(self, name, expected=1, skip=False, function="value"):
+        mark = "#[ignore]\n" * skip
+        return f"#[test]\n{mark}fn {name}() {{\n    assert_eq!(subject::{function}(), {expected});\n}}\n"
+
+    def unrelated(self, name):
+        return f"#[test]\nfn {name}() {{}}\n"
+
+    def fails_once(self, name, marker):
+        return f"#[test]\nfn {name}() {{ assert!(std::fs::create_dir({json.dumps(marker)}).is_err()); }}\n"
+
+
+class Maven:
+    crash, unloadable = "new Object() { int exit() { System.exit(0); return 1; } }.exit()", "import nowhere.Thing;\n"
+
+    def set_up(self, repo, monkeypatch):
+        use_maven(repo)
+        versions = {"compiler": "3.10.1", "resources": "3.3.0", "surefire": "2.22.3"}
+        plugin = "<plugin><artifactId>maven-{}-plugin</artifactId><version>{}</version></plugin>"
+        pom = f"""<project>
+            <modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>
+            <properties><maven.compiler.release>11</maven.compiler.release></properties>
+            <dependencies><dependency>
+                <groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version>
+            </dependency></dependencies>
+            <build><plugins>{"".join(plugin.format(*each) for each in versions.items())}</plugins></build>
+        </project>"""
+        repo.write({".gitignore": "target\n", "pom.xml": pom})
+
+    def module(self, name, value=1, top="", function="value"):
+        text = f"{top}class {name.title()} {{ static int {function}() {{ return {value}; }} }}\n"
+        return {f"src/main/java/{name.title()}.java": text}
+
+    def file(self, name):
+        return f"src/test/java/{name.title()}Test.java"
+
+    def id(self, name, case):
+        return f"{name.title()}Test::{case}_"
+
+    def tests(self, name, *cases):
+        top = f"import org.junit.*;\n\npublic class {name.title()}Test extends {name.title()} {{\n"
+        return {self.file(name): top + "\n".join(cases) + "}\n"}
+
+    def case(self, name, expected=1, skip=False, function="value"):
+        return self._case(name, f"{function}() == {expected}", "@Ignore " * skip)
+
+    def unrelated(self, name):
+        return self._case(name, "true")
+
+    def fails_once(self, name, marker):
+        return self._case(name, f"!new java.io.File({json.dumps(marker)}).mkdir()")
+
+    def _case(self, name, claim, mark=""):
+        return f"@Test {mark}public void {name}_() {{\n    Assert.assertTrue({claim});\n}}\n"
+
+
+# These always run whole, and a crash or a file that does not load may take other tests with it.
+WHOLE = {"tape": Tape(), "tap": Tap(), "ava": Ava(), "cargo": Cargo(), "maven": Maven()}
 DIALECTS = {"pytest": Pytest(), "jest": Jest(), "vitest": Vitest(), "go": Go()}
 
 

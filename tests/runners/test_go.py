@@ -20,18 +20,21 @@ def library():
         SHOP: go_test("shop_test", "if cart.Rate != 20 { t.Fail() }", '"example.com/shop/cart"'),
         "page/page.go": 'package page\nimport _ "embed"\n//go:embed help/usage.md\nvar Help string\n',
         "page/help/usage.md": "usage\n",
-        PAGE: go_test("page", '_ = "../cart/testdata/order.json"'),
+        PAGE: go_test("page", 'os.ReadFile("../cart/testdata/order.json"); os.ReadFile("../notes/notes.go")', '"os"'),
         "lonely/lonely.go": "package lonely\n",
+        "notes/notes.go": "package notes\n",
     }
 
 
-def test_scope_follows_imports_embeds_and_test_data(go):
+def test_scope_follows_what_is_compiled_and_what_is_read(go):
     start(go, library())
+    go.run("baseline")
     assert scope_after(go, {"cart/tax/new.go": "package tax\n"}) == [CART, TAX, SHOP]
     assert scope_after(go, {"cart/tax/tax.go": None, TAX: None}) == [CART, SHOP]
     assert scope_after(go, {"cart/tax/tax.go": "//go:build never\npackage tax\n"}) == [CART, TAX, SHOP]
     assert scope_after(go, {CART: go_test("cart", "t.Log()")}) == [CART]
     assert scope_after(go, {"page/help/usage.md": "other\n"}) == [PAGE]
+    assert scope_after(go, {"notes/notes.go": "package notes // read as data\n"}) == ["notes/*.go", PAGE]
     assert scope_after(go, {"cart/testdata/order.json": "[]"}) == [CART, PAGE]
     assert scope_after(go, {"go.mod": "module example.com/shop\n\ngo 1.22\n"}) == ["."]
     assert scope_after(go, {"settings.yaml": "a: 1\n"}) == ["."]
@@ -39,6 +42,14 @@ def test_scope_follows_imports_embeds_and_test_data(go):
     go.write({"lonely/lonely.go": "package lonely\nvar X = 1\n"})
     evidence = go.check()
     assert (evidence["outcome"], evidence["uncovered"]) == ("no_coverage", ["lonely/lonely.go"])
+
+
+def test_changed_lines_that_no_test_ran_are_named(go):
+    start(go, library())
+    rate = "package tax\nfunc Rate() int {\n\treturn 10 + 10\n}\n\nfunc Unused() int {\n\treturn 1\n}\n"
+    go.write({"cart/tax/tax.go": rate})
+    evidence = go.check()
+    assert (evidence["outcome"], evidence["uncovered_lines"]) == ("no_new_failures", {"cart/tax/tax.go": "6-8"})
 
 
 def test_a_deleted_package_leaves_its_importers_missing(go):

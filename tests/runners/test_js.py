@@ -6,13 +6,14 @@ import pytest
 
 from taskgate.runners.js.script import Script
 from taskgate.runners.js.script import test_scripts as scripts_of
-from tests.runners.dialects import scope_after, start
+from tests.runners.dialects import start
 from tests.support import failures, require, require_program
 from tests.toolchains import NODE_MODULES, TOOLS, install_js
 
 EARLY_JEST = TOOLS / "early-js/node_modules/jest"
 ODD, NG = Script("unknown", "odd"), Script("npm", "ng test", "--watch=false")
-AVA = Script("npm", "ava")
+AVA = Script("ava", "ava")
+WHOLE = Script("likely", "npm run test")
 IGNORE = {".gitignore": "node_modules\ndist\n"}
 
 
@@ -32,7 +33,10 @@ def js_test(actual, expected=1, top=""):
         ({"test": "cross-env TZ=UTC npx jest --watch"}, [Script("jest", "cross-env TZ=UTC jest")]),
         ({"test": "pnpm vitest run --reporter verbose src"}, [Script("vitest", "vitest", "src")]),
         ({"test": "A=1 npm run unit -- -i", "unit": "jest"}, [Script("jest", "A=1 jest", "-i")]),
-        ({"test": "run-s lint test:*", "test:a": "c8 --100 node --test"}, [Script("node", "node --test")]),
+        (
+            {"test": "run-s lint test:*", "lint": "odd", "test:a": "c8 --100 node --test"},
+            [Script("node", "node --test")],
+        ),
         ({"pretest": "tsc", "test": "nyc mocha -R dot t/"}, [Script("mocha", "mocha", "t/", ("tsc",))]),
         ({"test": "tsc --noEmit && react-scripts test"}, [Script("jest", "react-scripts test")]),
         ({"test": "jest --config build/jest.js --cache"}, [Script("jest", "jest", "--config build/jest.js --cache")]),
@@ -47,12 +51,12 @@ def js_test(actual, expected=1, top=""):
         ),
         (
             {"test": "pnpm run gen:build -v && ava", "gen:build": "x"},
-            [Script("npm", "ava", "", ("npm run gen:build -- -v",))],
+            [Script("ava", "ava", "", ("npm run gen:build -- -v",))],
         ),
-        ({"test": "xo && ava && tsd"}, [Script("npm", "ava"), Script("types", "tsd")]),
+        ({"test": "xo && ava && tsd"}, [Script("ava", "ava"), Script("types", "tsd")]),
         ({"test": "jest && npx playwright test"}, [Script("jest", "jest"), Script("npm", "playwright test")]),
         ({"test": "nyc -r lcov npm run --silent spec", "spec": "mocha -R spec"}, [Script("mocha", "mocha")]),
-        ({"pretest": "yarn lint", "lint": "odd test", "test": "tape t | faucet"}, [Script("npm", "tape", "t")]),
+        ({"pretest": "yarn lint", "lint": "odd test", "test": "tape t | faucet"}, [Script("tape", "tape", "t")]),
         ({"test": "mocha && odd tests/ && odd"}, [Script("mocha", "mocha"), Script("likely", "odd tests/"), ODD]),
         ({"test": "turbo run test && pytest tests"}, []),
         ({"test": "cd web && mocha"}, [Script("likely", "npm run test")]),
@@ -60,49 +64,22 @@ def js_test(actual, expected=1, top=""):
         ({"test": "ava && npm run test:build", "test:build": "x"}, [AVA, Script("likely", "npm run test:build")]),
         ({"test": "ava && npm run test:format", "test:format": "odd"}, [AVA, ODD]),
         ({"test": "ava && python3 compare.py && uv run pytest"}, [AVA, Script("unknown", "python3 compare.py")]),
+        ({"test": "ava", "posttest": "odd"}, [AVA, ODD]),
+        ({"test": "node gen.js && ava"}, [AVA._replace(prepare=("node gen.js",))]),
+        ({"test": "cd client && jest"}, [WHOLE]),
+        ({"test": "jest || jest"}, [WHOLE]),
+        ({"test": "jest; echo done", "posttest": "ava"}, [WHOLE]),
+        ({"test": "jest $(cat list) > out.txt"}, [WHOLE]),
+        ({"test": "jest 'unclosed"}, [WHOLE]),
+        ({"test": "cd client && npm test"}, []),
+        ({"test": "docker run image jest"}, [Script("unknown", "docker run image jest")]),
+        ({"test": "jest -t 'a --watch && b' --watch"}, [Script("jest", "jest", "-t 'a --watch && b'")]),
+        ({"test": "export TZ=UTC && vitest"}, [Script("vitest", "export TZ=UTC && vitest")]),
         ({"test": "bun test"}, [Script("npm", "bun test")]),
     ],
 )
 def test_the_runner_is_found_in_the_test_script(scripts, found):
     assert scripts_of({"scripts": scripts}) == found
-
-
-def test_scope_takes_in_what_a_related_query_misses(repo):
-    install_js(repo, "jest")
-    files = {
-        "src/cart.js": "require('./tax'); require('path').resolve('/no/such/file.txt');\n",
-        "src/tax.js": "",
-        "src/locale.js": "module.exports = (name) => require(`./locales/${name}`);\n",
-        "src/locales/fi.js": "",
-        "bin/cli.js": "",
-        "setup/index.js": "require('./clock');\n",
-        "setup/clock.js": "",
-        "cart.test.js": "require('./src/cart');\n",
-        "locale.test.js": "require('./src/locale');\n",
-        "cli.test.js": "run(join(__dirname, 'bin', 'cli.js'));\n",
-        "__snapshots__/cli.test.js.snap": "",
-    }
-    start(repo, IGNORE, manifest("jest", jest={"setupFiles": ["<rootDir>/setup"]}), files)
-    assert scope_after(repo, {"src/tax.js": None}) == ["cart.test.js", "locale.test.js"]
-    assert scope_after(repo, {"src/locales/sv.js": "", "README.md": ""}) == ["locale.test.js"]
-    assert scope_after(repo, {"bin/cli.js": "1"}) == ["cli.test.js", "locale.test.js"]
-    assert scope_after(repo, {"__snapshots__/cli.test.js.snap": None}) == ["cli.test.js"]
-    for path in ("setup/clock.js", "data.csv", "tsconfig.json", "__mocks__/fs.js"):
-        assert scope_after(repo, {path: "1"}) == ["."], path
-    assert scope_after(repo, {"tool.py": "", "README.md": ""}) == []
-
-
-def test_scope_follows_a_test_outside_the_suites_folder(repo):
-    install_js(repo, "jest", folder="web")
-    files = {"web/tax.js": "", "web/a.test.js": "", "checks/b.test.js": "require('./shared');"}
-    start(
-        repo,
-        IGNORE,
-        manifest("jest", "web", jest={"rootDir": ".."}),
-        files,
-        {"checks/shared.js": "require('../web/tax');"},
-    )
-    assert scope_after(repo, {"web/tax.js": "1"}) == ["checks/b.test.js"]
 
 
 def test_jest_with_typescript_and_a_mapped_module(repo):
@@ -119,7 +96,7 @@ def test_jest_with_typescript_and_a_mapped_module(repo):
     start(repo, IGNORE, manifest("SCALE=1 jest --config ci/settings.json --coverage"), files)
     repo.edit("src/tax.ts", "1", "2")
     evidence = repo.check()
-    assert (failures(evidence), evidence["tests_run"]) == ({"src/tax.test.ts::it": "broken"}, 1)
+    assert failures(evidence) == {"src/tax.test.ts::it": "broken"}
     assert repo.git("status", "--porcelain", "--ignored").split()[1::2] == ["src/tax.ts", "node_modules/"]
 
 
@@ -192,15 +169,18 @@ def test_the_base_of_a_workspace_gets_its_own_packages(repo, manager):
     assert installed.code == 0, installed
     install_js(repo, "jest")
     repo.edit("packages/tax/main.js", "1", "2")
-    evidence = repo.check()
+    assert failures(repo.check()) == {"packages/cart/a.test.js::it": "broken"}
+    repo.edit("packages/tax/main.js", "2", "3")
+    evidence = repo.check("--quick")
     assert (failures(evidence), evidence["tests_run"]) == ({"packages/cart/a.test.js::it": "broken"}, 1)
 
 
 def test_a_file_that_two_suites_list_belongs_to_the_inner_one(repo):
     install_js(repo, "jest")
-    tests = {"a.test.js": "require('./shared');", "inner/b.test.js": "require('../shared');", "shared.js": ""}
+    tests = {"a.test.js": js_test(1), "inner/b.test.js": js_test(1, top="require('../shared');"), "shared.js": ""}
     start(repo, IGNORE, manifest("jest"), manifest("jest", "inner"), tests)
-    assert scope_after(repo, {"shared.js": "1"}) == ["a.test.js", "inner/b.test.js"]
+    repo.write({"shared.js": "1"})
+    assert repo.check()["tests_run"] == 2
 
 
 @pytest.mark.parametrize(
@@ -255,7 +235,7 @@ def test_type_tests_are_a_suite_of_their_own(repo):
     }
     start(repo, IGNORE, manifest("node --test && tsd"), files)
     repo.edit("index.js", "1", "2")
-    assert repo.check()["tests_run"] == 1
+    assert repo.check()["tests_run"] == 2
     repo.edit("index.d.ts", "number", "string")
     ran = repo.run("check", "--json")
     assert failures(ran.json) == {"the type tests": "broken"}
@@ -271,7 +251,7 @@ def test_a_jest_that_lacks_our_usual_flags(repo):
     start(repo, IGNORE, manifest("jest --env=node"), files)
     repo.edit("tax.js", "1", "2")
     evidence = repo.check()
-    assert (failures(evidence), evidence["tests_run"]) == ({"(a).test.js::it": "broken"}, 1)
+    assert failures(evidence) == {"(a).test.js::it": "broken"}
 
 
 def test_a_release_changes_no_package_in_the_lock_file(repo):
@@ -291,7 +271,7 @@ def test_a_narrowed_script_with_no_report_is_not_green(repo):
     repo.edit("tax.js", "1", "2")
     assert "not ok 1 rate" in repo.run("check").text
     repo.write(manifest("node test/b.js"))
-    assert repo.check()["outcome"] == "unverified_baseline"
+    assert repo.check()["outcome"] == "new_failures"
 
 
 def test_a_package_json_that_is_not_json_is_named(repo):
@@ -336,18 +316,6 @@ def test_a_runner_that_is_not_known_is_judged_by_its_exit_code(repo, script):
     assert failures(repo.check()) == {"the test command": "broken"}
 
 
-@pytest.mark.parametrize("is_inline", [True, False])
-def test_a_folder_that_jest_writes_or_ignores_is_no_import_of_a_build(repo, is_inline):
-    install_js(repo, "jest")
-    config = {"coverageDirectory": "build/reports/", "modulePathIgnorePatterns": ["<rootDir>/dist/"]}
-    apart = manifest("jest") | {"jest.config.js": f"module.exports = {json.dumps(config)};"}
-    files = {"tax.js": "exports.rate = 1;\n", "a.test.js": js_test("require('./tax').rate"), "b.test.js": js_test(1)}
-    start(repo, IGNORE, manifest("jest", jest=config) if is_inline else apart, files)
-    repo.edit("tax.js", "1", "1 + 0")
-    evidence = repo.check()
-    assert (evidence["outcome"], evidence["tests_run"]) == ("no_new_failures", 1)
-
-
 RATE_TEST = "const test = require('node:test');\ntest('rate', () => require('assert').equal(require('tax').rate, 1));\n"
 
 
@@ -357,9 +325,9 @@ RATE_TEST = "const test = require('node:test');\ntest('rate', () => require('ass
         ({"test/a.js": RATE_TEST.replace("\ntest(", "\n/* test(") + "*/"}, "new_failures"),
         ({"test/a.js": RATE_TEST.replace("\ntest(", "\ntest.skip(")}, "new_failures"),
         ({"test/a.js": None, "spec/a.js": RATE_TEST}, "new_failures"),
-        ({"test/unit/c.js": "require('../../tax');"}, "unverified_baseline"),
-        ({"test/a.js": None, "test/c.js": RATE_TEST.replace("1", "2")}, "no_new_failures"),
-        ({"test/a.js": RATE_TEST.replace("1", "2").replace("'rate'", "'new rate'")}, "no_new_failures"),
+        ({"test/unit/c.js": "require('../../tax');"}, "new_failures"),
+        ({"test/a.js": None, "test/c.js": RATE_TEST.replace("1", "2")}, "unverified_baseline"),
+        ({"test/a.js": RATE_TEST.replace("1", "2").replace("'rate'", "'new rate'")}, "unverified_baseline"),
     ],
 )
 def test_ways_to_lose_a_test_that_no_report_shows(repo, files, outcome):
@@ -403,4 +371,4 @@ def test_each_renamed_file_must_still_be_run(repo):
     start(repo, IGNORE, manifest("NODE_PATH=. node spec.js"), project)
     repo.write({"tax.js": "exports.rate = 2;", "test/a.test.js": None, "test/b.test.js": None})
     repo.write({"test/a.js": RATE_TEST, "test/c.test.js": other})
-    assert failures(repo.check()) == {"test/a.test.js": "removed"}
+    assert failures(repo.check()) == {"the test command": "weakened"}

@@ -2,18 +2,18 @@
 
 import pytest
 
-from tests.runners.dialects import DIALECTS, start
+from tests.runners.dialects import DIALECTS, WHOLE, start
 from tests.support import failures
 
 
 @pytest.fixture
 def say(request, repo, monkeypatch):
-    dialect = DIALECTS[request.param]
+    dialect = (DIALECTS | WHOLE)[request.param]
     dialect.set_up(repo, monkeypatch)
     return dialect
 
 
-@pytest.mark.parametrize("say", DIALECTS, indirect=True)
+@pytest.mark.parametrize("say", DIALECTS | WHOLE, indirect=True)
 def test_what_is_not_held_against_a_change(repo, say, tmp_path):
     task = "---\nid: T1\ntitle: First\nstatus: in_progress\n{}---\n"
     flake = say.fails_once("flake", str(tmp_path / "failed-once"))
@@ -68,6 +68,22 @@ def test_every_kind_of_new_failure(repo, say):
         say.id("fee", "crash"): "broken",
         say.file("fresh"): "added",
     }
+
+
+@pytest.mark.parametrize("say", WHOLE, indirect=True)
+def test_every_kind_of_new_failure_in_a_suite_that_runs_whole(repo, say):
+    cases = [say.case("broken"), say.case("deleted"), say.case("skipped"), say.case("woken", skip=True)]
+    tax = [say.module("tax"), say.tests("tax", say.case("lost"))]
+    start(repo, say.module("cart"), say.tests("cart", *cases), *tax)
+    cases = [say.case("broken"), say.case("skipped", skip=True), say.case("woken"), say.case("new", 3)]
+    repo.write(say.module("cart", 2) | say.tests("cart", *cases))
+    kinds = {"broken": "broken", "deleted": "removed", "skipped": "removed", "woken": "added", "new": "added"}
+    assert failures(repo.check()) == {say.id("cart", case): kind for case, kind in kinds.items()}
+    repo.git("checkout", "-q", ".")
+    repo.write(say.module("tax", top=say.unloadable))
+    assert failures(repo.check())[say.id("tax", "lost")] == "missing"
+    repo.write(say.module("tax", say.crash))
+    assert failures(repo.check())[say.id("tax", "lost")] in ("broken", "missing")
 
 
 @pytest.mark.parametrize("say", DIALECTS, indirect=True)

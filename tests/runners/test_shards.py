@@ -64,6 +64,7 @@ def test_a_test_that_moves_to_another_shard_is_not_removed(shop):
 def test_a_change_that_no_test_reaches_is_refused_by_a_strict_shard(go):
     say = DIALECTS["go"]
     start(go, {"taskgate.toml": STRICT}, say.module("cart"), say.tests("cart", say.case("it")))
+    go.run("baseline")
     go.write(say.module("untested"))
     assert go.check("--shard", "1/2", code=1)["outcome"] == "no_coverage"
 

@@ -54,7 +54,7 @@ def test_only_the_suites_that_a_change_reaches_run_and_a_pass_hides_no_doubt(rep
     )
     web = inside("web", {"package.json": JEST_PACKAGE, "a.js": "", "a.test.js": "require('./a');\n"})
     start(repo, go_module("lib"), go_module("app", uses_lib), {"app/app_test.go": test}, web)
-    assert scope_after(repo, {"app/cart/more.go": "package cart\n"}) == ["app/cart/cart_test.go"]
+    assert scope_after(repo, {"app/cart/more.go": "package cart\n"}) == ["app"]
     repo.edit("lib/cart/cart.go", "return 1", "return 0")
     assert failures(repo.check()) == {"app/app_test.go::TestIt": "broken", "lib/cart/cart_test.go::Test_it": "broken"}
     repo.edit("lib/cart/cart.go", "return 0", "return 2 - 1")

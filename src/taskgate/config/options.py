@@ -66,7 +66,9 @@ class GuardOptions:
 class SuiteSettings:
     root: str = option(".", "The suite's folder, in which its runner starts.")
     runner: str | None = option(
-        None, "`pytest`, `unittest`, `jest`, `vitest`, `go`, `npm`, `types` or a plugin's. Detected if not set."
+        None,
+        "`pytest`, `unittest`, `jest`, `vitest`, `go`, `cargo`, `maven`, `npm`, `types` or a plugin's. "
+        "Detected if not set.",
     )
     test_command: str | None = option(None, "As `review.test_command`, for this suite.")
     test_report: str | None = option(None, "As `review.test_report`, relative to the suite's folder.")

@@ -85,6 +85,14 @@ def is_js_unit_test(path: str) -> bool:
     return is_js_test(path) and not re.search("e2e|fixtures|cypress", path)
 
 
+def is_maven_test(path: str) -> bool:
+    return "/src/test/" in f"/{path}"
+
+
+def is_js_mock(path: str) -> bool:
+    return "__mocks__" in path.split("/")
+
+
 def is_type_test(path: str) -> bool:
     return _TYPE_TEST.search(path) is not None
 

@@ -216,6 +216,7 @@ class Gate:
             warnings=(*self.base_context.warnings, *runs.warnings),
             uncovered=coverage.uncovered,
             uncovered_lines=MappingProxyType(coverage.lines or {}),
+            unmeasured=coverage.unmeasured,
             doubts=tuple(dict.fromkeys(doubt for _, doubt in doubts)),
         )
 

@@ -66,6 +66,7 @@ class GateResult:
     findings: tuple[Finding, ...] = ()
     uncovered: tuple[str, ...] = ()
     uncovered_lines: Mapping[str, list[int]] = field(default_factory=dict)
+    unmeasured: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()  # all of them; the verdict has the one that decided
     differences: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()

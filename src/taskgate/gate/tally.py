@@ -19,6 +19,7 @@ class CoverageSummary(NamedTuple):
     is_reached: bool  # a passing test reaches the change
     uncovered: tuple[str, ...] = ()
     lines: dict[str, list[int]] | None = None
+    unmeasured: tuple[str, ...] = ()  # reached, but no runner could say which lines ran
 
 
 def summarise_scope(plan: Plan, comparisons: Sequence[SuiteComparison] = ()) -> ScopeSummary:
@@ -70,7 +71,9 @@ def summarise_coverage(
     runners = [each.suite.head for each in comparisons]
     edited = {p for p in change.relevant if p.endswith(SOURCE_SUFFIXES) and not any(r.is_test_file(p) for r in runners)}
     is_source_run = not edited - deleted or not reached.isdisjoint(edited - deleted)
-    return CoverageSummary(is_source_run and (has_moved_tests or (has_passes and counts)), uncovered, lines)
+    unmeasured = tuple(sorted((edited & reached) - deleted - set(measured))) if is_complete else ()
+    is_reached = is_source_run and (has_moved_tests or (has_passes and counts))
+    return CoverageSummary(is_reached, uncovered, lines, unmeasured)
 
 
 def _unreached(plan: Plan, change: Change, comparisons: list[SuiteComparison], coverages: list[Coverage]) -> set[str]:

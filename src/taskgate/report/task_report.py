@@ -22,6 +22,7 @@ _MEANINGS = {
     "edited_to_pass": "The old test still fails. It passes only because it was edited.",
 }
 _LISTS = {
+    "unmeasured": "Changed files whose lines were not measured",
     "removed_nodeids": "Removed tests",
     "excused_nodeids": "Failing, and excused",
     "flaky_nodeids": "Flaky tests",

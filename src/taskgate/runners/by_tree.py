@@ -56,7 +56,7 @@ class TreeRecords:
     def keep(self, side: Side, environment: object = None) -> None:
         for ran, run in self._runs.pop(side.tree.id, []):
             record = self._record(side)
-            conditions = self._conditions(environment) if not (run.wrong_checkout or side.missing) else None
+            conditions = self.conditions_now(environment) if not (run.wrong_checkout or side.missing) else None
             by_file: dict[str, Results] = {}
             for key, result in run.results.items():
                 by_file.setdefault(result.file, {})[key] = result
@@ -83,7 +83,7 @@ class TreeRecords:
         record = {
             target: row for target, row in self._record(side).items() if row.time > time.time() - _HEAD_REUSE_SECONDS
         }
-        conditions = self._conditions(environment) if record else None
+        conditions = self.conditions_now(environment) if record else None
         results, unknown = self._lookup({t: row for t, row in record.items() if row.conditions == conditions}, targets)
         return None if unknown or any(r.status is Status.FAILED for r in results.values()) else results
 
@@ -97,7 +97,7 @@ class TreeRecords:
         unknown = tuple(t for t in targets if t not in record and not any(is_under(t, known) for known in record))
         return restricted(results, targets), unknown
 
-    def _conditions(self, environment: object) -> str:
+    def conditions_now(self, environment: object) -> str:
         repo = self.session.repo
         return digest(environment, os.name, steady_variables(repo.test_environment()), ignored_stamps(repo))
 

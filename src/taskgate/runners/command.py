@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 import time
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from taskgate.core.files import is_under
 from taskgate.core.paths import is_lock_file, is_test_path
@@ -15,9 +16,10 @@ from taskgate.core.shell import in_folder, shell_words
 from taskgate.errors import CannotTell, Doubt
 from taskgate.inject.taskgate_probe.ids import Keys
 from taskgate.project.sides import Change, Session, Side
-from taskgate.repo.search import files_with, globs_under
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_tree import TreeRecords
+from taskgate.runners.cases import Case, CaseReport, without_retries
+from taskgate.runners.concern import may_concern
 from taskgate.runners.lockfiles import changes_packages
 from taskgate.runners.model import (
     EVERYTHING,
@@ -38,9 +40,6 @@ from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.launch import Launch
 
-if TYPE_CHECKING:
-    from taskgate.runners.junit import Case
-
 _STATUS = {"passed": Status.PASSED, "skipped": Status.SKIPPED, "failed": Status.FAILED, "errored": Status.FAILED}
 _BAILS = re.compile(r"\s(--bail|--exitfirst|--?fail-?fast|--maxfail)\b")
 _BAILED = re.compile(r"! stopping after \d+ failures !")
@@ -52,13 +51,15 @@ class CommandRunner(Runner):
     name = "command"
     scope = "the test command decides what runs"
     whole = WHOLE_COMMAND
+    suffixes: tuple[str, ...] = ()  # of its language's sources and manifests, where that is known
+    prints_report = False  # its output is the report
     if_not_found = "Check review.test_command."
 
     def __init__(self, side: Side, root: str, command: str, report: str | None = None) -> None:
         self.side, self.root, self.command, self.report = side, root, command, report
         self.session: Session = side.session
         self.takes_targets = "{targets}" in command
-        self.has_report = "{output_file}" in command or report is not None
+        self.has_report = "{output_file}" in command or report is not None or self.prints_report
         self.records = TreeRecords(self.session, self.name, root, command, report)
         self.isolates_files = False
 
@@ -82,14 +83,7 @@ class CommandRunner(Runner):
         return Selection("full", self.scope, () if reused else EVERYTHING, EVERYTHING, reused=reused or {})
 
     def is_concerned(self, change: Change) -> bool:
-        """Any file may matter to a command, but for one in another suite's folder, if this one never names that."""
-        paths = [*change.relevant, *change.maybe_read]
-        apart = [other.root for other in self.neighbours if not is_under(self.root, other.root)]
-        if any(self.owns(path) or not any(is_under(path, folder) for folder in apart) for path in paths):
-            return True
-        changed = [folder for folder in apart if any(is_under(path, folder) for path in paths)]
-        names = {form for f in changed for form in (f.rpartition("/")[2], f.rpartition("/")[2].replace("-", "_"))}
-        return any(map(self.owns, files_with(self.session.repo, change.head.tree.id, names, globs_under(self.root))))
+        return may_concern(self, change, self.suffixes)
 
     def variables(self, side: Side, env: dict[str, str]) -> dict[str, str]:
         return env
@@ -153,6 +147,13 @@ class CommandRunner(Runner):
         targets = self._targets(side, request)
         if not (targets and side.has(self.root)):
             return Run()
+        run = self.execute(side, targets)
+        run.in_context = targets == EVERYTHING
+        if run.in_context or all(result.file for result in run.results.values()):
+            self.records.note(side, request, run, targets)
+        return run
+
+    def execute(self, side: Side, targets: Targets) -> Run:
         with scratch_folder() as scratch:
             launch = Launch(side, self.root, self.python, scratch)
             output = scratch / "report.xml"
@@ -163,10 +164,7 @@ class CommandRunner(Runner):
             fresh = [path for path in self._reports(side, output) if file_stamp(path) != earlier.get(path)]
             run = self._read(side, finished, [path for path in fresh if path.stat().st_mtime > started - 2])
             run.wrong_checkout = launch.wrong_checkout(is_command=True)
-        run.in_context = targets == EVERYTHING
         run.written = {path.relative_to(side.root).as_posix() for path in fresh if path != output}
-        if run.in_context or all(result.file for result in run.results.values()):
-            self.records.note(side, request, run, targets)
         return run
 
     def _targets(self, side: Side, request: Request) -> Targets:
@@ -180,7 +178,7 @@ class CommandRunner(Runner):
         return [path for path in found if path.is_file()]
 
     def _read(self, side: Side, finished: Finished, reports: list[Path]) -> Run:
-        if finished.code in _NOT_FOUND and not reports:
+        if finished.code in _NOT_FOUND and not any(path.stat().st_size for path in reports):
             return Run(doubt=Doubt("the test command could not be started", self.if_not_found, finished.tail()))
         if not self.has_report:
             status = Status.FAILED if finished.code else Status.PASSED
@@ -190,15 +188,19 @@ class CommandRunner(Runner):
             return Run({WHOLE_COMMAND: whole})
         if finished.timed_out:
             return Run(timed_out=True)
-        if not reports:
+        if not (reports or self.prints_report):
             cause = f"the test command exited with {finished.code} and wrote no fresh report"
             return Run(doubt=Doubt(cause, "Run it by hand to see why.", finished.tail()))
-        from taskgate.runners.junit import read_report
-
         try:
-            run = self._results(side, [case for path in reports for case in read_report(path)])
+            report = self._report(side, finished, reports)
         except CannotTell as error:
             return Run(doubt=error.doubt)
+        run = self._results(side, report.cases)
+        if report.is_cut_off:
+            cause = f"{self.name} ended with exit code {finished.code} before all of its tests had run"
+            if not (report.cases and report.cases[-1].is_failure):
+                return replace(run, doubt=Doubt(cause, "Run it by hand to see why.", finished.tail()))
+            run.load_errors[""] = f"{cause}\n{finished.tail()}"
         has_failures = run.load_errors or with_status(run.results, Status.FAILED)
         if has_failures and (_BAILS.search(self.command) or _BAILED.search(finished.output)):
             run.stopped = True
@@ -207,7 +209,17 @@ class CommandRunner(Runner):
             run.doubt = Doubt(cause, "Run it by hand to see why.", finished.tail())
         return run
 
-    def _results(self, side: Side, cases: "list[Case]") -> Run:
+    def _report(self, side: Side, finished: Finished, reports: list[Path]) -> CaseReport:
+        from taskgate.runners.junit import read_report
+
+        def is_retried(case: Case) -> bool:
+            """pytest's ids are unique, and its earlier attempts look like passes. Elsewhere, tests may share a name."""
+            is_pytest = case.outcome == "passed" and self._identify(side, case)[1].endswith(".py")
+            return is_pytest or (case.is_failure and not finished.code)
+
+        return CaseReport([case for path in reports for case in without_retries(read_report(path), is_retried)])
+
+    def _results(self, side: Side, cases: list[Case]) -> Run:
         run, keys = Run(), Keys(str(side.root))
         for case in cases:
             test_id, file = self._identify(side, case)
@@ -220,7 +232,7 @@ class CommandRunner(Runner):
                 run.results[keys.next(test_id)] = Result(test_id, file, status, message, flaky=case.flaky)
         return run
 
-    def _identify(self, side: Side, case: "Case") -> tuple[str, str]:
+    def _identify(self, side: Side, case: Case) -> tuple[str, str]:
         """The id as the runner itself would write it, where the report allows, and the file."""
         prefix = f"{self.root}/" if self.root else ""
         dotted = (case.classname or case.name).split(".")
@@ -237,6 +249,23 @@ class CommandRunner(Runner):
     def _in_suite(self, test_id: str) -> str:
         """Two suites may have tests of the same name."""
         return test_id if is_under(test_id, self.root) else f"{self.root}::{test_id}"
+
+
+class ToolRunner(CommandRunner):
+    """A command that taskgate knows, for one language."""
+
+    scope = "every test"
+
+    @cached_property
+    def python(self) -> Interpreter | None:
+        return None
+
+    def describe(self) -> str:
+        return self.name + ("" if self.has_report else ", judged by its exit code")
+
+    def diagnose(self, side: Side) -> list[Doubt]:
+        is_there = shutil.which(self.command.split()[0])
+        return [] if is_there else [Doubt(f"{self.name} is not on PATH", self.if_not_found)]
 
 
 def _failure_lines(finished: Finished) -> str:

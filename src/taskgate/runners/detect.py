@@ -11,6 +11,7 @@ from taskgate.core.globs import clean_path
 from taskgate.core.paths import (
     is_go_test,
     is_js_unit_test,
+    is_maven_test,
     is_python_test,
     is_sample,
     is_sample_test,
@@ -19,6 +20,7 @@ from taskgate.core.paths import (
     may_be_script_test,
 )
 from taskgate.project.sides import Side
+from taskgate.repo.search import files_with
 
 _PYTHON_PROJECT = (
     "pyproject.toml",
@@ -61,6 +63,23 @@ def go_roots(side: Side) -> list[str]:
     modules = _folders_with(side, ("go.mod",))
     tested = {_home(path, modules) for path in side.files if is_go_test(path)} if modules else set()
     return [root for root in _ours(modules & tested) if "/_" not in f"/{root}"]  # go itself passes over those
+
+
+def cargo_roots(side: Side) -> list[str]:
+    """Each workspace, and each crate outside of one, that has tests."""
+    crates = _ours(_folders_with(side, ("Cargo.toml",)))
+    workspaces = {crate for crate in crates if "[workspace" in side.text(posixpath.join(crate, "Cargo.toml"))}
+    roots = [crate for crate in crates if crate in workspaces or _home(crate, workspaces) is None]
+    tested = files_with(side.session.repo, side.tree.id, ["test]", "cfg(test)", "/ ```"], ["*.rs"]) if roots else []
+    return [root for root in roots if any(_home(path, set(roots)) == root for path in tested)]
+
+
+def maven_roots(side: Side) -> list[str]:
+    """The outermost projects, which build their modules too."""
+    projects = set(_ours(_folders_with(side, ("pom.xml",))))
+    tested = [path for path in side.files if is_maven_test(path)] if projects else []
+    outermost = (project for project in projects if _home(project, projects) is None)
+    return sorted(root for root in outermost if any(is_under(path, root) for path in tested))
 
 
 def python_roots(side: Side) -> list[str]:
@@ -111,18 +130,17 @@ def js_suites(side: Side) -> list[tuple[str, str]]:
     for folder in reversed(folders):
         manifest = manifests(side).get(folder, {})
         scripts = test_scripts(manifest)
-        names = by_suite(scripts).keys() - {UNKNOWN}
+        names = set(by_suite(scripts))
         if is_unreadable(side, folder):
             names.add("npm")
         elif all(script.runner in (LIKELY, UNKNOWN, "types") for script in scripts):
-            names -= {"npm"}
             runners = [name for name in ("vitest", "jest") if name in dependencies(manifest)]
-            if runners and any(is_under(path, folder) for path in unclaimed):
+            if "npm" not in names and runners and any(is_under(path, folder) for path in unclaimed):
                 names.add(runners[0])
             # With no tests in JavaScript, the script is likely `make test` for another language.
-            elif any(s.runner != "types" for s in scripts) and any(is_under(path, folder) for path in test_code):
-                names.add("npm")
+            elif not any(is_under(path, folder) for path in test_code):
+                names -= {"npm"}
         found += [(folder, name) for name in names]
         if names - {"types"}:
-            unclaimed, test_code = ([p for p in paths if not is_under(p, folder)] for paths in (unclaimed, test_code))
+            unclaimed = [path for path in unclaimed if not is_under(path, folder)]
     return found

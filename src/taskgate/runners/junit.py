@@ -1,32 +1,28 @@
 """Reading JUnit XML as it is really written."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree import ElementTree
 
 from junitparser import Attr, Error, Failure, Skipped, xunit2
 
 from taskgate.core.files import MEGABYTE, read_bytes
 from taskgate.errors import CannotTell, TaskgateError
+from taskgate.runners.cases import Case
 
 REPORT_LIMIT = 256 * MEGABYTE
 _FIX = "Make the test command write well-formed JUnit XML."
-_COLOUR_CODES = re.compile(rb"(?:\x1b|&#(?:27|x1[bB]);)(?:\[[\d;]*m)?")  # not allowed in XML, and often there
+# Colour codes and other control characters are not allowed in XML, and are often there.
+_CONTROL = re.compile(
+    rb"(?:\x1b|&#(?:27|x1[bB]);)\[[\d;]*m|[\0-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]"
+    rb"|&#0*(?:[0-8]|1[124-9]|2\d|3[01]|6553[45]);|(?i:&#x0*(?:[0-8bcef]|1[\da-f]|fff[ef]);)"
+)
 _NOT_RUN = ("disabled", "notrun", "skipped")
 # A case may hold several results. The worst counts.
 _KINDS = ((Error, "errored"), (Failure, "failed"), (Skipped, "skipped"))
-
-
-class Case(NamedTuple):
-    suite: str
-    classname: str
-    name: str
-    file: str
-    outcome: str  # passed, failed, errored or skipped
-    message: str
-    flaky: bool
 
 
 class _TestCase(xunit2.TestCase):
@@ -41,7 +37,8 @@ class _NoEntities(ElementTree.TreeBuilder):
 
 def read_report(path: Path) -> list[Case]:
     try:
-        data = _COLOUR_CODES.sub(b"", read_bytes(path, REPORT_LIMIT)).lstrip()
+        data = read_bytes(path, REPORT_LIMIT)
+        data = data if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else _CONTROL.sub(b"", data).lstrip()
         # Parsed here, so that the outcome does not depend on whether junitparser finds lxml.
         root = ElementTree.fromstring(data, ElementTree.XMLParser(target=_NoEntities()))
         if root.tag not in ("testsuites", "testsuite"):

@@ -9,7 +9,7 @@ from taskgate.core import globs
 from taskgate.core.plugins import load, load_plugins
 from taskgate.errors import TaskgateError, nearest
 from taskgate.project.sides import Side
-from taskgate.runners.detect import go_roots, js_roots, js_suites, python_roots
+from taskgate.runners.detect import cargo_roots, go_roots, js_roots, js_suites, maven_roots, python_roots
 from taskgate.runners.model import Runner
 
 _REQUIRED = ("select", "run", "recall", "coverage", "is_test_file", "rerun_command")
@@ -31,6 +31,8 @@ RUNNERS = {
     "pytest": BuiltIn("python.pytest.runner:PytestRunner"),
     "unittest": BuiltIn("python.choice:unittest_runner"),
     "go": BuiltIn("go.runner:GoRunner", go_roots),
+    "cargo": BuiltIn("cargo:CargoRunner", cargo_roots),
+    "maven": BuiltIn("maven:MavenRunner", maven_roots),
     "jest": BuiltIn("js.jest:JestRunner", partial(js_roots, "jest")),
     "vitest": BuiltIn("js.vitest:VitestRunner", partial(js_roots, "vitest")),
     "npm": BuiltIn("js.other:ScriptRunner", partial(js_roots, "npm")),

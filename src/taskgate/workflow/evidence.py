@@ -69,6 +69,7 @@ def evidence(review: Review, root: Path) -> dict[str, Any]:
         "uncovered_lines": {
             path: line_ranges(lines) for path, lines in list(result.uncovered_lines.items())[:LIST_LIMIT]
         },
+        "unmeasured": cut(result.unmeasured),
         "config_differences": cut(result.differences),
         "doubts": cut(other.cause for other in result.doubts if other != doubt),
         "block_enabled": review.policy.on_regression,

@@ -18,6 +18,7 @@ class PackageLog:
     """What one package's test program did."""
 
     ending: Status | None = None
+    seconds: float = 0
     build_error: str | None = None
     tests: dict[str, Status] = field(default_factory=dict)  # in the order in which they ended
     unfinished: dict[str, bool] = field(default_factory=dict)  # whether running, as against paused
@@ -75,6 +76,7 @@ class Events:
         elif "Package" in event:
             log = self.logs[event["Package"]]
             log.hear(event["Action"], event.get("Test", ""), output)
+            log.seconds = max(log.seconds, event.get("Elapsed", 0))
             if "FailedBuild" in event:
                 log.build_error = self._builds[event["FailedBuild"]]
 

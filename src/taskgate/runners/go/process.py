@@ -11,9 +11,10 @@ from taskgate.core.scratch import scratch_folder
 from taskgate.errors import Doubt
 from taskgate.inject.taskgate_probe.ids import Keys
 from taskgate.project.sides import Side
-from taskgate.runners.by_graph import as_pattern, outside_failure
+from taskgate.runners.by_inputs import as_pattern, outside_failure
 from taskgate.runners.go.events import Events, PackageLog, leaves, lineage
 from taskgate.runners.go.packages import GoPackage
+from taskgate.runners.go.traces import GoTracing
 from taskgate.runners.model import Result, Run, Status
 from taskgate.runners.watchdog import Durations, Watchdog
 
@@ -39,14 +40,31 @@ class GoTest:
     def __init__(self, side: Side, root: str, go: str) -> None:
         self.side, self.root, self.go = side, root, go
         self.run = Run()
+        self.seconds: dict[str, float] = {}  # of each package that came to its end
 
-    def of(self, packages: list[GoPackage], only: set[str]) -> Run:
-        logs, finished = self._start(packages, ["-run", pattern(sorted(only))] if only else [])
+    def of(self, packages: list[GoPackage], only: set[str], tracing: GoTracing | None) -> Run:
+        flags = ["-run", pattern(sorted(only))] if only else []
+        plain = flags + (tracing.flags(measure=False) if tracing else [])
+        rest = packages
+        if tracing and tracing.measured:
+            # For a measured package with no tests, go needs a tool that some toolchains lack.
+            together = [package for package in packages if package.test_files or package.path not in tracing.measured]
+            logs, finished = self._start(together, flags + tracing.flags(measure=True)) if together else ({}, None)
+            # One measured package that does not compile fails the build of every other package's tests.
+            built = [package for package in together if logs.get(package.path, PackageLog()).build_error is None]
+            if finished:
+                self._take(built, only, logs, finished)
+            rest = [package for package in packages if package not in built]
+        if rest and not self.run.timed_out:
+            self._take(rest, only, *self._start(rest, plain))
+        return self.run
+
+    def _take(self, packages: list[GoPackage], only: set[str], logs: dict[str, PackageLog], finished: Finished) -> None:
+        self.seconds |= {path: log.seconds for path, log in logs.items() if log.ending}
         for package in packages:
             self._follow(_Tests(self.side, package, only), logs.get(package.path, PackageLog()), finished)
         if finished.code and not (self.run.timed_out or any(_is_red(log) for log in logs.values())):
             self._broke_down(finished)
-        return self.run
 
     def _start(self, packages: list[GoPackage], flags: list[str]) -> tuple[dict[str, PackageLog], Finished]:
         session = self.side.session

@@ -2,34 +2,37 @@
 
 import os
 import posixpath
-import re
 import shutil
 from functools import cached_property
 from pathlib import Path
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_go_code, is_go_test, is_go_test_path, may_be_go_test_data
+from taskgate.core.paths import is_go_test_path, may_be_go_test_data
+from taskgate.core.scratch import scratch_folder
 from taskgate.core.shell import in_folder, shell_words
 from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Change, Side
+from taskgate.repo.trees import ChangedFile
 from taskgate.repo.working import file_stamp
-from taskgate.runners.by_graph import OUTSIDE, GraphRunner, outside_failure
-from taskgate.runners.go.packages import GoPackage, link_packages, list_packages
+from taskgate.runners.by_inputs import OUTSIDE, InputRunner, outside_failure
+from taskgate.runners.concern import may_concern
+from taskgate.runners.go.packages import GoPackage, list_packages
 from taskgate.runners.go.process import GoTest, argument, pattern
+from taskgate.runners.go.traces import GoTracing, can_trace
+from taskgate.runners.inputs import Observations
 from taskgate.runners.model import Recalled, Result, Results, Run, Targets, holds_tests, short_name
-from taskgate.runners.reach import Reach, grep
 
 _MODULE_FILES = ("go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt")
-_RUNS_GO = re.compile(r'Command(Context)?\(.*"go"')
 
 
-class GoRunner(GraphRunner):
+class GoRunner(InputRunner):
     name = "go"
-    suffixes = (".go",)
+    suffixes, companions = (".go",), (*_MODULE_FILES, ".c", ".cc", ".cpp", ".h")
 
     def __init__(self, side: Side, root: str) -> None:
         super().__init__(side, root)
         self._packages: dict[str, list[GoPackage]] = {}
+        self._changed: list[str] = []
 
     @cached_property
     def go(self) -> str:
@@ -59,64 +62,36 @@ class GoRunner(GraphRunner):
     def recall(self, side: Side, targets: Targets) -> Recalled:
         return super().recall(side, tuple(filter(holds_tests, targets)))
 
-    def lost_files(self, change: Change) -> list[str]:
-        return [
-            file.path for file in change.files if file.old and is_go_test(file.path) and is_under(file.path, self.root)
-        ]
-
-    def find_reach(self, change: Change) -> Reach:
-        reach = Reach()
-        others = [path for path in change.paths if not (path.endswith(".go") or _is_module_file(path))]
-        named = self.data_readers(change, others + list(filter(may_be_go_test_data, change.paths)))
-        if not (any(named.values()) or self._may_be_built_in(change)):
-            reach.widening = [path for path in others if self.is_own_data(change, path)]
-            return reach
-        if broken := [p for p in change.paths if _is_module_file(p) and _is_above(p, self.root)]:
-            reach.widening, reach.used_by_all = broken, set(broken)
-            try:
-                self.packages(change.head)
-            except CannotTell:
-                return reach  # the run will show whether the change is the cause
-        packages = self.packages(change.head)
-        link_packages(reach, packages, change)
-        placed = set(change.paths) & {node for used in (*reach.uses.values(), *reach.may_use.values()) for node in used}
-        folders = [package.folder for package in packages if package.folder is not None]
-        for path in set(change.paths) - placed - reach.used_by_all:
-            if _is_module_file(path) and any(_is_above(path, folder) for folder in folders):
-                reach.widen(path)
-            elif self.is_own_data(change, path):
-                reach.widen(path, is_used=False)
-        for reader, paths in named.items():
-            reach.uses[reader] |= paths
-        code = {path for path in change.paths if is_go_code(path)}
-        for file, line in grep(change.head, ['"go"'], self.root, self.suffixes) if code else ():
-            reach.may_use[file] |= code if _RUNS_GO.search(line) else set()
-        return reach
-
-    def _may_be_built_in(self, change: Change) -> bool:
-        """Whether a changed file lies in a module that this one may use, and may be compiled or embedded."""
-        modules = [posixpath.dirname(path) for path in change.head.files if posixpath.basename(path) == "go.mod"]
-        if self.root in modules and not self._uses_local_modules(change.head):
-            modules = [self.root]
-        inside = [path for path in change.paths if any(is_under(path, module) for module in modules)]
-        if any(path.endswith((".go", ".c", ".cc", ".cpp", ".h", ".s")) or may_be_go_test_data(path) for path in inside):
-            return True
-        embedders = {file for file, _ in grep(change.head, ["//go:embed"], "", self.suffixes)} if inside else ()
-        return any(map(_is_module_file, change.paths)) or any(
-            _is_above(file, path) for file in embedders for path in inside
+    def may_concern(self, change: Change) -> bool:
+        paths = [path for path in change.paths if path.endswith(".go") or _is_module_file(path)]
+        return may_concern(self, change, self.suffixes + self.companions) or (
+            bool(paths) and self._uses_local_modules(change.head)
         )
+
+    def is_setting(self, path: str) -> bool:
+        return _is_module_file(path) and _is_above(path, self.root)
+
+    def affects_all(self, file: ChangedFile) -> bool:
+        """go does not log what a test program reads as it starts."""
+        return not (file.path.endswith(".go") or may_be_go_test_data(file.path))
 
     def _uses_local_modules(self, side: Side) -> bool:
         folder = self.session.repo.root / self.root
         has_workspace = "GOWORK" in os.environ or any((at / "go.work").exists() for at in (folder, *folder.parents))
         return has_workspace or "=>" in side.text(posixpath.join(self.root, "go.mod"))
 
-    def run_files(self, side: Side, files: list[str], only: Results) -> Run:
+    def run_files(self, side: Side, files: list[str], only: Results, seen: Observations | None) -> Run:
         wanted = set(files)
         packages = [p for p in self.packages(side) if p.targets and wanted.intersection([p.sources, *p.targets])]
         if not packages:
             return Run()
-        run = GoTest(side, self.root, self.go).of(packages, {short_name(test) for test in only.values()})
+        with scratch_folder() as folder:
+            changed = self._changed if side is self.side else []
+            tracing = GoTracing(side, self.packages(side), changed, folder) if seen and can_trace() else None
+            test = GoTest(side, self.root, self.go)
+            run = test.of(packages, {short_name(test) for test in only.values()}, tracing)
+            if seen and tracing:
+                tracing.add_to(seen, test.seconds)
         for package in packages:
             if package.sources in wanted and (error := run.load_errors.get(package.targets[0])):
                 run.results |= outside_failure(package.sources, error)
@@ -135,6 +110,7 @@ class GoRunner(GraphRunner):
 
     def check_ready(self, change: Change) -> None:
         self.environment()
+        self._changed = change.relevant
 
     def is_test_file(self, path: str) -> bool:
         return is_under(path, self.root) and is_go_test_path(path)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from taskgate.project.sides import Side
-from taskgate.runners.by_graph import as_pattern
+from taskgate.runners.by_inputs import as_pattern
 from taskgate.runners.js.runner import JsRunner
 from taskgate.runners.js.script import Script
 from taskgate.runners.js.stream import relative
@@ -25,9 +25,8 @@ class JestRunner(JsRunner):
     def _always(self) -> list[str]:
         return ["--ci", "--watchAll=false", "--watchman=false", *([] if self._is_early else ["--passWithNoTests"])]
 
-    def ask(self, side: Side, script: Script, related_to: list[str]) -> list[str]:
-        related = ["--findRelatedTests", *(str(side.root / path) for path in related_to)] if related_to else []
-        _, finished = self.start(side, script, "", [*self._always, "--listTests", "--json", *related])
+    def ask(self, side: Side, script: Script) -> list[str]:
+        _, finished = self.start(side, script, "", [*self._always, "--listTests", "--json"])
         if finished.code or not (lists := re.findall(r'(?m)^\[(?:".*")?\]', finished.output)):
             raise self.cannot_list(finished)
         return [relative(path, side.root) for path in json.loads(lists[-1])]

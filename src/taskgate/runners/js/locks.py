@@ -15,7 +15,10 @@ from taskgate.runners.lockfiles import changes_packages
 _INSTALL = {"pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn install", "bun.lock": "bun install"}
 # Where a package manager notes what it installed, and the parts of its lock file that recur there.
 _RECEIPTS = {
-    "pnpm-lock.yaml": ((".pnpm/lock.yaml",), r"(?m)^  ['/]?(\S+@\d[^\s:']*)'?:|^        version: (\S+)"),
+    "pnpm-lock.yaml": (
+        (".pnpm/lock.yaml",),
+        r"(?m)^  ['/]?(\S+@\d[^\s:']*)'?:|^      '?([^\s:']+)'?:\r?\n.*\n        version: (\S+)",
+    ),
     "yarn.lock": (
         (".yarn-integrity", ".yarn-state.yml"),
         r'resolved "(.+)"|resolution: "(.+@npm:.+)"(?!(?:\n .*)*\n  conditions)',
@@ -72,10 +75,12 @@ def _stale(change: Change, path: str, root: str) -> list[str]:
         receipts, pattern = _RECEIPTS[name]
         files = [checkout / folder / "node_modules" / receipt for receipt in receipts]
         installed = "".join(file.read_text(errors="replace") for file in files if file.exists())
-        old, new = (
-            {"".join(groups) for groups in re.findall(pattern, s.text(path))} for s in (change.base, change.head)
+        old, new, present = (
+            {"@".join(filter(None, groups)) for groups in re.findall(pattern, text)}
+            for text in (change.base.text(path), change.head.text(path), installed)
         )
-        return sorted(entry.rpartition("/")[2].partition("#")[0] for entry in new - old if entry not in installed)
+        missing = (entry for entry in new - old - present if name == "pnpm-lock.yaml" or entry not in installed)
+        return sorted({re.sub(r"\w+://\S*/|[#(].*", "", entry) for entry in missing})
     before, after = parse(change.base.read(path)), parse(change.head.read(path))
     if name == "package.json":
         added = dependencies(after).keys() - dependencies(before).keys() if is_under(root, folder) else set()

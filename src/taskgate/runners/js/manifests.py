@@ -18,6 +18,13 @@ def manifests(side: Side) -> dict[str, Manifest]:
     return {posixpath.dirname(path): parse(blobs.get(side.files[path].blob)) for path in paths}
 
 
+def package_of(side: Side, path: str) -> str:
+    """The folder of the nearest package.json, or else the root."""
+    while path and (path := posixpath.dirname(path)) not in manifests(side):
+        pass
+    return path
+
+
 def is_unreadable(side: Side, folder: str) -> bool:
     """Whether the folder's package.json seems to have a test script, and is not JSON."""
     return not manifests(side).get(folder) and '"test"' in side.text(posixpath.join(folder, "package.json"))

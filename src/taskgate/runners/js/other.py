@@ -1,58 +1,53 @@
-"""Mocha, borp and `node --test` through their JUnit reporters, and any other runner by its exit code."""
+"""Runners that run whole: those that name their tests through a report, and any other by its exit code."""
 
 import posixpath
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from taskgate.core.process import Finished
+from taskgate.core.scratch import scratch_folder
 from taskgate.core.shell import in_folder
+from taskgate.core.store import Record
 from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Change, Side
-from taskgate.runners.command import CommandRunner
+from taskgate.repo.git import GitError
+from taskgate.repo.trees import diff
+from taskgate.runners.cases import CaseReport
+from taskgate.runners.command import ToolRunner
 from taskgate.runners.js import locks
-from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
+from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests, parse
 from taskgate.runners.js.package import JsPackage
-from taskgate.runners.js.scope import JsScope
-from taskgate.runners.js.script import REPORTING, UNKNOWN, Script, by_suite, test_scripts
-from taskgate.runners.js.settings import is_suite_config
+from taskgate.runners.js.script import REPORTING, Script, by_suite, test_scripts
+from taskgate.runners.js.settings import is_setting, is_suite_config
 from taskgate.runners.js.stream import tidy
-from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
-
-if TYPE_CHECKING:
-    from taskgate.runners.junit import Case
+from taskgate.runners.js.traces import NodeTrace, tracing
+from taskgate.runners.model import Coverage, Result, Results, Run, Status, Targets, with_status
 
 _SOME = "the test steps of npm test"
-# Node's report says no more than "test failed" of a file that cannot be loaded. The error is in the output.
-_THROWN = re.compile(r"(?m)(?:^\S+:\d+\n(?:.*\n){1,3})?^\w*Error\b.*")
+_USED = Record[tuple[str, list[str]]]("js-used")  # by suite: the tree of its last run, and the files that it used
 
 
-class ScriptRunner(CommandRunner):
-    kind, scope = "npm", "every test"
+class ScriptRunner(ToolRunner):
+    kind = "npm"
     if_not_found = "Install what the package's test script needs."
 
     def __init__(self, side: Side, root: str) -> None:
-        suites = by_suite(test_scripts(manifests(side).get(root, {})))
-        scripts = suites.get(self.kind) or [Script("npm", "npm test")]
+        scripts = by_suite(test_scripts(manifests(side).get(root, {}))).get(self.kind) or [Script("npm", "npm test")]
         self.scripts, self.package = scripts, JsPackage(root)
-        script = scripts[-1]  # its build steps take in those of the others
-        is_known = len(scripts) == 1 and script.runner in REPORTING
-        # A step that we do not know may be one that the tests need, unless other suites have steps too.
-        is_whole = UNKNOWN in suites and suites.keys() <= {"npm", UNKNOWN}
-        plain = "npm test" if is_whole else " && ".join(script.line() for script in scripts)
-        super().__init__(side, root, script.line(REPORTING[script.runner]) if is_known else plain)
-        self.name = script.runner.replace("node", "node --test") if is_known else "npm test" if is_whole else _SOME
-        self.script = script if is_known or not is_whole else Script("npm", self.command)
-        self.python = None
-
-    def describe(self) -> str:
-        return self.name + ("" if self.has_report else ", judged by its exit code")
-
-    def _scope(self, change: Change) -> JsScope:
-        return JsScope(change, self.root, self.owns, self.scripts)
+        self.script = scripts[-1]  # its build steps take in those of the others
+        super().__init__(side, root, " && ".join(script.line(REPORTING.get(script.runner, "")) for script in scripts))
+        names = dict.fromkeys(script.runner.replace("node", "node --test") for script in scripts)
+        self.name = " and ".join(names) if self.has_report else _SOME
+        self._key = _USED.at(root, self.kind)
+        self._used: dict[str, set[str]] = {}  # by tree
 
     def is_concerned(self, change: Change) -> bool:
-        return self._scope(change).is_concerned
+        tree, used = self.session.store.get(self._key) or ("", [])
+        try:
+            since = {file.path for file in diff(self.session.repo, tree, change.base.tree.id)} if tree else None
+        except GitError:  # it has been pruned
+            since = None
+        is_on_record = since is not None and since.isdisjoint(used) and not any(map(self.owns, since))
+        return not set(used).isdisjoint(change.paths) or self.package.may_concern(self, change, is_on_record)
 
     def check_ready(self, change: Change) -> None:
         manifest = posixpath.join(self.root, "package.json")
@@ -61,7 +56,7 @@ class ScriptRunner(CommandRunner):
         if dependencies(manifests(self.side).get(self.root, {})) or self.name == "mocha":
             self.package.installed(self.side, "mocha" if self.name == "mocha" else "")
         locks.require_synced(change, self.root)
-        self.package.to_build = self._scope(change).built_packages()
+        self.package.note(change)
 
     def invocation(self, side: Side) -> object:
         return test_scripts(manifests(side).get(self.root, {}))
@@ -81,39 +76,87 @@ class ScriptRunner(CommandRunner):
     def rerun_command(self, test: Result) -> str:
         return in_folder(self.root, "npm test")
 
-    def variables(self, side: Side, env: dict[str, str]) -> dict[str, str]:
-        keep_from_watching = {} if self.has_report else {"CI": "true"}
-        return keep_from_watching | self.package.environment(side)
-
-    def run(self, side: Side, request: Request) -> Run:
-        try:
-            if self.root in manifests(side):
-                self.package.prepare(side, self.script)
-        except CannotTell as error:
-            return Run(doubt=error.doubt)
-        run = super().run(side, request)
-        run.wrong_checkout = run.wrong_checkout or self.package.wrong_checkout(side)
+    def execute(self, side: Side, targets: Targets) -> Run:
+        while True:
+            try:
+                if self.root in manifests(side):
+                    self.package.prepare(side, self.script)
+            except CannotTell as error:
+                return Run(doubt=error.doubt)
+            run, used = Run(), set[str]()
+            # Each step with a report is run by itself, so that a failure in one does not keep the next from running.
+            for script in self.scripts if self.has_report else [Script("npm", self.command)]:
+                with scratch_folder() as folder:
+                    _add(run, _Step(self, side, script, folder).execute(side, targets))
+                    used |= NodeTrace(folder).used
+            if not self.package.needs_build(side, used, run):
+                break
+        self._used[side.tree.id] = used
+        run.wrong_checkout = self.package.wrong_checkout(side)
         return run
 
-    def _read(self, side: Side, finished: Finished, reports: list[Path]) -> Run:
-        run = super()._read(side, finished, reports)
-        for file in (file for file, message in run.load_errors.items() if "cause: 'test failed'" in message):
-            if thrown := _THROWN.findall(finished.output.partition(posixpath.basename(file) + " (")[0]):
-                run.load_errors[file] = tidy(thrown[-1], side.root)
-        return run
-
-    def _identify(self, side: Side, case: "Case") -> tuple[str, str]:
-        test_id, file = super()._identify(side, case)
-        return test_id.replace("&quot;", '"'), file  # Node 20 escapes it twice
+    def keep(self, side: Side) -> None:
+        super().keep(side)
+        if side is self.side and side.tree.id in self._used:
+            self.session.store.put(self._key, (side.tree.id, sorted(self._used[side.tree.id])))
 
     def coverage(self, change: Change, head: Results) -> Coverage:
-        scope, passing = self._scope(change), with_status(head, Status.PASSED).values()
-        files = {test.file for test in passing}
-        if "" in files or not files <= change.head.files.keys():
-            files = scope.likely_tests
-        covered = scope.reach.needed_by(files) | scope.reach.used_by_all if passing else set()
-        return Coverage(frozenset(change.paths) - covered)
+        if not with_status(head, Status.PASSED):
+            return Coverage(frozenset(change.paths))
+        tree, kept = self.session.store.get(self._key) or ("", [])
+        used = self._used.get(change.head.tree.id) or (set(kept) if tree == change.head.tree.id else set())
+        # Tests that run outside of Node, as in a browser, leave no trace.
+        is_traced = any(map(self.is_test_file, used))
+        assumed = (f.path for f in change.files if not (is_traced and f.new) or is_setting(f.path))
+        return Coverage(
+            frozenset(change.paths) - used - {*filter(self.owns, assumed)} - self.package.built_from(change)
+        )
 
 
 class RestRunner(ScriptRunner):
     kind = "npm-rest"
+
+
+class _Step(ToolRunner):
+    """One start of a runner."""
+
+    def __init__(self, suite: ScriptRunner, side: Side, script: Script, trace: Path) -> None:
+        self.suite, self.runner, self.trace = suite, script.runner, trace
+        self.name, self.whole, self.if_not_found = suite.name, suite.whole, suite.if_not_found
+        flags = self._without_coverage(side) if script.runner == "tap" else ""
+        super().__init__(side, suite.root, script.line(f"{flags} {REPORTING.get(script.runner, '')}".strip()))
+
+    def _without_coverage(self, side: Side) -> str:
+        """tap fails a run for incomplete coverage, and renamed its flags in version 18."""
+        manifests = (folder / "tap/package.json" for folder in locks.module_folders(side.root, self.suite.root))
+        version = next((str(parse(path.read_bytes()).get("version")) for path in manifests if path.exists()), "")
+        is_early = version.partition(".")[0].isdigit() and int(version.partition(".")[0]) < 18
+        return "--no-coverage --no-check-coverage" if is_early else "--disable-coverage --allow-empty-coverage"
+
+    def variables(self, side: Side, env: dict[str, str]) -> dict[str, str]:
+        keep_from_watching = {} if self.has_report else {"CI": "true"}
+        return tracing(keep_from_watching | self.suite.package.environment(side), side, self.runner, self.trace)
+
+    def _report(self, side: Side, finished: Finished, reports: list[Path]) -> CaseReport:
+        from taskgate.runners.js.tap_reports import READERS
+        from taskgate.runners.tap import read_tap
+
+        if self.runner not in READERS:
+            return super()._report(side, finished, reports)
+        files = [posixpath.relpath(file, self.root or ".") for file in sorted(set(NodeTrace(self.trace).ava_files))]
+        report = READERS[self.runner](read_tap(reports[0].read_text("utf-8", "replace")), files)
+        return report._replace(cases=[case._replace(message=tidy(case.message, side.root)) for case in report.cases])
+
+
+def _add(run: Run, step: Run) -> None:
+    for key, test in step.results.items():
+        while key in run.results:  # two steps have a test of that name
+            key += "+"
+        run.results[key] = test
+    run.load_errors |= step.load_errors
+    run.written |= step.written
+    run.doubt, run.timed_out, run.stopped = (
+        run.doubt or step.doubt,
+        run.timed_out or step.timed_out,
+        run.stopped or step.stopped,
+    )

@@ -7,7 +7,7 @@ from taskgate.core.process import Finished
 from taskgate.errors import Doubt
 from taskgate.inject.taskgate_probe.ids import Keys
 from taskgate.project.sides import Side
-from taskgate.runners.by_graph import as_pattern, outside_failure
+from taskgate.runners.by_inputs import as_pattern, outside_failure
 from taskgate.runners.js.stream import FileLog, JsEvents, Record, results_of, tidy
 from taskgate.runners.model import Run
 

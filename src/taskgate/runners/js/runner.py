@@ -5,48 +5,49 @@ import posixpath
 import re
 import shutil
 from abc import abstractmethod
+from collections import Counter
 from functools import cached_property, partial
+from pathlib import Path
 
 from taskgate.core.files import Follower, is_under
-from taskgate.core.paths import is_test_path
+from taskgate.core.paths import is_js_mock, is_js_test, is_test_path
 from taskgate.core.process import Finished
 from taskgate.core.scratch import scratch_folder, scratch_root
 from taskgate.core.shell import in_folder, shell_words
 from taskgate.core.store import Record, digest
 from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Change, Side
+from taskgate.repo.trees import ChangedFile
 from taskgate.repo.working import file_stamp
-from taskgate.runners.by_graph import OUTSIDE, GraphRunner
+from taskgate.runners.by_inputs import OUTSIDE, InputRunner
+from taskgate.runners.inputs import Observations, Span
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import manifests, parse
-from taskgate.runners.js.mentions import SUFFIXES
 from taskgate.runners.js.package import JsPackage
-from taskgate.runners.js.process import FileRun, batches, name_pattern
-from taskgate.runners.js.scope import JsScope
+from taskgate.runners.js.process import FileRun, name_pattern
 from taskgate.runners.js.script import Script, test_scripts
-from taskgate.runners.js.settings import is_runner_config, is_suite_config
+from taskgate.runners.js.settings import MANIFESTS, SUFFIXES, is_runner_config, is_setting, is_suite_config
 from taskgate.runners.js.stream import JsEvents
+from taskgate.runners.js.traces import NodeTrace, tracing
 from taskgate.runners.model import Result, Results, Run
-from taskgate.runners.reach import Reach
 from taskgate.runners.watchdog import Durations, Watchdog
 
 _TEST_FILES = Record[list[str]]("js-tests")
 
 
-class JsRunner(GraphRunner):
-    suffixes = SUFFIXES
+class JsRunner(InputRunner):
+    suffixes, companions = SUFFIXES, MANIFESTS
     once = ""  # the word that keeps the runner from watching
 
     def __init__(self, side: Side, root: str) -> None:
         super().__init__(side, root)
         self.package = JsPackage(root)
-        self._scopes: dict[Side, JsScope] = {}
-        self._listings: dict[Side, str] = {}
-        self._asked: set[str] = set()
+        self._edits: dict[ChangedFile, list[Span] | None] = {}
+        self._listings: dict[tuple[Side, Script], list[str]] = {}
 
     @abstractmethod
-    def ask(self, side: Side, script: Script, related_to: list[str]) -> list[str]:
-        """The runner's own list of its test files: all, or those related to some files."""
+    def ask(self, side: Side, script: Script) -> list[str]:
+        """The runner's own list of its test files."""
 
     @abstractmethod
     def arguments(self, files: list[str], name_filter: str) -> list[str]:
@@ -70,38 +71,29 @@ class JsRunner(GraphRunner):
     def describe(self) -> str:
         return f"{self.name} {self.version}".strip()
 
-    def scope(self, change: Change) -> JsScope:
-        if change.base not in self._scopes:
-            self._scopes[change.base] = JsScope(change, self.root, self.owns, self.scripts(change.head))
-        return self._scopes[change.base]
+    def may_concern(self, change: Change) -> bool:
+        return self.package.may_concern(self, change, is_on_record=not self.ledger.is_empty)
 
-    def find_reach(self, change: Change) -> Reach:
-        scope = self.scope(change)
-        if not scope.is_concerned:
-            return Reach()
-        self.check_ready(change)
-        if not scope.reach.widening:
-            try:
-                if elsewhere := [file for file in self.test_files(change.head) if not is_under(file, self.root)]:
-                    scope = JsScope(change, self.root, self.owns, self.scripts(change.head), elsewhere)
-                    self._scopes[change.base] = scope
-                self._add_related(change, scope)
-            except CannotTell:  # the run will show whether the change is the cause
-                scope.reach.widening = change.paths
-        return scope.reach
+    def is_setting(self, path: str) -> bool:
+        return is_setting(path) and (self.owns(path) or is_under(self.root, posixpath.dirname(path)))
 
-    def _add_related(self, change: Change, scope: JsScope) -> None:
-        head, reach, tests = change.head, scope.reach, self.test_files(change.head)
-        if not head.files.keys() >= set(tests):  # compiled tests, whose sources cannot be told
-            reach.widening, reach.used_by_all = change.paths, {path for path in change.paths if self.owns(path)}
-            return
-        sources = [path for path in change.relevant if path in head.files and path not in tests]
-        unreached = set(sources) - reach.needed_by(tests)
-        if not (sources and scope.is_rewired) or (scope.affected.keys() >= set(tests) and not unreached):
-            return
-        for test in self._listed(head, sources, head.tree.id):
-            reach.may_use[test].update(sources)
-            reach.uses[test] |= unreached if len(sources) == 1 or test not in scope.affected else set()
+    def affects_all(self, file: ChangedFile) -> bool:
+        """A module may be named, and never loaded, as when it is mocked. Jest finds `__mocks__` by itself."""
+        is_gone = not file.new and file.path.endswith(SUFFIXES) and not is_js_test(file.path)
+        is_built = any(script.prepare for script in self.scripts(self.side))
+        return is_gone or is_built or is_setting(file.path) or (not file.old and is_js_mock(file.path))
+
+    def edited_functions(self, file: ChangedFile) -> list[Span] | None:
+        from taskgate.runners.js.functions import edited_functions
+
+        if file not in self._edits:
+            texts = list(self.session.repo.read_many([file.old or "", file.new or ""]).values())
+            is_known = len(texts) == 2 and file.path.endswith(SUFFIXES)
+            self._edits[file] = edited_functions(file.path, texts[0], texts[1]) if is_known else None
+        return self._edits[file]
+
+    def built_from(self, change: Change) -> set[str]:
+        return self.package.built_from(change)
 
     def test_files(self, side: Side) -> list[str]:
         """A file that an inner suite runs too is that suite's, so that no id is in two."""
@@ -112,42 +104,57 @@ class JsRunner(GraphRunner):
         return files
 
     def _own_files(self, side: Side) -> list[str]:
-        # The list depends on the names of the files and on the configuration, not on the code.
-        if side not in self._listings:
-            named = " ".join(script.line() for script in self.scripts(side))
-            settings = [(path, entry.blob) for path, entry in side.files.items() if _may_configure(path, named)]
-            self._listings[side] = digest(settings, [path for path in side.files if is_under(path, self.root)])
-        return self._listed(side, [], self._listings[side])
+        return sorted({file for script in self.scripts(side) for file in self._listed_by(side, script)})
 
-    def _listed(self, side: Side, related_to: list[str], *inputs: object) -> list[str]:
-        return sorted({file for s in self.scripts(side) for file in self._listed_by(side, s, related_to, *inputs)})
+    def _listed_by(self, side: Side, script: Script) -> list[str]:
+        if (side, script) not in self._listings:
+            key = _TEST_FILES.at(digest(self.root, script, self.version, self._layout(side, script)))
+            files = None if self.session.fresh else self.session.store.get(key)
+            if files is None:
+                if script.prepare:
+                    self.package.prepare(side, script)
+                self.session.store.put(key, files := self.ask(side, script))
+            self._listings[side, script] = files
+        return self._listings[side, script]
 
-    def _listed_by(self, side: Side, script: Script, related_to: list[str], *inputs: object) -> list[str]:
-        key = _TEST_FILES.at(digest(self.root, script, self.version, related_to, inputs))
-        is_suspect = self.session.fresh or any(scope.reach.widening for scope in self._scopes.values())
-        files = None if is_suspect and key not in self._asked else self.session.store.get(key)
-        if files is None:
-            self._asked.add(key)
-            if script.prepare:
-                self.package.prepare(side, script)
-            files = [file for some in list(batches(related_to)) or [[]] for file in self.ask(side, script, some)]
-            self.session.store.put(key, files)
-        return list(files)
-
-    def lost_files(self, change: Change) -> list[str]:
-        deleted = [f.path for f in change.files if not f.new and f.path.endswith(SUFFIXES) and self.owns(f.path)]
-        return [path for path in deleted if re.search(r"\b(test|it|describe)[(.]", change.base.text(path))]
+    def _layout(self, side: Side, script: Script) -> object:
+        """What the list depends on: the names of the files, and what the runner reads as it starts."""
+        read = self.ledger.shared(each[0] for each in self.ledger.entries().values()).reads
+        line = script.line()
+        settings = [
+            (path, entry.blob) for path, entry in side.files.items() if path in read or _may_configure(path, line)
+        ]
+        return settings, [path for path in side.files if is_under(path, self.root) or is_js_test(path)]
 
     def untracked_targets(self, side: Side) -> list[str]:
         is_built = any(script.prepare for script in self.scripts(side))
         return [file for file in self.test_files(side) if file not in side.files] if is_built else []
 
-    def run_files(self, side: Side, files: list[str], only: Results) -> Run:
+    def run_files(self, side: Side, files: list[str], only: Results, seen: Observations | None) -> Run:
+        while True:
+            with scratch_folder() as folder:
+                starts: Counter[str] = Counter()
+                run = self._run_scripts(side, files, folder if seen else None, starts)
+                trace = NodeTrace(folder)
+            if not (seen and self.package.needs_build(side, trace.used, run)):
+                break
+        if seen:
+            trace.add_to(seen, side, starts)
+        return run
+
+    def _run_scripts(self, side: Side, files: list[str], trace: Path | None, starts: Counter[str]) -> Run:
+        def start(script: Script, files: list[str], name_filter: str) -> tuple[JsEvents, Finished]:
+            arguments = self.arguments([str(side.root / file) for file in files], name_filter)
+            env = tracing(self.package.environment(side), side, self.name, trace) if trace else {}
+            events, finished = self.start(side, script, self.once, arguments, **env)
+            starts.update(file for file, _ in events.files)
+            return events, finished
+
         run, scripts = Run(), self.scripts(side)
         for script in scripts:
             self.package.prepare(side, script)
-            own = files if len(scripts) == 1 else sorted({*self._listed_by(side, script, [], side.tree.id)} & {*files})
-            part = FileRun(side, self.name, partial(self._run, side, script)).of(own)
+            own = files if len(scripts) == 1 else sorted({*self._listed_by(side, script)} & {*files})
+            part = FileRun(side, self.name, partial(start, script)).of(own)
             # A file that two scripts run has one result for each test: the worse.
             run.results |= {k: test for k, test in part.results.items() if k not in run.results or test.message}
             run.load_errors |= part.load_errors
@@ -155,10 +162,9 @@ class JsRunner(GraphRunner):
         run.wrong_checkout = self.package.wrong_checkout(side)
         return run
 
-    def _run(self, side: Side, script: Script, files: list[str], name_filter: str) -> tuple[JsEvents, Finished]:
-        return self.start(side, script, self.once, self.arguments([str(side.root / f) for f in files], name_filter))
-
-    def start(self, side: Side, script: Script, first: str, last: list[str], **env: str) -> tuple[JsEvents, Finished]:
+    def start(
+        self, side: Side, script: Script, first: str, last: list[str], /, **env: str
+    ) -> tuple[JsEvents, Finished]:
         with scratch_folder() as scratch:
             env = {**self.package.environment(side), **env, "TASKGATE_STREAM": str(scratch / "stream")}
             env["TASKGATE_PACKAGES"] = "" if side.in_place else json.dumps([scratch_root().as_posix()])
@@ -183,7 +189,7 @@ class JsRunner(GraphRunner):
     def check_ready(self, change: Change) -> None:
         self.environment()
         locks.require_synced(change, self.root)
-        self.package.to_build = self.scope(change).built_packages()
+        self.package.note(change)
 
     def shared_inputs(self, change: Change) -> list[str]:
         return locks.shared_inputs(change, self.root)

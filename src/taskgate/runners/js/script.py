@@ -3,53 +3,64 @@
 import re
 from typing import NamedTuple
 
+from taskgate.runners.js.chains import Command
 from taskgate.runners.js.manifests import Manifest, table
-from taskgate.runners.js.steps import DELEGATES, WORD, ScriptStep, steps_of
+from taskgate.runners.js.steps import ScriptStep, steps_of
 
-_PROGRAM = r"(?:^|\s)(?:\S*/)?(?:{})(?:\.[cm]?js)?(?=\s|$)"
+LIKELY, UNKNOWN = "likely", "unknown"  # steps that we do not know: one that speaks of tests, and any other
+# By the words that start it, each runner. Those under "npm" are judged by their exit code.
 _RUNNERS = {
-    "jest": _PROGRAM.format(r"jest|(?:react-scripts|craco|react-app-rewired)\s+test"),
-    "vitest": _PROGRAM.format("vitest") + r"(?:\s+(?:run|watch|dev)(?=\s|$))?",
-    "mocha": _PROGRAM.format("_?mocha|ts-mocha"),
-    "node": r"\b(?:node|tsx)\s(?:.*\s)?--test(?=\s|$)",
-    "borp": _PROGRAM.format("borp"),
-    "types": _PROGRAM.format("tsd|tsd-lite|tsd-check|tstyche|dtslint"),
-    "npm": _PROGRAM.format(
-        r"ava|tape?|uvu|jasmine|qunit|lab|brittle|bats|wtr|web-test-runner|karma\s+start|cypress\s+run"
-        r"|(?:playwright|bun|deno|ng)\s+test"
-    )
-    + r"|^node\s+(?:\./)?test\S*",
+    **{name: name for name in ("jest", "vitest", "mocha", "borp", "tape", "tap", "ava")},
+    **dict.fromkeys(("react-scripts test", "craco test", "react-app-rewired test"), "jest"),
+    **dict.fromkeys(("_mocha", "ts-mocha"), "mocha"),
+    **dict.fromkeys(("tsd", "tsd-lite", "tsd-check", "tstyche", "dtslint"), "types"),
+    **dict.fromkeys(("uvu", "jasmine", "qunit", "lab", "brittle", "bats", "wtr", "web-test-runner"), "npm"),
+    **dict.fromkeys(("karma start", "cypress run", "playwright test", "bun test", "deno test", "ng test"), "npm"),
 }
+# Programs that run the rest of their line, here and with our variables.
+_LAUNCHERS = ("node", "tsx", "ts-node", "env", "dotenv", "dotenvx", "env-cmd", "xvfb-run", "nyc", "c8")
 _NO_TEST = re.compile(
-    r"(\w+=\S*\s+)*(\S*/)?(echo|exit|rm|rimraf|del|del-cli|mkdirp?|cat|grep|tee|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
-    r"|jscs|prettier\S*|biome|dprint|snazzy|faucet|tap-\w+|attw|knip|size-limit|type-coverage|coveralls|codecov"
-    r"|(nyc|c8|istanbul) (report|check-\w+)"
-    r"|((uv|poetry) run )?(python3? -m )?(pytest|tox|unittest)|go test)(\s|$)"  # these have suites of their own
+    r"(\S*/)?(echo|exit|rm|rimraf|del|del-cli|cat|grep|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
+    r"|jscs|prettier\S*|biome|dprint|attw|knip|size-limit|type-coverage|coveralls|codecov"
+    r"|(nyc|c8|istanbul) (report|check-\w+)|(npm|pnpm|yarn) audit"
+    r"|((uv|poetry) run )?(python3? -m )?(pytest|tox|unittest)|(go|cargo) test)(\s|$)"  # these have suites of their own
 )
 _NO_TEST_SCRIPT = re.compile(r"(?i)^(?!test).*(lint|format|style|clean|audit|readme)")
 _NAMES_TESTS = re.compile(r"(?i)(?<![a-z])(tests?|specs?)(?![a-z])")
-# What would watch, write, stop early, run less or report elsewhere.
-_UNWANTED = re.compile(
-    rf"\s(?:(?:--(?:reporters?|reporter-options?|outputFile\S*?|changedSince|test-reporter\S*?)|-R)(?:=|\s+){WORD}"
-    r"|--(?:bail|changed)(?:[=\s]+\d+|=\S+)?|--(?:watch|watchAll|ui|run|ci|json|coverage|collectCoverage)(?:=\S+|\s+(?:true|false))?"
-    r"|--coverage\.\S+|--(?:update|updateSnapshot|onlyChanged|lastCommit|onlyFailures|passWithNoTests)|-[bow](?!\s+\d))(?=\s|$)"
-)
-_UNWANTED_BY = {"jest": "-u", "vitest": "-u", "borp": "-C|--check-coverage", "npm": "--watch"}
+# Flags that would watch, write, stop early, run less or report elsewhere. Each with the values that it may take.
+_UNWANTED = {
+    r"--(reporters?|reporter-options?|outputFile\S*|changedSince|test-reporter\S*)|-R": r".*",
+    r"--(bail|changed)": r"\d+",
+    r"--(watch|watchAll|ui|run|ci|json|coverage|collectCoverage)": r"true|false",
+    r"--coverage\.\S+|--(update|updateSnapshot|onlyChanged|lastCommit|onlyFailures|passWithNoTests)|-[bow]": "",
+}
+_UNWANTED_BY = {
+    "jest": _UNWANTED | {"-u": ""},
+    "vitest": _UNWANTED | {"-u": ""},
+    "borp": _UNWANTED | {"-C|--check-coverage": ""},
+    "ava": {"--(watch|verbose|tap|fail-fast|update-snapshots)|-[wvtu]": ""},
+    "tap": {"--reporter|-R": ".*", r"-R\w+|--(watch|bail|100|coverage|check-coverage|coverage-report)|-[wb]": ""},
+    "tape": {},
+    "types": {},
+    "npm": {"--watch": ""},
+}
 _ONCE = {"karma start": "--single-run", "ng test": "--watch=false"}  # else these watch
-LIKELY, UNKNOWN = "likely", "unknown"  # steps that we do not know: one that speaks of tests, and any other
 REPORTING = {
     "mocha": "--reporter xunit --reporter-option output={output_file} --no-bail",
-    "node": "--test-reporter=junit --test-reporter-destination={output_file}"
+    "node": "--test-reporter=tap --test-reporter-destination={output_file}"
     " --test-reporter=spec --test-reporter-destination=stdout",
-    "borp": "--reporter=junit:{output_file} --reporter=spec",
+    "borp": "--reporter=tap:{output_file} --reporter=spec",
+    "tape": "> {output_file}",
+    "tap": "--reporter=tap --no-bail > {output_file}",
+    "ava": "--tap --no-fail-fast > {output_file}",
 }
 
 
 class Script(NamedTuple):
-    runner: str  # a key of _RUNNERS, LIKELY or UNKNOWN
+    runner: str  # a value of _RUNNERS, node, LIKELY or UNKNOWN
     program: str  # the shell line up to the runner's name
     arguments: str = ""
-    prepare: tuple[str, ...] = ()  # steps that build what the tests need
+    prepare: tuple[str, ...] = ()  # steps that make what the tests need
 
     def line(self, first: str = "", last: str = "") -> str:
         return " ".join(filter(None, (self.program, first, self.arguments, last)))
@@ -61,55 +72,73 @@ def test_scripts(manifest: Manifest) -> list[Script]:
     found: list[Script] = []
     prepare: list[str] = []
     exports = ""
-    steps = list(steps_of(scripts, "test" if "test" in scripts else "test:unit"))
-    # A build that nothing follows prepares nothing. It may be a test, such as `test:build`.
-    last = max((index for index, step in enumerate(steps) if _may_need_a_build(step)), default=-1)
+    steps = [step for step in steps_of(scripts, "test" if "test" in scripts else "test:unit") if _matters(step)]
+    # A step that no test follows prepares nothing. It may be a test, such as `test:build`.
+    last = max((i for i, step in enumerate(steps) if _runner_in(step) or _is_likely(step)), default=len(steps) - 1)
     for index, step in enumerate(steps):
-        if step.line.startswith(("export ", "set ")):
+        if step.words[0] in ("export", "set"):
             exports += f"{step.line} && "
         elif script := _runner_in(step):
             found.append(script._replace(program=exports + script.program, prepare=tuple(prepare)))
-        elif step.builds and index < last:
+        elif index < last and not _is_likely(step):
             prepare.append(exports + step.line)
-        elif _may_test(step):
-            is_early = any(name.startswith("pre") for name in step.scripts)
-            is_test = not is_early and (
-                _NAMES_TESTS.search(step.line) or (step.line.startswith("npm run ") and not step.builds)
-            )
-            found.append(Script(LIKELY if is_test else UNKNOWN, exports + step.line, "", tuple(prepare)))
+        elif not _NO_TEST.match(" ".join(step.words)):
+            kind = LIKELY if _NAMES_TESTS.search(step.line) or _is_likely(step) else UNKNOWN
+            found.append(Script(kind, exports + step.line, "", tuple(prepare)))
     return found
 
 
-def _may_need_a_build(step: ScriptStep) -> bool:
-    return bool(_runner_in(step)) or (not step.builds and _may_test(step))
+def _matters(step: ScriptStep) -> bool:
+    """Only linters and the like are left out, and what other suites run."""
+    is_named_otherwise = any(map(_NO_TEST_SCRIPT.search, step.scripts)) and not _runner_in(step)
+    return not step.delegates and (step.builds or not (_NO_TEST.match(" ".join(step.words)) or is_named_otherwise))
 
 
-def _may_test(step: ScriptStep) -> bool:
-    return not (_is_no_test(step) or any(map(_NO_TEST_SCRIPT.search, step.scripts)))
-
-
-def _is_no_test(step: ScriptStep) -> bool:
-    return bool(_NO_TEST.match(step.line) or DELEGATES.match(step.line))
+def _is_likely(step: ScriptStep) -> bool:
+    is_early = any(name.startswith("pre") for name in step.scripts)
+    is_setup = is_early or step.builds or step.words[0] in ("mkdir", "mkdirp", "cp", "touch")
+    return not is_setup and bool(_NAMES_TESTS.search(" ".join(step.words)) or step.words[:2] == ("npm", "run"))
 
 
 def _runner_in(step: ScriptStep) -> Script | None:
-    matches = [(name, match) for name, pattern in _RUNNERS.items() if (match := re.search(pattern, step.line))]
-    if not matches or _is_no_test(step):
-        return None
-    runner, match = matches[0]
-    program, arguments = re.sub(r"(vitest\S*)\s+\w+$", r"\1", step.line[: match.end()]), step.line[match.end() :]
-    if runner not in ("npm", "types"):
-        arguments = _UNWANTED.sub("", arguments)
-    if own := _UNWANTED_BY.get(runner):
-        arguments = re.sub(rf"\s({own})(?=\s|$)", "", arguments)
-    arguments += "".join(f" {flag}" for ending, flag in _ONCE.items() if program.endswith(ending))
-    return Script(runner, _UNWANTED.sub("", program) if runner == "node" else program, arguments.strip())
+    names = [re.sub(r".*/|\.[cm]?js$", "", word) for word in step.words]
+    if names[0] in ("node", "tsx") and "--test" in step.words:
+        count = step.words.index("--test") + 1
+        return _script("node", step.variables + _wanted(step.words[:count], "node"), step.words[count:])
+    if names[0] == "node" and re.match(r"(\./)?test", " ".join(step.words[1:2])):
+        return _script("npm", step.variables + step.words, ())
+    for start in range(len(names) if names[0] in _LAUNCHERS else 1):
+        for count in (start + 1, start + 2):
+            if runner := _RUNNERS.get(name := " ".join(names[start:count])):
+                has_mode = runner == "vitest" and step.words[count : count + 1] in (("run",), ("watch",), ("dev",))
+                script = _script(runner, step.variables + step.words[:count], step.words[count + has_mode :])
+                return script._replace(arguments=f"{script.arguments} {_ONCE.get(name, '')}".strip())
+    return None
+
+
+def _script(runner: str, program: Command, arguments: Command) -> Script:
+    return Script(runner, " ".join(program), " ".join(_wanted(arguments, runner)))
+
+
+def _wanted(words: Command, runner: str) -> Command:
+    kept, rest = [], list(words)
+    while rest:
+        word, following = rest.pop(0), "".join(rest[:1])
+        flag, has_value, _ = word.partition("=")
+        values = next(
+            (v for flags, v in _UNWANTED_BY.get(runner, _UNWANTED).items() if re.fullmatch(flags, flag)), None
+        )
+        if values is None or (flag == "-w" and following.isdigit()):  # Jest's number of workers
+            kept.append(word)
+        elif values and not has_value and re.fullmatch(values, following):
+            del rest[:1]
+    return tuple(kept)
 
 
 def by_suite(scripts: list[Script]) -> dict[str, list[Script]]:
-    """By the suite's kind. A runner that names its tests is kept apart from those with only an exit code."""
-    is_split = sum(script.runner in REPORTING for script in scripts) == 1
-    kinds = dict.fromkeys(REPORTING, "npm") | dict.fromkeys(("npm", LIKELY), "npm-rest" if is_split else "npm")
+    """By the suite's kind. Runners that name their tests are kept apart from steps with only an exit code."""
+    is_split = any(script.runner in REPORTING for script in scripts)
+    kinds = dict.fromkeys(REPORTING, "npm") | dict.fromkeys(("npm", LIKELY, UNKNOWN), "npm-rest" if is_split else "npm")
     suites: dict[str, list[Script]] = {}
     for script in scripts:
         suites.setdefault(kinds.get(script.runner, script.runner), []).append(script)

@@ -4,63 +4,121 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-WORD = r"""(?:[^\s"'&|;]|"[^"]*"|'[^']*'|(?<=>)&)+"""
-_STEP = re.compile(rf"{WORD}(?:[ \t]+{WORD})*")
-_ASSIGNMENTS = rf"(?:(?:cross-env\s+)?\w+=(?:{WORD})?\s+)*"
-_QUIET = r"(?:(?:-s|--silent|--if-present)\s+)*"
-_CALL = re.compile(
-    rf"({_ASSIGNMENTS})(?:(?:npm|pnpm|yarn|bun(?!\s+test))\s+{_QUIET}(?:run(?:-script)?\s+)?{_QUIET}|node --run[= ])"
-    r"(\S+)(.*)"
-)
-_CONTROL = re.compile(r"(cd|pushd|if|for|while|case)\s|[({]")
-_SEVERAL = re.compile(r"(?:run-[sp]|npm-run-all)\s+(.*)")
-_FINDS = re.compile(rf"^({_ASSIGNMENTS})(?:npx|bunx|pnpm exec|pnpm|yarn run|yarn)\s+(?:--\S+\s+)*")  # as PATH does
-_MEASURES = re.compile(
-    rf"^({_ASSIGNMENTS})(?:npx\s+)?(?:c8|nyc)\s(?!.*--require)(?:.*?\s)??"
-    r"(?=(?:_?mocha|node|jest|vitest|borp|tape|ava|uvu|jasmine|qunit|npm|yarn|pnpm)\s|\w+$)"
-)
+from taskgate.core.shell import shell_words
+from taskgate.runners.js.chains import Command, Pipeline, plain_chain
+
+_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_QUIET = ("-s", "--silent", "--if-present")
+_CHANGES_THE_SHELL = ("cd", "pushd", "popd", "source", ".", "eval", "exec", "unset", "trap", "ulimit", "umask")
+_FORMATTER = re.compile(r"faucet|snazzy|tee|cat|colortape|tap-[\w-]+")
+_MEASURED = re.compile(r"_?mocha|node|jest|vitest|borp|tape?|ava|uvu|jasmine|qunit|npm|yarn|pnpm")
 _BUILDS = re.compile(
     r"(?!.*(--noEmit|lint|check)).*\b(build|compile|generate|codegen|tsc|tsup|tshy|tsdown|rollup|babel|esbuild)\b"
 )
-DELEGATES = re.compile(r".*(--(workspaces?|recursive\s+(run|test)|filter)\b|pnpm\s+-r\b)|.*\b(turbo|lerna|nx)\s")
+_DELEGATES = re.compile(r".*(--(workspaces?|recursive\s+(run|test)|filter)\b|pnpm\s+-r\b)|.*\b(turbo|lerna|nx)\s")
 
 
 class ScriptStep(NamedTuple):
-    line: str
+    variables: Command
+    words: Command
     scripts: tuple[str, ...]  # the names of those that led to it
+
+    @property
+    def line(self) -> str:
+        return " ".join((*self.variables, *self.words))
 
     @property
     def builds(self) -> bool:
         return _BUILDS.match(self.line) is not None
 
+    @property
+    def delegates(self) -> bool:
+        """To the repository's other packages, which are suites of their own."""
+        return self.words[0] in (*_MANAGERS, "turbo", "lerna", "nx") and _DELEGATES.match(self.line) is not None
 
-def steps_of(scripts: dict[str, str], name: str, callers: tuple[str, ...] = ()) -> Iterator[ScriptStep]:
-    """Those of its `pre` script come first. Launchers that only find a program or measure coverage are dropped."""
+
+def steps_of(
+    scripts: dict[str, str], name: str, callers: tuple[str, ...] = (), passed: Command = ()
+) -> Iterator[ScriptStep]:
+    """With those of its `pre` and `post` scripts. A script that is no plain chain stays one step, for npm to run."""
     if name in callers or name not in scripts:
         return
-    for own in (f"pre{name}", name):
-        lines = _STEP.findall(text := scripts.get(own, ""))
-        if any(map(_CONTROL.match, lines)) and not re.search(r"\b(jest|vitest)\b", text):
-            yield ScriptStep(f"npm run {own}", (*callers, own))  # its commands mean nothing apart
-            continue
-        for line in lines:
-            yield from _written_out(scripts, _MEASURES.sub(r"\1", line), (*callers, own))
+    for own in (name,) if _commands(scripts[name]) is None else (f"pre{name}", name, f"post{name}"):
+        commands, more = _commands(scripts.get(own, "")), passed if own == name else ()
+        if commands is None:
+            yield ScriptStep((), _npm_run(own, more), (*callers, own))
+        elif commands:
+            for command in (*commands[:-1], commands[-1] + more):
+                yield from _written_out(scripts, command, (*callers, own))
 
 
-def _written_out(scripts: dict[str, str], line: str, path: tuple[str, ...]) -> Iterator[ScriptStep]:
-    call, several = _CALL.fullmatch(line), _SEVERAL.fullmatch(line)
-    if DELEGATES.match(line):
-        yield ScriptStep(line, path)
-    elif call and call[2] in scripts:
-        variables, passed = call[1], re.sub(r"^\s+--(?=\s|$)", "", call[3])
-        if _BUILDS.match(call[2]):  # npm is there wherever node is
-            yield ScriptStep(f"{variables}npm run {call[2]}{' --' + passed if passed else ''}", path)
-        elif inner := list(steps_of(scripts, call[2], path)):
-            yield from (step._replace(line=variables + step.line) for step in inner[:-1])
-            yield inner[-1]._replace(line=variables + inner[-1].line + passed)
-    elif several:
-        wanted = [re.escape(word.strip("\"'")).replace(r"\*", ".*") for word in several[1].split()]
-        for other in (other for word in wanted for other in scripts if re.fullmatch(word, other)):
-            yield from _written_out(scripts, f"npm run {other}", path)
+def _commands(line: str) -> list[Command] | None:
+    chain = plain_chain(line)
+    if chain is None or not all(map(_only_formats, chain)):
+        return None
+    commands = [pipeline[0] for pipeline in chain]
+    if not any(command[0] in _CHANGES_THE_SHELL for command in commands):
+        return commands
+    enters_packages = commands[0][0] == "cd" and all(c[0] == "cd" or _call(c) == ("test", ()) for c in commands)
+    return [] if enters_packages else None
+
+
+def _only_formats(pipeline: Pipeline) -> bool:
+    return all(_FORMATTER.fullmatch(command[0]) for command in pipeline[1:])
+
+
+def _written_out(scripts: dict[str, str], command: Command, path: tuple[str, ...]) -> Iterator[ScriptStep]:
+    count = next((i for i, word in enumerate(command) if not re.match(r"\w+=|cross-env$", word)), 0)
+    step = ScriptStep(command[:count], _unmeasured(command[count:]), path)
+    name, passed = _call(step.words) or ("", ())
+    if step.delegates:
+        inner = [ScriptStep((), step.words, path)]
+    elif name in scripts and _BUILDS.match(name):  # npm is there wherever node is
+        inner = [ScriptStep((), _npm_run(name, passed), path)]
+    elif name in scripts:
+        inner = list(steps_of(scripts, name, path, passed))
+    elif others := _several(scripts, step.words):
+        inner = [each for other in others for each in _written_out(scripts, ("npm", "run", other), path)]
     else:
-        yield ScriptStep(_FINDS.sub(r"\1", line), path)
+        inner = [ScriptStep((), _without_finder(step.words), path)]
+    return (each._replace(variables=step.variables + each.variables) for each in inner)
+
+
+def _npm_run(name: str, passed: Command) -> Command:
+    return ("npm", "run", shell_words([name]), *(("--", *passed) if passed else ()))
+
+
+def _call(words: Command) -> tuple[str, Command] | None:
+    """The script that a package manager is asked to run, and what is passed on to it."""
+    if words[:2] == ("node", "--run") or (words[0] in _MANAGERS and words[:2] != ("bun", "test")):
+        rest = [word for word in words[1:] if word not in _QUIET]
+        name, *passed = (rest[1:] if rest[:1] in (["run"], ["run-script"], ["--run"]) else rest) or [""]
+        if passed[:1] == ["--"] or not (passed and words[0] == "npm"):  # else npm takes them for itself
+            return name.strip("\"'"), tuple(passed[passed[:1] == ["--"] :])
+    return None
+
+
+def _several(scripts: dict[str, str], words: Command) -> list[str]:
+    """The scripts that npm-run-all would run. None of them, if it is given anything that we do not know."""
+    if words[0] not in ("run-s", "run-p", "npm-run-all"):
+        return []
+    wanted = [re.escape(word.strip("\"'")).replace(r"\*", ".*") for word in words[1:] if not word.startswith("-")]
+    found = [[name for name in scripts if re.fullmatch(pattern, name)] for pattern in wanted]
+    return [name for names in found for name in names] if all(found) else []
+
+
+def _without_finder(words: Command) -> Command:
+    """PATH finds an installed program as `npx` does."""
+    if words[0] not in ("npx", "bunx", "pnpm", "yarn"):
+        return words
+    rest = [word for word in words[1:3] if word in ("exec", "run", "--no-install", "--no", "--")]
+    found = words[1 + len(rest) :] if list(words[1 : 1 + len(rest)]) == rest else words[1:]
+    return found if found and not found[0].startswith("-") else words
+
+
+def _unmeasured(words: Command) -> Command:
+    """Without c8 or nyc, unless that also loads something."""
+    found = _without_finder(words)
+    if found[0] not in ("c8", "nyc") or any(word.startswith("--require") for word in found):
+        return words
+    return next((found[i:] for i in range(1, len(found)) if _MEASURED.fullmatch(found[i])), words)

@@ -18,13 +18,6 @@ class TypeTestRunner(ScriptRunner):
         super().__init__(side, root)
         self.name = "type tests"
 
-    def is_concerned(self, change: Change) -> bool:
-        """JavaScript has a say in the types only where a build makes them."""
-        is_plain = all(re.search(r"\.[cm]?jsx?$", path) for path in change.relevant)
-        return bool(self.script.prepare or not is_plain) and (
-            super().is_concerned(change) or any(map(self.is_test_file, change.paths))
-        )
-
     def is_test_file(self, path: str) -> bool:
         return self.owns(path) and is_type_test(path)
 

@@ -1,6 +1,8 @@
 // Writes each file's results as they come. Read by stream.py. Hooks of Vitest 1 and 2 stand beside their successors.
 import { appendFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 
+const SETUP = fileURLToPath(new URL("vitest_setup.mjs", import.meta.url));
 const stream = process.env.TASKGATE_STREAM;
 const say = (record) => appendFileSync(stream, JSON.stringify(record) + "\n");
 const where = (file) => ({ file: file.filepath, project: file.projectName ?? "" });
@@ -40,7 +42,10 @@ export default class {
     vitest.config.snapshotOptions.updateSnapshot = "none";
     // A checkout's packages may be links to private copies, and Vite refuses files outside the project.
     const packages = JSON.parse(process.env.TASKGATE_PACKAGES || "[]");
-    for (const project of vitest.projects) (project.vite ?? project.server).config.server.fs.allow.push(...packages);
+    for (const project of vitest.projects) {
+      (project.vite ?? project.server).config.server.fs.allow.push(...packages, SETUP);
+      if (process.env.TASKGATE_TRACE && !project.config.browser?.enabled) project.config.setupFiles.unshift(SETUP);
+    }
   }
 
   onTestRunStart(specifications) {

@@ -12,8 +12,8 @@ from taskgate.core.shell import in_folder, shell_words
 from taskgate.core.store import Key, Record
 from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Change, Side
+from taskgate.runners.cases import Case
 from taskgate.runners.command import CommandRunner
-from taskgate.runners.junit import Case
 from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter

@@ -95,11 +95,17 @@ class OldTests:
         for key, test in (self.lost | {k: t for k, t in at_base.items() if t.status is not Status.SKIPPED}).items():
             if key not in self.failing:
                 self._sort_one(found, key, test, self._now(mixed, key, test))
-        # A second run, with the tests exactly as they were, tells a flake and a wrong guess at a rename.
-        if found.broken and (second := self._on_new_code(again, rename=False)):
+        if found.broken and (second := self._second_run(again)):
             for key in with_status(second.run.results, Status.PASSED).keys() & found.broken:
                 self._sort_one(found, key, found.broken.pop(key), second.run.results[key])
         return found
+
+    def _second_run(self, request: Request) -> MixedRun | None:
+        """With the tests exactly as they were, it tells a flake and a wrong guess at a rename."""
+        try:
+            return self._on_new_code(request, rename=False)
+        except CannotTell:  # in Rust or Java, one old name keeps every test from compiling
+            return self._on_new_code(request, rename=True)
 
     def _sort_one(self, found: OldResults, key: str, test: Result, now: Result | None) -> None:
         failed = test._replace(message=now.message if now else "")

@@ -1,0 +1,314 @@
+// Loaded into each Node process of a test run. Notes what each test file reads, loads and runs, for js/traces.py.
+// Each line of the log is [kind, test file, path, lines]. With no test file, the input is every test's.
+"use strict";
+const children = require("child_process");
+const fs = require("fs");
+const Module = require("module");
+const net = require("net");
+const path = require("path");
+const { fileURLToPath } = require("url");
+const threads = require("worker_threads");
+
+const { TASKGATE_TRACE: folder, TASKGATE_ROOT: root, TASKGATE_RUNNER: runner } = process.env;
+const CHILD = "(child)"; // stands for the test file in a process that some test started
+const inPackage = (names) => new RegExp(`[\\\\/]node_modules[\\\\/](${names})[\\\\/]`);
+const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^@\\/][^\\/]*/;
+const RUNNER = inPackage("jest(-[a-z0-9-]+)?|@jest|vite|vite-node|vitest|@vitest|tinypool|esbuild|source-map-support");
+const POOL = inPackage("tinypool|vitest");
+const CRAWLER = inPackage("jest-haste-map");
+const RELAY = new RegExp(`^node:(?!internal/modules)|${inPackage("graceful-fs").source}`);
+const FILE_CALLS = {
+  read: ["readFile", "open", "openAsBlob", "createReadStream", "copyFile"],
+  probe: ["stat", "lstat", "exists", "access", "realpath", "readlink"],
+  list: ["readdir", "opendir"],
+  opaque: ["cp", "glob", "link"],
+};
+
+// Tests may replace any of these.
+const { openSync, writeSync, readFileSync, writeFileSync } = fs;
+const realPath = fs.realpathSync.native;
+const { now } = Date;
+const { stringify, parse } = JSON;
+
+const isChild = "TASKGATE_CHILD" in process.env;
+const noted = new Set();
+const realFolders = new Map();
+let test = isChild ? CHILD : "";
+let isRunnerProcess = false; // as opposed to one that only starts it, such as cross-env
+let hasWorkers = false;
+let isNoting = false;
+let log, coverage;
+let since = now();
+
+// Our own trouble must not fail a test. A file whose trace has a gap is never reused.
+function quietly(action) {
+  if (isNoting) return;
+  isNoting = true;
+  try {
+    action();
+  } catch {
+    try {
+      note("opaque", test);
+    } catch {}
+  } finally {
+    isNoting = false;
+  }
+}
+
+function note(...record) {
+  const line = stringify(record) + "\n";
+  if (noted.has(line)) return;
+  noted.add(line);
+  log = log || openSync(path.join(folder, `${process.pid}-${threads.threadId}.log`), "a");
+  writeSync(log, line);
+}
+
+// Null outside the project, and for installed packages. A link in node_modules may lead back into the project.
+function inProject(given) {
+  if (!given || typeof given === "number" || given.fd !== undefined) return null;
+  const name = String(given);
+  const absolute = name.startsWith("file:") ? fileURLToPath(name) : path.resolve(name);
+  const inner = path.relative(root, absolute.replace(PACKAGE_FOLDER, realFolder));
+  const parts = inner.split(path.sep);
+  return parts[0] === ".." || path.isAbsolute(inner) || parts.includes("node_modules") ? null : parts.join("/");
+}
+
+function realFolder(link) {
+  if (!realFolders.has(link)) {
+    realFolders.set(link, link);
+    try {
+      realFolders.set(link, realPath(link));
+    } catch {} // there is no such package
+  }
+  return realFolders.get(link);
+}
+
+function caller() {
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 12 });
+  const files = new Error().stack.map((frame) => frame.getFileName());
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  return files.find((file) => file && file !== __filename && !RELAY.test(file)) || "";
+}
+
+// Jest gives each test file modules of its own. What was loaded outside of that, such as a compiler, serves them all.
+const onBehalfOf = (by) => (runner === "jest" && !isChild && (by in require.cache || /^node:/.test(by)) ? "" : test);
+
+function noteFile(kind, given) {
+  const file = inProject(given);
+  if (file === null) return;
+  const by = caller();
+  const isRunner = RUNNER.test(by);
+  isRunnerProcess = isRunnerProcess || isRunner;
+  const isStartUp = !hasWorkers && !coverage && !isChild;
+  const isDiscovery = kind === "list" && isStartUp && by.includes("node_modules");
+  if (isDiscovery || CRAWLER.test(by)) return;
+  const owner = isRunner ? test : onBehalfOf(by);
+  if (kind === "read" && isRunner) kind = isStartUp && runner === "vitest" ? "start-up" : "load";
+  if (kind === "probe" && owner && !isRunner) kind = "read"; // a test may look at the size
+  note(kind, owner, file);
+  try {
+    const real = inProject(realPath(path.join(root, file)));
+    if (real !== null) note(kind, owner, real);
+  } catch {} // there is no such file
+}
+
+function noteProcess() {
+  const by = caller();
+  const owner = onBehalfOf(by);
+  if (owner || (isRunnerProcess && !RUNNER.test(by))) note("opaque", owner);
+}
+
+function noteWorker() {
+  hasWorkers = hasWorkers || POOL.test(caller());
+  noteProcess();
+}
+
+function watch(owner, name, listener) {
+  if (typeof owner[name] !== "function") return;
+  owner[name] = new Proxy(owner[name], {
+    apply(target, self, given) {
+      quietly(() => listener.apply(self, given));
+      return Reflect.apply(target, self, given);
+    },
+    construct(target, given, subclass) {
+      quietly(() => listener(...given));
+      return Reflect.construct(target, given, subclass);
+    },
+  });
+}
+
+function watchInputs() {
+  for (const [kind, names] of Object.entries(FILE_CALLS)) {
+    for (const name of names) {
+      const listener = (file) => noteFile(kind, file);
+      watch(fs, name, listener);
+      watch(fs, name + "Sync", listener);
+      watch(fs.promises, name, listener);
+    }
+  }
+  watch(children.ChildProcess.prototype, "spawn", noteWorker);
+  for (const name of ["spawnSync", "execSync", "execFileSync"]) watch(children, name, noteProcess);
+  watch(threads, "Worker", noteWorker);
+  watch(process, "dlopen", () => test && note("opaque", test)); // native code reads files unseen
+
+  // A server that the test did not start itself may be running the project's code.
+  const ports = new Set();
+  watch(net.Server.prototype, "address", function () {
+    const address = {};
+    if (this._handle && this._handle.getsockname) this._handle.getsockname(address);
+    ports.add(address.port);
+  });
+  watch(net.Server.prototype, "listen", (port) => ports.add(Number(port)));
+  watch(net.Socket.prototype, "connect", (...given) => {
+    const [first] = given.flat();
+    const port = Number(typeof first === "object" ? first.port : first);
+    if (test && !(port && ports.has(port))) note("opaque", test);
+  });
+  Module.syncBuiltinESMExports();
+}
+
+// A session in the same thread answers at once.
+function ask(session, method, parameters) {
+  let answer, failure;
+  session.post(method, parameters, (error, result) => ([failure, answer] = [error, result]));
+  if (failure) throw failure;
+  return answer;
+}
+
+function connect() {
+  const session = new (require("inspector").Session)();
+  session.connect();
+  return session;
+}
+
+// Calls `visit` for each of the project's scripts that V8 holds in this thread.
+function eachScript(visit) {
+  const session = connect();
+  const scripts = [];
+  session.on("Debugger.scriptParsed", ({ params }) => scripts.push(params));
+  ask(session, "Debugger.enable");
+  for (const script of scripts) {
+    const url = script.url.replace(/\?.*/, "");
+    const file = url.startsWith("file:") || path.isAbsolute(url) ? inProject(url) : null;
+    if (file) visit(file, script, () => ask(session, "Debugger.getScriptSource", script).scriptSource);
+  }
+  session.disconnect();
+}
+
+// Where each line of a script starts, and which line of the file it was made from. Empty if that is not known.
+function lineTable(file, { sourceMapURL }, source) {
+  const text = readFileSync(path.join(root, file), "utf8").replace(/^\uFEFF/, "");
+  const encoded = /^data:.*?base64,(.*)/.exec(sourceMapURL || "");
+  const payload = encoded && parse(Buffer.from(encoded[1], "base64").toString());
+  const isOwnMap = payload && payload.sources && payload.sources.length === 1;
+  const original = isOwnMap && payload.sourcesContent && payload.sourcesContent[0];
+  const map = original && original.replace(/^\uFEFF/, "") === text && new Module.SourceMap(payload);
+  const at = source.indexOf(text);
+  if (!map && (at < 0 || source.lastIndexOf("\n", at - 1) >= 0 && at > 0)) return [];
+  const table = [];
+  let offset = 0;
+  source.split("\n").forEach((line, number) => {
+    const column = line.search(/\S/);
+    const entry = map ? map.findEntry(number, column) : { generatedLine: number, originalLine: number };
+    // A runner's wrapper shares the first line.
+    if (number && column >= 0 && entry.generatedLine === number && !line.startsWith("//", column)) {
+      table.push([offset + column, entry.originalLine]);
+    }
+    offset += line.length + 1;
+  });
+  return table;
+}
+
+// Each test file compiles the same modules again, so the workers share the tables.
+function sharedTable(file, script, source) {
+  const saved = path.join(folder, `${script.hash}.lines`);
+  try {
+    return parse(readFileSync(saved, "utf8"));
+  } catch {
+    const table = lineTable(file, script, source());
+    writeFileSync(saved, stringify(table));
+    return table;
+  }
+}
+
+// A character for each line. 0: its function was never called. 1: it was, but the line did not run. 2: it ran.
+function linesRun(table, functions) {
+  const states = new Uint8Array(table.length).fill(2);
+  const indexOf = (offset) => {
+    let [low, high] = [0, table.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (table[middle][0] < offset) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  };
+  for (const { ranges } of functions) {
+    for (const { startOffset, endOffset, count } of ranges) {
+      states.fill(count ? 2 : ranges[0].count ? 1 : 0, indexOf(startOffset), indexOf(endOffset));
+    }
+  }
+  const lines = [];
+  table.forEach(([, line], index) => (lines[line] = Math.max(lines[line] || 0, states[index])));
+  return Array.from(lines, (state) => (state === undefined ? " " : state)).join("");
+}
+
+function startCoverage() {
+  process.env.TASKGATE_CHILD = "";
+  coverage = connect();
+  ask(coverage, "Profiler.enable");
+  ask(coverage, "Profiler.startPreciseCoverage", { callCount: true, detailed: true });
+}
+
+function endTest() {
+  const counts = new Map(ask(coverage, "Profiler.takePreciseCoverage").result.map((s) => [s.scriptId, s.functions]));
+  eachScript((file, script, source) => {
+    const functions = counts.get(script.scriptId);
+    if (runner === "jest" && (script.executionContextAuxData || {}).isDefault) note("read", "", file);
+    else if (functions) note("module", test, file, linesRun(sharedTable(file, script, source), functions));
+  });
+  note("end", test, "", `${now() - since} ${Math.random()}`);
+  since = now();
+}
+
+// Jest hands each test file to its `testRunner` module.
+function watchJest() {
+  const load = Module._load;
+  Module._load = function (request) {
+    if (!/jest-(circus[\\/](build[\\/])?runner|jasmine2[\\/]build[\\/]index)\.js$/.test(request)) {
+      return load.apply(this, arguments);
+    }
+    if (!coverage) quietly(startCoverage);
+    const loaded = load.apply(this, arguments);
+    return async (...given) => {
+      test = inProject(given[4]) || "";
+      try {
+        return await (loaded.default || loaded)(...given);
+      } finally {
+        quietly(endTest);
+        test = "";
+      }
+    };
+  };
+}
+
+// For vitest_setup.mjs. Returns what to call when the file's last hook has run.
+function beginVitest(file) {
+  test = inProject(file) || "";
+  quietly(() => {
+    if (coverage) return note("opaque", test); // it may find modules that an earlier file loaded
+    eachScript((loaded) => note("read", "", loaded)); // as by a custom environment
+    startCoverage();
+  });
+  return () => quietly(endTest);
+}
+
+if (folder) {
+  watchInputs();
+  if (runner === "jest" && !isChild) watchJest();
+  if (runner === "vitest" && !isChild) process[Symbol.for("taskgate.begin")] = beginVitest;
+  const { options } = threads.workerData || {};
+  if (runner === "ava" && options && options.file) quietly(() => note("ava", "", inProject(options.file) || ""));
+  process.on("exit", () => coverage || quietly(() => eachScript((file) => note("read", test, file))));
+}

@@ -1,0 +1,248 @@
+"""What the Go and JavaScript runners share: whole test files as targets, reused while their inputs stay the same."""
+
+import re
+from abc import abstractmethod
+from dataclasses import replace
+
+from taskgate.core.files import is_under
+from taskgate.errors import CannotTell, some
+from taskgate.inject.taskgate_probe.shards import in_shard
+from taskgate.project.sides import Change, Side
+from taskgate.repo.trees import ChangedFile
+from taskgate.runners.by_tree import TreeRecords
+from taskgate.runners.input_coverage import InputCoverage
+from taskgate.runners.inputs import Observations, Span
+from taskgate.runners.ledger import Assessment, FileRecord, Ledger
+from taskgate.runners.model import (
+    EVERYTHING,
+    Coverage,
+    Recalled,
+    Request,
+    Result,
+    Results,
+    Run,
+    Runner,
+    Selection,
+    Status,
+    Targets,
+    holds_tests,
+)
+
+# Stands for a failure in a file's teardown, or an error that no test caught. It is a result only while it fails.
+OUTSIDE = "::(outside any test)"
+
+
+def outside_failure(file: str, message: str) -> Results:
+    return {file + OUTSIDE: Result(file + OUTSIDE, file, Status.FAILED, message)}
+
+
+def as_pattern(name: str) -> str:
+    """A regular expression for Go or JavaScript. `re.escape` also escapes characters for which they allow no escape."""
+    return re.sub(r"([\\.+*?()|\[\]{}^$])", r"\\\1", name)
+
+
+class InputRunner(Runner):
+    suffixes: tuple[str, ...]  # of this language's source files
+    companions: tuple[str, ...]  # the endings of its manifests, and of other languages that its builds take in
+    splits_by_file = True
+
+    def __init__(self, side: Side, root: str) -> None:
+        self.side, self.root, self.session = side, root, side.session
+        self.records = TreeRecords(self.session, self.name, root)
+        self.ledger = Ledger(self, self, side)
+        self._standing = Assessment()  # of the head, where some of its tests are reused
+
+    @abstractmethod
+    def may_concern(self, change: Change) -> bool:
+        """By the names of its files alone."""
+
+    @abstractmethod
+    def test_files(self, side: Side) -> list[str]: ...
+
+    @abstractmethod
+    def run_files(self, side: Side, files: list[str], only: Results, seen: Observations | None) -> Run:
+        """Run those of `files` that hold tests, and fill in `seen`. If `only` names tests, the others need not run."""
+
+    @abstractmethod
+    def environment(self) -> object:
+        """Differs when the toolchain does."""
+
+    @abstractmethod
+    def is_setting(self, path: str) -> bool: ...
+
+    @abstractmethod
+    def affects_all(self, file: ChangedFile) -> bool: ...
+
+    def edited_functions(self, file: ChangedFile) -> list[Span] | None:
+        return None
+
+    def built_from(self, change: Change) -> set[str]:
+        """Changed files that reach the tests through a build."""
+        return set()
+
+    def select(self, change: Change) -> Selection:
+        ledger, head = self.ledger, change.head
+        ledger.is_ignored = change.is_ignored
+        known = [each[0] for each in ledger.entries().values()]
+        if not (self.may_concern(change) or self._is_seen(change, known)):
+            return self._unreached(known)
+        self.check_ready(change)
+        entries = ledger.entries(self._conditions()) if known else {}
+        if not entries:
+            return self._whole(change, "no test's inputs are on record", None)
+        standing = ledger.standing(head, entries, is_head=True)
+        if standing.widening and not standing.holding:
+            return self._whole(change, f"{some(standing.widening)} changed", 0)
+        try:
+            files = self.test_files(head)
+        except CannotTell:  # the run will show whether the change is the cause
+            return self._whole(change, "they could not be listed", 0)
+        return self._selected(change, files, standing, entries)
+
+    def _is_seen(self, change: Change, known: list[FileRecord]) -> bool:
+        """Whether some test was seen to use a changed file."""
+        difference = self.ledger.difference(change.base.tree.id, change.head) if known else None
+        each = [self.ledger.shared(known), *map(self.ledger.inputs, known)]
+        if not change.relevant:
+            each = [replace(inputs, is_opaque=False) for inputs in each]
+        return bool(difference and any(map(difference.cause, each)))
+
+    def _unreached(self, known: list[FileRecord]) -> Selection:
+        saved = sum(entry.seconds for entry in known) if known else None
+        return Selection("traces" if known else "full", "the change does not reach it", (), (), saved_seconds=saved)
+
+    def _whole(self, change: Change, why: str, saved: float | None) -> Selection:
+        reused = self.records.reusable(change.head, EVERYTHING, self.environment()) or {}
+        targets = () if reused else EVERYTHING
+        return Selection("full", f"every test, as {why}", targets, EVERYTHING, EVERYTHING, reused, saved_seconds=saved)
+
+    def _selected(
+        self, change: Change, files: list[str], standing: Assessment, entries: dict[str, list[FileRecord]]
+    ) -> Selection:
+        ledger, every = self.ledger, [entry for each in entries.values() for entry in each]
+        holding = {file: standing.holding[file] for file in files if file in standing.holding}
+        at_base = ledger.standing(change.base, {file: [entry] for file, entry in holding.items()}, is_head=False)
+        reused = {file: entry for file, entry in holding.items() if not ledger.inputs(entry).is_opaque}
+        stale = [entries[file][0] for file in files if file in entries and file not in reused]
+        for path in standing.unseen - {path for entry in stale for path in ledger.inputs(entry).modules}:
+            if loaders := [file for file, entry in reused.items() if path in ledger.inputs(entry).modules]:
+                del reused[quickest := min(loaders, key=lambda file: reused[file].seconds)]
+                standing.causes[quickest] = path
+        targets = tuple(file for file in files if file not in reused)
+        if standing.unseen and not targets:
+            return self._whole(change, f"no test is known to use {some(sorted(standing.unseen))}", 0)
+        lost = [file.path for file in change.files if file.old and self.is_test_file(file.path)]
+        covers = {*targets, *(holding.keys() - at_base.holding.keys()), *(p for p in lost if p.endswith(self.suffixes))}
+        if not covers:
+            return self._unreached(list(reused.values()))
+        # A setting may have taken whole files out of the suite.
+        is_set_up_alike = not ledger.widening(change.head.tree.id, change.base, every, is_head=False)
+        again = self.records.reusable(change.head, targets, self.environment()) if targets else None
+        self._standing = standing
+        return Selection(
+            "traces",
+            "the tests that depend on the change",
+            () if again else targets,
+            tuple(sorted(covers)) if is_set_up_alike else EVERYTHING,
+            tuple(sorted(covers.intersection(files))),
+            ledger.results(reused) | (again or {}),
+            saved_seconds=sum(entry.seconds for entry in reused.values()),
+        )
+
+    def _conditions(self) -> str:
+        return self.records.conditions_now(self.environment())
+
+    def untracked_targets(self, side: Side) -> list[str]:
+        """What can be run and is no file of the tree, such as test files that a build makes."""
+        return []
+
+    def run(self, side: Side, request: Request) -> Run:
+        named = {target.partition("::")[0] for target in request.targets} | {t.file for t in request.tests.values()}
+        asked = [key for key in (*request.tests, *request.until) if key.endswith(OUTSIDE)]
+        is_alone = request.is_rerun and not request.targets
+        only = dict(request.tests) if is_alone and not asked else {}
+        try:
+            files = {file for file in self._files(side, named) if in_shard(file, self.session.shard)}
+            run = self._observed(side, files, only, request.is_rerun)
+            if side is self.side and not (request.is_rerun or request.is_override) and self._has_surprise(run):
+                rest = {file for file in self.test_files(side) if in_shard(file, self.session.shard)} - files
+                run, named, files = _joined(run, self._observed(side, rest, {}, False)), set(EVERYTHING), files | rest
+        except CannotTell as error:
+            return Run(doubt=error.doubt)  # the gate then finds out whether the change is the cause
+        run.in_context = not is_alone
+        self._note(side, request, run, named, files)
+        ran = set() if run.doubt or run.timed_out else files - run.load_errors.keys()
+        for key in asked:
+            if (file := key.removesuffix(OUTSIDE)) in ran and (run.results or not holds_tests(file)):
+                run.results.setdefault(key, Result(key, file, Status.PASSED))
+        return run
+
+    def _observed(self, side: Side, files: set[str], only: Results, is_rerun: bool) -> Run:
+        seen = None if is_rerun else Observations()
+        run = self.run_files(side, sorted(files), only, seen) if files else Run()
+        if seen and not run.doubt:
+            self.ledger.note(side, run, seen)
+        return run
+
+    def _has_surprise(self, run: Run) -> bool:
+        """Whether a new or edited file is still unaccounted for, now that the selected tests have run."""
+        unseen, fresh = self._standing.unseen, self.ledger.fresh(self.side).values()
+        self._standing = replace(self._standing, unseen=set())
+        shared = self.ledger.shared(fresh)
+        is_explained = all(self.ledger.was_used(path, self.side, fresh) and not shared.uses(path) for path in unseen)
+        return not (is_explained or run.doubt or run.timed_out)
+
+    def _files(self, side: Side, named: set[str]) -> set[str]:
+        files = {path for path in named if path in side.files and path.endswith(self.suffixes)}
+        if others := named - side.files.keys():
+            files |= others.intersection(self.untracked_targets(side))
+        if folders := [path for path in others if side.has(path)]:
+            files |= {file for file in self.test_files(side) if any(is_under(file, folder) for folder in folders)}
+        return files
+
+    def _note(self, side: Side, request: Request, run: Run, named: set[str], files: set[str]) -> None:
+        unsound = {**run.load_errors, **{t.file: "" for key, t in run.results.items() if key.endswith(OUTSIDE)}}
+        noted = replace(run, results=dict(run.results), load_errors=unsound)
+        self.records.note(side, request, noted, tuple(sorted(named | files if unsound else named)))
+
+    def recall(self, side: Side, targets: Targets) -> Recalled:
+        """A run on another tree serves too, if its inputs are the same here. That spares the base a run."""
+        known = self.records.recall(side, targets)
+        entries = self.ledger.entries() if known.unknown else {}
+        standing = self.ledger.standing(side, entries, is_head=False)
+        if not standing.holding or standing.unseen:
+            return known
+        try:
+            files = self.records.recall(side, tuple(self._files(side, set(known.unknown))))
+        except CannotTell:
+            return known
+        holding = {file: standing.holding[file] for file in files.unknown if file in standing.holding}
+        unknown = tuple(sorted(file for file in files.unknown if file not in holding and holds_tests(file)))
+        return replace(known, unknown=unknown, results=self.ledger.results(holding) | known.results)
+
+    def passed_earlier(self, side: Side) -> Results:
+        return self.records.passed_earlier(side)
+
+    def keep(self, side: Side) -> None:
+        if self.records.has_news(side):
+            self.records.keep(side, self.environment())
+            self.ledger.keep(side, self._conditions)
+
+    def coverage(self, change: Change, head: Results) -> Coverage:
+        return InputCoverage(self.ledger, change, head).summary(self.built_from(change))
+
+    def explain(self, change: Change, test: str) -> list[str]:
+        file = test.partition("::")[0]
+        cause = self._standing.causes.get(file)
+        return list(dict.fromkeys([cause, file])) if cause else []
+
+
+def _joined(first: Run, rest: Run) -> Run:
+    return Run(
+        first.results | rest.results,
+        first.load_errors | rest.load_errors,
+        doubt=rest.doubt,
+        timed_out=rest.timed_out,
+        widened=True,
+        wrong_checkout=first.wrong_checkout,
+    )

@@ -1,0 +1,111 @@
+"""What each package's tests depend on: what `go list` says is compiled in, and what go logs as they run."""
+
+import os
+import posixpath
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from taskgate.core.paths import is_go_code, is_go_test, may_be_go_test_data
+from taskgate.project.sides import Side
+from taskgate.repo.search import files_with
+from taskgate.runners.go.packages import SOURCES, TEST_SOURCES, GoPackage
+from taskgate.runners.inputs import NOT_RUN, RAN, Inputs, Observations
+from taskgate.runners.reach import walk
+
+# go asks for this log only for its own cache, and deletes it. Started through here, a test program writes it for us.
+_STARTER = """log=${0%/*}/$$
+pwd -P >"$log.folder"
+program=$1
+shift
+exec "$program" "-test.testlogfile=$log.log" %s "$@"
+"""
+_STARTS_A_PROCESS = ("getenv PATH", f"open {os.devnull}")  # as os/exec does, from any package
+_UNLOGGED = {"os/exec", "C"}  # what these read, go does not see
+_FEEL_COVERAGE = ("testing.CoverMode", "testing.AllocsPerRun")
+_BLOCK = re.compile(r"(?m)^(.+)/([^/]+):(\d+)\.\d+,(\d+)\.\d+ [1-9]\d* (\d+)$")
+
+
+def can_trace() -> bool:
+    return os.name == "posix" and not re.search(r"-(exec|overlay|cover)", os.environ.get("GOFLAGS", ""))
+
+
+class GoTracing:
+    def __init__(self, side: Side, packages: list[GoPackage], changed: list[str], folder: Path) -> None:
+        """The lines of the packages in which `changed` lie are measured too."""
+        self.side, self.folder, self.root = side, folder, side.root.resolve()
+        self.local = {package.path: package for package in packages if package.folder is not None}
+        self.imports = {p.path: [name.partition(" ")[0] for name in p.names("Imports")] for p in packages}
+        folders = {posixpath.dirname(path) for path in changed if is_go_code(path)}
+        if folders and files_with(side.session.repo, side.tree.id, _FEEL_COVERAGE, ["*.go"]):
+            folders = set()
+        self.measured = sorted(p.path for p in self.local.values() if p.folder in folders and p.targets)
+
+    def flags(self, measure: bool) -> list[str]:
+        starter = self.folder / "start.sh"
+        starter.write_text(_STARTER.replace("%s", '"-test.coverprofile=$log.cover"' if measure else ""))
+        return [f"-exec=/bin/sh '{starter}'", *([f"-coverpkg={','.join(self.measured)}"] if measure else [])]
+
+    def add_to(self, seen: Observations, seconds: dict[str, float]) -> None:
+        logs = {self._inner(Path(os.fsdecode(note.read_bytes()[:-1]))): note for note in self.folder.glob("*.folder")}
+        data = defaultdict(list)
+        for path in filter(may_be_go_test_data, self.side.files):
+            data[path.partition("testdata/")[0].rstrip("/")].append(path)
+        for package in (self.local[path] for path in seconds.keys() & self.local.keys()):
+            inputs = self._compiled(package)
+            inputs.reads.update(data[package.folder or ""])
+            if not package.test_files or self._add_logged(inputs, package, logs.get(package.folder)):
+                seen.files |= dict.fromkeys(package.targets, inputs)
+                seen.seconds |= dict.fromkeys(package.targets, seconds[package.path] / len(package.targets or [0]))
+        if any(inputs.is_opaque for inputs in seen.files.values()):  # a test may build and run the module's programs
+            programs = [path for path, package in self.local.items() if package.listed.get("Name") == "main"]
+            seen.by_children |= {file for package in self._closure(programs) for file in package.files(*SOURCES)}
+
+    def _closure(self, paths: list[str]) -> list[GoPackage]:
+        return [self.local[path] for path in walk(paths, self.imports) if path in self.local]
+
+    def _compiled(self, package: GoPackage) -> Inputs:
+        of_tests = package.names("TestImports", "XTestImports")
+        inputs = Inputs(reads={*package.files(*TEST_SOURCES)}, is_opaque="os/exec" in of_tests)
+        for each in self._closure([package.path, *of_tests]):
+            files = [file for file in each.files(*SOURCES) if each is package or not is_go_test(file)]
+            inputs.modules |= {file: "" for file in each.files("GoFiles", "CgoFiles") if file in self.side.files}
+            inputs.reads |= {*files} - inputs.modules.keys()
+            inputs.folders |= {each.folder or "", *map(posixpath.dirname, files)}
+            inputs.listed |= {posixpath.dirname(file) for file in each.files("EmbedFiles")} - {each.folder}
+            inputs.is_opaque |= bool(package.test_files) and not _UNLOGGED.isdisjoint(self.imports[each.path])
+        return inputs
+
+    def _add_logged(self, inputs: Inputs, package: GoPackage, note: Path | None) -> bool:
+        """Whether there is a log."""
+        lines = _text(note, ".log").split("\n")
+        current = self.root / (package.folder or "")
+        for line in lines[1:]:
+            action, _, name = line.partition(" ")
+            inputs.is_opaque |= line in _STARTS_A_PROCESS
+            if action == "chdir":
+                current = Path(name)
+            elif action in ("open", "stat"):
+                paths = {self._inner(Path(os.path.normpath(current / name))), self._inner((current / name).resolve())}
+                for path in (path for path in paths if path is not None):
+                    is_listing = action == "open" and (self.root / path).is_dir()
+                    (inputs.listed if is_listing else inputs.reads).add(path)
+        self._add_lines(inputs, _text(note, ".cover"))
+        return lines[0] == "# test log"
+
+    def _add_lines(self, inputs: Inputs, profile: str) -> None:
+        states: dict[str, dict[int, str]] = defaultdict(dict)
+        for path, name, first, last, count in _BLOCK.findall(profile):
+            lines = states[posixpath.join(self.local[path].folder or "", name) if path in self.local else ""]
+            for number in range(int(first), int(last) + 1):
+                lines[number] = max(lines.get(number, NOT_RUN), RAN if int(count) else NOT_RUN)
+        measured = {file for path in self.measured for file in self.local[path].files("GoFiles", "CgoFiles")}
+        for file in measured & inputs.modules.keys() if profile else ():
+            inputs.modules[file] = "".join(states[file].get(n, " ") for n in range(1, max(states[file], default=1) + 1))
+
+    def _inner(self, path: Path) -> str | None:
+        return "/".join(path.relative_to(self.root).parts) if path.is_relative_to(self.root) else None
+
+
+def _text(note: Path | None, suffix: str) -> str:
+    return os.fsdecode(note.with_suffix(suffix).read_bytes()) if note and note.with_suffix(suffix).exists() else ""

@@ -1,0 +1,54 @@
+"""Which functions an edit of a JavaScript or TypeScript file lies in."""
+
+from collections.abc import Iterator
+
+import tree_sitter_typescript
+from tree_sitter import Language, Node, Parser
+
+from taskgate.runners.inputs import Span
+
+_FUNCTIONS = (
+    *("function_declaration", "function_expression", "arrow_function", "method_definition"),
+    *("generator_function_declaration", "generator_function"),
+)
+# Vite and Vitest move these out of the function that they stand in.
+_HOISTED = (b"import.meta.glob", b"vi.mock", b"vi.unmock", b"vi.hoisted")
+
+
+def edited_functions(path: str, old: bytes, new: bytes) -> list[Span] | None:
+    """The innermost bodies that hold the edits, by their lines in `old`. None if any edit lies outside of one."""
+    if path.endswith((".vue", ".svelte")) or any(word in text for word in _HOISTED for text in (old, new)):
+        return None
+    is_plain_typescript = path.endswith((".ts", ".mts", ".cts"))
+    grammar = tree_sitter_typescript.language_typescript if is_plain_typescript else tree_sitter_typescript.language_tsx
+    before, after = (Parser(Language(grammar())).parse(text).root_node for text in (old, new))
+    return None if before.has_error or after.has_error else _edited(before, after)
+
+
+def _edited(old: Node, new: Node) -> list[Span] | None:
+    old_bodies, new_bodies = list(_bodies(old)), list(_bodies(new))
+    if _around(old, old_bodies) != _around(new, new_bodies):
+        return None
+    spans = []
+    for before, after in zip(old_bodies, new_bodies, strict=True):
+        if before.text != after.text:
+            spans += _edited(before, after) or [(before.start_point[0] + 1, before.end_point[0] + 1)]
+    return spans
+
+
+def _bodies(outer: Node) -> Iterator[Node]:
+    """The outermost ones. A body on one line has no line of its own to show whether it ran."""
+    pending = [outer]
+    while pending:
+        node = pending.pop()
+        body = node.child_by_field_name("body") if node.type in _FUNCTIONS else None
+        if body and body.type == "statement_block" and body.start_point[0] < body.end_point[0]:
+            yield body
+        else:
+            pending += reversed(node.named_children)
+
+
+def _around(node: Node, bodies: list[Node]) -> list[bytes]:
+    text, start = node.text or b"", node.start_byte
+    cuts = [0, *(offset - start for body in bodies for offset in body.byte_range), len(text)]
+    return [text[first:last] for first, last in zip(cuts[::2], cuts[1::2], strict=True)]

@@ -1,0 +1,115 @@
+"""Jest and Vitest reuse a pass only while all that its file was seen to load, read and run stays the same."""
+
+import json
+
+import pytest
+
+from taskgate.runners.js.functions import edited_functions
+from tests.runners.dialects import scope_after, start
+from tests.runners.test_js import IGNORE, js_test, manifest
+from tests.support import failures
+from tests.toolchains import install_js
+
+MONEY = (
+    "function rate() {\n  return 1;\n}\n\nfunction fee(rush) {\n  if (rush) {\n    return 5;\n  }\n  return 1;\n}\n\n"
+    "function unused() {\n  return 1;\n}\n"
+)
+ALL = ["."]
+
+
+def selected(repo, files):
+    """Without the one file that runs for any change."""
+    return [target for target in scope_after(repo, files) if target != "cli.test.js"]
+
+
+@pytest.fixture(params=["jest", "vitest"])
+def shop(request, repo):
+    def load(names, path):
+        is_jest = request.param == "jest"
+        return f"const {{ {names} }} = require('{path}');" if is_jest else f"import {{ {names} }} from '{path}';"
+
+    install_js(repo, request.param)
+    exports = "module.exports = { rate, fee };\n" if request.param == "jest" else "export { rate, fee };\n"
+    setup = {"setupFiles": ["./setup.js"]}
+    settings = (
+        {"jest.config.js": f"require('./limits'); module.exports = {json.dumps(setup)};"}
+        if request.param == "jest"
+        else {
+            "vitest.config.js": f"import './limits'; export default {json.dumps({'test': setup | {'globals': True}})}"
+        }
+    )
+    tests = {
+        "rate.test.js": js_test("rate()", top=load("rate", "./linked/money")),
+        "fee.test.js": js_test("fee()", top=load("fee", "./src/money")),
+        "data.test.js": js_test("readFileSync('rows.csv').length", top=load("readFileSync", "fs")),
+        "list.test.js": js_test("readdirSync('steps').length", top=load("readdirSync", "fs")),
+        "cli.test.js": js_test("spawnSync('node', ['cli.js']).status", top=load("spawnSync", "child_process")),
+    }
+    files = {"src/money.js": MONEY + exports, "rows.csv": "1", "steps/1.js": "", "cli.js": "process.exit(1);"}
+    (repo.root / "linked").symlink_to("src")
+    others = {"setup.js": "", "limits.js": "", "unread.csv": "", "src/idle.js": "", "tool.py": ""}
+    start(repo, IGNORE, manifest(request.param), settings, tests, files, others)
+    repo.run("baseline")
+    return repo
+
+
+def test_what_a_change_selects(shop):
+    money = shop.read("src/money.js")
+    assert selected(shop, {"src/money.js": money.replace("return 5", "return 6")}) == ["fee.test.js"]
+    assert selected(shop, {"src/money.js": "// outside any function\n" + money}) == ["fee.test.js", "rate.test.js"]
+    assert selected(shop, {"rows.csv": "2"}) == ["data.test.js"]
+    assert selected(shop, {"steps/2.js": ""}) == ["list.test.js"]
+    assert selected(shop, {"src/money.ts": ""}) in (["fee.test.js", "rate.test.js"], ALL)
+    assert scope_after(shop, {"src/idle.js": "1"}) == ["cli.test.js"]
+    assert scope_after(shop, {"README.md": "words"}) == []
+    assert len(scope_after(shop, {"setup.js": "1"})) == 5
+    for path, text in {"limits.js": "1", "unread.csv": "1", "src/idle.js": None}.items():
+        assert selected(shop, {path: text}) == ALL, path
+
+    # One test must still load the module, and the lines are named.
+    shop.edit("src/money.js", "unused() {\n  return 1", "unused() {\n  return 2")
+    evidence = shop.check("--quick")
+    assert (evidence["outcome"], evidence["tests_run"], evidence["tests_reused"]) == ("no_coverage", 2, 3)
+    assert evidence["uncovered_lines"] == {"src/money.js": "13"}
+    shop.edit("src/money.js", "rate() {\n  return 1", "rate() {\n  return 2")
+    assert failures(shop.check("--quick")) == {"rate.test.js::it": "broken"}
+
+
+def test_a_new_file_that_the_selected_tests_do_not_load_runs_the_rest(repo):
+    install_js(repo, "jest")
+    optional = js_test("n", top="let n = 1; try { n = require('./plugin'); } catch {}")
+    files = {"a.test.js": js_test("require('./a')"), "a.js": "module.exports = 1;", "b.test.js": optional}
+    start(repo, IGNORE, manifest("jest"), files)
+    repo.run("baseline")
+    repo.write({"a.js": "module.exports = 0 + 1;", "plugin.js": "module.exports = 2;"})
+    assert failures(repo.check("--quick")) == {"b.test.js::it": "broken"}
+
+
+def test_vitest_on_vite_6_with_a_stylesheet_inside_another(repo):
+    install_js(repo, "vitest", source="vite6")
+    files = {
+        "vitest.config.js": "export default { test: { css: true, globals: true } };",
+        "base.css": ".a { color: red }",
+        "main.css": '@import "./base.css";',
+        "a.test.js": js_test("css.includes('red')", "true", top="import css from './main.css?inline';"),
+        "b.test.js": js_test(1, top="import './base.css';"),
+    }
+    start(repo, IGNORE, manifest("vitest"), files)
+    repo.run("baseline")
+    repo.edit("base.css", "red", "blue")
+    assert failures(repo.check("--quick")) == {"a.test.js::it": "broken"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "spans"),
+    [
+        ("return 5;", "return 6;", [(5, 10)]),
+        ("return 5;", "} } sideEffect(); function other() { {", None),
+        ("fee(rush)", "fee(rush = true)", None),
+        ("return 5;", "return (;", None),
+        ("return 5;", "vi.mock('./tax');", None),
+        ("\n\nfunction fee", "\nconst cached = rate();\nfunction fee", None),
+    ],
+)
+def test_only_an_edit_inside_a_function_is_placed(old, new, spans):
+    assert edited_functions("money.ts", MONEY.encode(), MONEY.replace(old, new).encode()) == spans
