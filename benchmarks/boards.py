@@ -1,12 +1,11 @@
 """Time the board commands: against Backlog.md's own client, and on each board at 10,000 tasks and 100,000 events.
 
-Usage: python -m benchmarks.boards [--work FOLDER] [client] [KIND...]. `client` needs .ci/board-clients to have run.
+Usage: python -m benchmarks.boards [--work FOLDER] [client] [KIND...]. `client` and `beads` need .ci/board-clients.
 """
 
 import argparse
 import json
 import os
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from itertools import cycle
@@ -16,10 +15,10 @@ from statistics import median
 from benchmarks.common import ROOT, Timed, checked, git, init_repository, markdown_table, progress
 from benchmarks.hooks_at_scale import TASKGATE, log_of, write, write_task
 from taskgate.events.log import EventLog
+from tests.boards import beads_server
 
 TASKS, CLIENT_TASKS, IN_SPEC, RUNS = 10_000, 600, 50, 5
 BACKLOG = ROOT / ".tools/backlog/node_modules/.bin/backlog"
-STAND_IN = Path(".beads/bin/bd")
 STATUSES = ["To Do", "In Progress", "In Review", "Done"]
 BACKLOG_TASK = """\
 ---
@@ -127,12 +126,9 @@ def bmad(root: Path, tasks: int) -> Iterator[str]:
 
 
 def beads(root: Path, tasks: int) -> Iterator[str]:
-    """Timed with the tests' stand-in for `bd`, so the real client's own time is not in the figures."""
     issue = {"title": "Round the total once", "description": "What goes wrong. " * 20, "status": "open"}
     names = [f"shop-{number:x}" for number in range(tasks)]
     write(root / ".beads/issues.jsonl", "".join(json.dumps({"id": name, **issue}) + "\n" for name in names))
-    write(program := root / STAND_IN, f"#!{sys.executable} -IS\n{(ROOT / 'tests/boards/stand_in_bd.py').read_text()}")
-    program.chmod(0o755)
     return iter(names)
 
 
@@ -194,8 +190,15 @@ def _discarding(arguments: list[str], root: Path) -> Timed:
 
 def at_scale(root: Path, kind: str) -> list[str]:
     build(root, kind, TASKS, with_events=True)
-    if kind == "beads":
-        os.environ["PATH"] = f"{root / STAND_IN.parent}{os.pathsep}{os.environ['PATH']}"
+    if kind != "beads":
+        return _timed(root, kind)
+    with beads_server.running() as server:
+        os.environ.update(server.env, PATH=f"{beads_server.CLIENT.parent}{os.pathsep}{os.environ['PATH']}")
+        server.init(root)
+        return _timed(root, kind)
+
+
+def _timed(root: Path, kind: str) -> list[str]:
     task, lanes = json.loads(checked([*TASKGATE, "list", "--json"], root).stdout)[1]["id"], cycle(["doing", "planned"])
     commands = [["list"], ["board"], ["show", task], ["log"], ["log", "--json"], ["report", task]]
     commands += [["report", "--format", "html"]]

@@ -9,6 +9,8 @@ from taskgate.cli import USAGE, taskgate
 from taskgate.errors import TaskgateError
 from taskgate.events.log import new_event
 from taskgate.project.project import Project
+from tests.boards import beads_server
+from tests.boards.samples import BEADS
 from tests.support import Ran, Repo, require
 from tests.toolchains import TOOLS
 
@@ -69,15 +71,27 @@ def kitty(repo, monkeypatch):
     return lambda *arguments, **options: _succeeded(repo.call("spec-kitty", *arguments, env=env, **options))
 
 
+@pytest.fixture(scope="session")
+def beads_database():
+    require(beads_server.CLIENT.exists() and beads_server.SERVER, "bd with MariaDB (run .ci/board-clients)")
+    with beads_server.running() as server:
+        yield server
+
+
 @pytest.fixture
-def bd(tmp_path, monkeypatch):
-    """Puts a stand-in for Beads' client on PATH."""
-    program = tmp_path / "bin/bd"
-    program.parent.mkdir()
-    program.write_text(f"#!{sys.executable} -IS\n{Path(__file__).with_name('stand_in_bd.py').read_text()}")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}{os.pathsep}{os.environ['PATH']}")
-    return program
+def bd(repo, beads_database, monkeypatch):
+    """Makes the sample a real Beads board, and runs the real client."""
+    _client(monkeypatch, beads_server.CLIENT.parent, "bd")
+    for name, value in beads_database.env.items():
+        monkeypatch.setenv(name, value)
+    repo.write(BEADS.files)
+    beads_database.init(repo.root)
+
+    def call(*arguments):
+        return _succeeded(repo.call("bd", *arguments))
+
+    call("config", "set", "status.custom", "in_review:wip,qa")
+    return call
 
 
 def _succeeded(ran):

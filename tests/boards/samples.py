@@ -156,11 +156,9 @@ SAMPLES = {
 BEADS = Sample(
     "beads",
     {
-        ".beads/custom-statuses": "in_review:wip,qa\n",
-        ".beads/issues.jsonl": json.dumps(
-            {"id": "shop-a1", "title": "First", "status": "in_progress", "acceptance_criteria": ITEMS}
-        )
-        + '\n{"id": "shop-b2", "title": "Second", "status": "open"}\n',
+        ".beads/issues.jsonl": '{"id":"shop-a1","title":"First","status":"in_progress","acceptance_criteria":'
+        + json.dumps(ITEMS)
+        + '}\n{"id":"shop-b2","title":"Second","status":"open"}\n',
     },
     "a1",
     "shop-b2",

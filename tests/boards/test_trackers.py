@@ -1,16 +1,14 @@
-"""Task Master, BMAD and Beads."""
+"""Task Master and BMAD."""
 
 import json
 import os
 import random
 
-import pytest
-
 from taskgate.boards.jsontext import with_value
-from tests.boards.samples import BEADS, CODE, SAMPLES
+from tests.boards.samples import SAMPLES
 
 SKIP_GATE = ("--force", "--no-run")
-TASKS, EXPORT = ".taskmaster/tasks/tasks.json", ".beads/issues.jsonl"
+TASKS = ".taskmaster/tasks/tasks.json"
 
 
 def test_a_json_edit_changes_one_value():
@@ -65,33 +63,3 @@ def test_a_sprint_file_as_agents_write_it(repo):
         repo.run("move", task, "--to", "review", *SKIP_GATE)
         repo.run("move", task, "--to", status)
     assert repo.git("diff") == ""
-
-
-@pytest.mark.usefixtures("bd")
-def test_with_no_status_for_review_beads_keeps_that_lane_in_the_log(repo):
-    repo.commit({**BEADS.files, ".beads/custom-statuses": "qa"})
-    repo.run("move", "b2", "--to", "for_review", *SKIP_GATE)
-    assert repo.lanes()["Second"] == "for_review" and repo.read(EXPORT).count('"in_progress"') == 2
-    repo.call("bd", "update", "shop-b2", "--status=open")
-    assert repo.lanes()["Second"] == "planned"
-    repo.run("move", "b2", "--to", "qa")
-    assert repo.lanes()["Second"] == "qa"
-
-
-@pytest.mark.usefixtures("bd")
-def test_a_move_that_bd_refuses_leaves_no_event(repo):
-    repo.commit({EXPORT: '{"id": "shop-a1", "status": "open", "dependencies": ["shop-b2"]}\n'})
-    assert "blocked by open issues" in repo.run("move", "a1", "--to", "done", "--force", code=2).text
-    assert repo.git("status", "--porcelain") == ""
-
-
-def test_without_bd_the_export_is_listed_and_verified(repo, monkeypatch):
-    monkeypatch.setattr("shutil.which", lambda name: None)
-    repo.commit({**CODE, **BEADS.files})
-    repo.git("checkout", "-qb", "work")
-    assert "may be out of date" in repo.run("list").err
-    assert "not on PATH" in repo.run("move", "a1", "--to", "for_review", code=2).text
-    repo.edit(EXPORT, '"open"', '"closed"')
-    assert "shop-b2 entered closed with no evidence" in repo.run("verify", code=1).text
-    repo.write({EXPORT: None})
-    assert "cannot be checked" in repo.run("verify", code=1).text

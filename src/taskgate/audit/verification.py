@@ -65,7 +65,7 @@ class Verification:
         self.project, self.base = project, base
         self.step = step_since(project, [base.commit])
         self.review = self.step.review
-        self._hides_review: dict[str, bool] = {}
+        self._hides_review: dict[tuple[str, str | None], bool] = {}
 
     def notes(self) -> list[Note]:
         problems = [*self.step.problems, *self.project.board.unauditable()]
@@ -98,11 +98,9 @@ class Verification:
         """Where a file cannot show review, a task that was in review at the base looks as if it was not."""
         if arrival.lane == FOR_REVIEW or not self.review.is_gated:
             return False
-        if arrival.path not in self._hides_review:
-            board = self.project.board
-            shown = board.parse(arrival.path, board.moved(board.find(arrival.task_id), FOR_REVIEW).after)
-            self._hides_review[arrival.path] = all(task.lane != FOR_REVIEW for task in shown)
-        return self._hides_review[arrival.path]
+        if (key := (arrival.path, arrival.from_lane)) not in self._hides_review:
+            self._hides_review[key] = self.project.board.hides_review(arrival.task_id, *key)
+        return self._hides_review[key]
 
     def _never_gated(self, judged: set[str]) -> Iterator[Note]:
         """With no real base, the whole board counts, but for finished tasks that taskgate never saw."""

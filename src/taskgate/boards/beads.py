@@ -3,26 +3,27 @@
 import json
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
 from taskgate.boards import ids
+from taskgate.boards.beads_export import EXPORT, Issue, is_issue, issues_in, with_change
 from taskgate.boards.checklist import Checklist
 from taskgate.boards.markdown import outline
-from taskgate.boards.model import FOR_REVIEW, IN_PROGRESS, Board, Edit, Item, Lanes, Listing, Task
+from taskgate.boards.model import FOR_REVIEW, IN_PROGRESS, PLANNED, Board, Edit, Item, Lanes, Listing, Task
 from taskgate.config.options import BoardOptions, TaskSettings
-from taskgate.core.files import decode
-from taskgate.errors import TaskgateError
+from taskgate.core.files import write_atomic
+from taskgate.errors import TaskgateError, some
 from taskgate.events.log import Event, EventLog
 from taskgate.repo.git import Repo
 
-_EXPORT = ".beads/issues.jsonl"
 _STATUSES = ("open", "in_progress", "closed", "blocked", "deferred", "pinned", "hooked")
 _NO_CLIENT = "`bd` is not on PATH, and only it can change a Beads board. Install Beads."
+_EXPORT_IT = f"Run `bd export -o {EXPORT}`, and commit it."
 _SECONDS = 120
 _BUG, _OTHER = TaskSettings(type="bug"), TaskSettings()
-Issue = dict[str, Any]
 T = TypeVar("T")
 
 
@@ -32,7 +33,7 @@ class BeadsBoard(Board):
 
     def __init__(self, repo: Repo, options: BoardOptions) -> None:
         super().__init__(repo, options)
-        self.path, self.client = self.root / _EXPORT, shutil.which("bd")
+        self.path, self.client = self.root / EXPORT, shutil.which("bd")
 
     @classmethod
     def detect(cls, repo: Repo, options: BoardOptions) -> bool:
@@ -51,9 +52,14 @@ class BeadsBoard(Board):
         return super().lane(name)
 
     def tasks(self) -> Listing:
-        tasks = sorted(self._tasks(self._issues()), key=ids.in_id_order)
-        stale = [] if self.client else [f"`bd` is not on PATH, so this is from {_EXPORT}, which may be out of date"]
-        return Listing(self._with_lanes(tasks), stale + self.unauditable())
+        try:
+            tasks = sorted(self._tasks(self._issues()), key=ids.in_id_order)
+        except TaskgateError as error:  # as in a fresh clone, which has no database yet
+            if not (self.client and self.path.is_file()):
+                raise
+            exported = sorted(self._tasks(self._exported()), key=ids.in_id_order)
+            return Listing(exported, [f"this is from {EXPORT}, which may be out of date, as {error}"])
+        return Listing(self._with_lanes(tasks), self.unauditable() or self._out_of_date(tasks))
 
     def find(self, task_id: str) -> Task:
         """A prefix is optional, as it is to `bd`."""
@@ -72,7 +78,7 @@ class BeadsBoard(Board):
         return self.find(named[0]) if len(named) == 1 else None
 
     def parse(self, path: str, data: bytes) -> list[Task]:
-        return self._tasks(_issues_in(data)) if path == _EXPORT else []
+        return self._tasks(issues_in(data)) if path == EXPORT else []
 
     def objection(self, task: Task, lane: str) -> str | None:
         if not self.client:
@@ -82,22 +88,38 @@ class BeadsBoard(Board):
     def moved(self, task: Task, lane: str, event: Event | None = None) -> Edit:
         """With no status for review, that lane lives in our log, and the issue is in progress."""
         status = self._statuses.get(lane, "in_progress")
-        return self._by_client("close", task.id) if status == "closed" else self._update(task, f"--status={status}")
+        if status != "closed":
+            return self._by_client(task, "status", status, "update", f"--status={status}")
+        reason = (event or {}).get("reason") or self._committed(task).get("close_reason")  # reopening clears it
+        return self._by_client(task, "status", status, "close", *([f"--reason={reason}"] if reason else []))
 
     def checklist(self, task: Task) -> list[Item]:
         return self._criteria(task).items()
 
     def ticked(self, task: Task, number: int) -> Edit:
-        after = self._criteria(task).ticked(number).after
+        after = self._criteria(task).ticked(number).after.decode()
         if not self.client:
             raise TaskgateError(_NO_CLIENT)
-        return self._update(task, f"--acceptance={after.decode()}")
+        return self._by_client(task, "acceptance_criteria", after, "update", f"--acceptance={after}")
 
     def unauditable(self) -> list[str]:
-        if self.path.is_file() and not self.repo.is_ignored(_EXPORT):
+        if self.path.is_file() and not self.repo.is_ignored(EXPORT):
             return []
-        fix = f"Run `bd export -o {_EXPORT}`, and commit it."
-        return [f"{_EXPORT}: it is missing or ignored, so moves made with `bd` cannot be checked. {fix}"]
+        return [f"{EXPORT}: it is missing or ignored, so moves made with `bd` cannot be checked. {_EXPORT_IT}"]
+
+    def hides_review(self, task_id: str, path: str, lane: str | None) -> bool:
+        return lane == IN_PROGRESS
+
+    def _out_of_date(self, tasks: list[Task]) -> list[str]:
+        if not self.client:
+            return [f"`bd` is not on PATH, so this is from {EXPORT}, which may be out of date"]
+        try:
+            exported = {task.id: task.lane for task in self._tasks(self._exported())}
+        except TaskgateError as error:
+            return [str(error)]
+        if moved := [task.id for task in tasks if task.lane != exported.get(task.id, PLANNED)]:
+            return [f"{EXPORT} has another status for {some(moved)}, and `verify` sees only that. {_EXPORT_IT}"]
+        return []
 
     @cached_property
     def _statuses(self) -> dict[str, str]:
@@ -122,7 +144,6 @@ class BeadsBoard(Board):
         return [replace(t, lane=FOR_REVIEW) if t.lane == IN_PROGRESS and is_in_review(t) else t for t in tasks]
 
     def _tasks(self, issues: list[Issue]) -> list[Task]:
-        """An export also holds notes that are no issues, and issues that were deleted."""
         return [
             Task(
                 str(issue["id"]),
@@ -132,7 +153,7 @@ class BeadsBoard(Board):
                 _BUG if issue.get("issue_type") == "bug" else _OTHER,
             )
             for issue in issues
-            if "id" in issue and issue.get("_type", "issue") == "issue" and issue.get("status") != "tombstone"
+            if is_issue(issue)
         ]
 
     def _issues(self, only: str | None = None) -> list[Issue]:
@@ -141,18 +162,33 @@ class BeadsBoard(Board):
         return self._ask(list, "list", "--all", "--limit=0", *([f"--id={only}"] if only else []))
 
     def _exported(self) -> list[Issue]:
-        return _issues_in(self.path.read_bytes()) if self.path.is_file() else []
+        return issues_in(self.path.read_bytes()) if self.path.is_file() else []
 
     def _criteria(self, task: Task) -> Checklist:
         text = "".join(str(issue.get("acceptance_criteria") or "") for issue in self._issues(task.id))
         return Checklist(task, text, list(outline(text)))
 
-    def _update(self, task: Task, change: str) -> Edit:
-        return self._by_client("update", task.id, change)
+    def _committed(self, task: Task) -> Issue:
+        with suppress(TaskgateError):
+            return next((one for one in issues_in(self.repo.read("HEAD", EXPORT) or b"") if one["id"] == task.id), {})
+        return {}
 
-    def _by_client(self, *arguments: str) -> Edit:
+    def _by_client(self, task: Task, key: str, value: str, verb: str, *flags: str) -> Edit:
+        """Runs `bd`, and brings the export along: `bd` does that late or never."""
         exports = () if self.unauditable() else (self.path,)
-        return Edit(self.path, b"", b"", command=partial(self._run, *arguments), exports=exports)
+
+        def command() -> None:
+            if exports:
+                self._exported()  # if it cannot be read, stop before anything changes
+            before = next(iter(self._issues(task.id)), {})
+            self._run(verb, task.id, *flags)
+            after = next(iter(self._issues(task.id)), {})
+            if after.get(key) != value:
+                raise TaskgateError(f"`bd {verb}` did not change the {key} of {task.id}")
+            if exports and (new := with_change(old := self.path.read_bytes(), before | {key: None}, after)) != old:
+                write_atomic(self.path, new)
+
+        return Edit(self.path, b"", b"", command=command, exports=exports)
 
     def _ask(self, shape: type[T], *arguments: str) -> T:
         try:
@@ -171,16 +207,13 @@ class BeadsBoard(Board):
         except subprocess.TimeoutExpired:
             raise TaskgateError(f"`bd {arguments[0]}` did not answer within {_SECONDS} s") from None
         if done.returncode:
-            said = (done.stderr or done.stdout).decode(errors="replace").strip()
-            raise TaskgateError(f"`bd {arguments[0]}` failed: {said[-500:]}")
+            raise TaskgateError(f"`bd {arguments[0]}` failed: {_complaint(done)}")
         return done.stdout
 
 
-def _issues_in(data: bytes) -> list[Issue]:
-    issues = []
-    for number, line in enumerate(decode(data, _EXPORT).removeprefix("\ufeff").split("\n"), 1):
-        try:
-            issues += [{**json.loads(line)}] if line.strip() else []
-        except (ValueError, TypeError, RecursionError):
-            raise TaskgateError(f"{_EXPORT}: line {number} is not a JSON object") from None
-    return issues
+def _complaint(done: "subprocess.CompletedProcess[bytes]") -> str:
+    """With `--json`, an error can come as an object. Its cause stands first, and pages of advice follow."""
+    said = (done.stderr or done.stdout).decode(errors="replace").strip()
+    with suppress(ValueError, KeyError, TypeError):
+        said = str(json.loads(said)["error"])
+    return said.partition("\n\n")[0][:500]

@@ -142,6 +142,11 @@ class Board(Protocol):
         """Why the files in git may not show every move."""
         return []
 
+    def hides_review(self, task_id: str, path: str, lane: str | None) -> bool:
+        """Whether a task that this file shows in `lane` may be in review all the same."""
+        shown = self.parse(path, self.moved(self.find(task_id), FOR_REVIEW).after)
+        return all(task.lane != FOR_REVIEW for task in shown)
+
     def workplace(self, task: Task) -> Path:
         """The checkout that holds the task's code."""
         return self.repo.root
