@@ -186,3 +186,9 @@ def test_backlog_takes_a_bare_at_name(repo):
     repo.commit({**SAMPLES["backlog"].files, path: f"---\n{people}status: To Do\ntitle: a@b\n---\n"})
     repo.run("move", "3", "--to", "doing")
     assert repo.read(path) == f"---\n{people}status: In Progress\ntitle: a@b\n---\n"
+
+
+def test_a_change_with_only_a_design_is_named(repo):
+    repo.commit({"openspec/changes/tax/design.md": "# Tax\n", "openspec/changes/archive/README.md": "Old\n"})
+    [warning] = repo.run("list").err.splitlines()
+    assert "openspec/changes/tax is not listed" in warning

@@ -63,3 +63,10 @@ def test_a_sprint_file_as_agents_write_it(repo):
         repo.run("move", task, "--to", "review", *SKIP_GATE)
         repo.run("move", task, "--to", status)
     assert repo.git("diff") == ""
+
+
+def test_no_story_is_passed_over_in_silence(repo):
+    stories = "  1-1-run-retrospective: review\n  epic-1-retrospective: optional\n2-1-slipped: backlog\n"
+    repo.commit({"docs/sprint-status.yaml": f"development_status:\n{stories}"})
+    assert repo.lanes() == {"Run retrospective": "for_review"}
+    assert "2-1-slipped is not indented" in repo.run("list").err

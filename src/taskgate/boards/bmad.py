@@ -24,7 +24,8 @@ _FOLDERS = ("_bmad-output/implementation-artifacts", "_bmad-output", "docs/sprin
 _CONFIGS = ("_bmad/bmm/config.yaml", ".bmad/bmm/config.yaml")
 # Only this block is parsed. Agents write the rest, and often not as valid YAML: `story_location: {project-root}/docs`.
 _BLOCK = re.compile(r"^\ufeff?development_status[ \t]*:(.*\n?(?:[\s#].*\n?)*?)(?=^[^\s#]|\Z)", re.MULTILINE)
-_NO_STORY = re.compile(r"epic-[^-]+$|.*-retrospective$", re.IGNORECASE)
+_NO_STORY = re.compile(r"epic-[^-]+$|(?!\d+[a-z]?-\d+[a-z]?-.+-).*-retrospective$", re.IGNORECASE)
+_OUTDENTED = re.compile(r"^(\d+[a-z]?-\d+[\w.-]*)[ \t]*:", re.MULTILINE)
 _NUMBER = re.compile(r"(?i)(?:story[-_ ]?)?(\d+[a-z]?)[-.](\d+[a-z]?)(?![a-z\d])")
 _STORY_STATUS = r"""(?m)^\W*[Ss]tatus[*_]*:[*_]*[ \t]*['"]?({})(?![\w-])"""
 
@@ -60,7 +61,11 @@ class BmadBoard(StatusFileBoard):
         document = yamltext.load(blocks[0][1], self.name, text.count("\n", 0, at) + 1)
         if not isinstance(document.value or {}, dict):
             raise TaskgateError(f"{self.name}: development_status must be `story: status` lines")
-        rows, problems = [], []
+        rows = []
+        problems = [
+            f"{self.name}: {key} is not indented under development_status, so it and the lines below it are not read"
+            for key in _OUTDENTED.findall(text)
+        ]
         for key, status in (document.value or {}).items():
             if _NO_STORY.match(key):
                 continue

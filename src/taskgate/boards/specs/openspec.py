@@ -38,7 +38,8 @@ class OpenSpecBoard(SpecBoard):
         changes.sort(key=lambda task: (not task.archived, task.path.parent.name, -_FILES.index(task.path.name)))
         kept = {task.id: task for task in changes}
         open_first = sorted(tasks, key=lambda task: (task.archived, task.path.parts[:-1], task.part is not None))
-        return Listing([task for task in open_first if task.part or kept[task.id] is task], problems)
+        listed = [task for task in open_first if task.part or kept[task.id] is task]
+        return Listing(listed, problems + self._unlisted())
 
     def with_lanes(self, tasks: list[Task]) -> list[Task]:
         """A change has no box, so all its lanes are in the log until it is archived."""
@@ -75,6 +76,16 @@ class OpenSpecBoard(SpecBoard):
     def passed_over(self, path: str, data: bytes) -> list[str]:
         is_read = path.endswith(TASKS) and not _ARCHIVED.search(self.spec_of(path))
         return super().passed_over(path, data) if is_read else []
+
+    def _unlisted(self) -> list[str]:
+        """To the client, any folder is a change."""
+        return [
+            f"{at}{self.folder}/{change.name} is not listed, as it has none of {', '.join(_FILES)}"
+            for at in self.projects
+            for change in sorted((self.root / at / self.folder).glob("[!.]*/"))
+            if change.name != "archive" and not any((change / name).exists() for name in _FILES)
+            if any(path.is_file() for path in change.rglob("*.md"))
+        ]
 
     def _begun(self, change: Task) -> Task:
         """A change that nobody has moved is in progress once an item is ticked."""
