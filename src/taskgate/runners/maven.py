@@ -31,7 +31,7 @@ class MavenRunner(ToolRunner):
     def _read(self, side: Side, finished: Finished, reports: list[Path]) -> Run:
         has_crashed = "The forked VM terminated" in finished.output  # ignored too, by some versions
         if (finished.code or has_crashed) and not finished.timed_out:
-            errors = "\n".join(re.findall(r"(?m)^\[ERROR\] (\S.*)", finished.output)[:5]) or finished.tail()
+            errors = "\n".join(re.findall(r"(?m)^\[ERROR\] +(\S.*)", finished.output)[:6]) or finished.tail()
             return Run(doubt=Doubt("maven cannot build or finish the tests", "Run `mvn test` to see why.", errors))
         return super()._read(side, finished, reports)
 

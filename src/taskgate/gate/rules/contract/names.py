@@ -20,6 +20,7 @@ _DECLARED = re.compile(  # outside Python: after a keyword or a receiver, or fir
     r"(?m)(?:\b(?:class|function\*?|func|fn|def|type|const|let|var|enum|interface|struct) "
     r"|\bexports\.|^func \(.*?\) )(\w+)"
     r"|^[ \t]*(?:(?:static|async|get|set|public|private) )*(\w+)(?=[ \t]*[:=,]|\(.*\{$|[ \t]+[\w*\[].*$|$)"
+    r"|[\w>\]] (\w+)\([^;()\n]*\)(?: throws [\w, .]+)? \{"  # or after its type, as in Java
 )
 # What interpreters and compilers say of a name that is not there. Each has the name in a group.
 _NO_SUCH_NAME = re.compile(
@@ -178,7 +179,7 @@ def _stem(path: str) -> str:
 def _defined(side: Side, path: str) -> set[str]:
     text = side.text(path)
     if not (tree := path.endswith(".py") and parse_python(text)):
-        return {one or other for one, other in _DECLARED.findall(text)}
+        return {"".join(groups) for groups in _DECLARED.findall(text)}
     names = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
