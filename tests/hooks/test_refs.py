@@ -114,3 +114,12 @@ def test_a_hook_that_gets_no_refs_finds_them_or_says_so(clone):
     assert TOTAL in clone.push("--force", "origin", "work:other", code=1).text
     assert "Refused: work" in clone.call("git", "-c", "push.default=current", "push").text
     assert "nothing was checked" in clone.run("hook", "pre-push", "origin").err
+
+
+def test_uploads_go_on_after_uninstall(lfs, tmp_path):
+    lfs.run("hooks", "install")
+    commit_large_file(lfs)
+    lfs.run("hooks", "uninstall")
+    lfs.push()
+    assert uploaded(tmp_path) == ["pixels"]
+    lfs.git("lfs", "install")

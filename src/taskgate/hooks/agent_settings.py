@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import sys
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from taskgate.core.files import read_text, write_atomic
 from taskgate.errors import TaskgateError
 from taskgate.hooks.agent_paths import program_word
 from taskgate.hooks.agents import Agent
+from taskgate.report.text import warn
 
 _OURS = re.compile(r"taskgate\S* hook agent-(start|stop)\b")
 _AS_WE_WRITE = re.compile(r"""(taskgate|('[^']*'|"[^"$]*"|[^\s$~]+) -P -m taskgate) hook agent-\w+ --agent \w+""")
@@ -73,7 +75,7 @@ class AgentSettings:
 
     def uninstall(self) -> None:
         for event in filter(self._ours, self.events):
-            hooks, ours = self.values["hooks"], self._ours(event)
+            hooks, ours = self.values["hooks"], [entry for entry in self._ours(event) if not _does_more(entry)]
             for group in list(hooks[event]):
                 others = [entry for entry in _entries(group) if entry not in ours]
                 if others and others != _entries(group):
@@ -85,6 +87,8 @@ class AgentSettings:
             if not hooks:
                 del self.values["hooks"]
         self._save()
+        if any(map(self._ours, self.events)):
+            warn(f"a command of your own in {self.agent.settings} still calls taskgate. Take that part out to finish.")
 
     def _ours(self, event: str) -> list[dict[str, Any]]:
         entries = (entry for group in self.values.get("hooks", {}).get(event, []) for entry in _entries(group))
@@ -93,7 +97,7 @@ class AgentSettings:
     def _parse(self) -> dict[str, Any]:
         name = self.agent.settings
         try:
-            values = json.loads(self.text.removeprefix("\ufeff").strip() or "{}")
+            values = json.loads(self.text.removeprefix("\ufeff").strip() or "{}", object_pairs_hook=_unrepeated)
         except (ValueError, RecursionError) as error:
             hint = " Comments would be lost: take them out first." if re.search(r"(?m)(^|\s)/[/*]", self.text) else ""
             raise TaskgateError(f"{name} is not valid JSON, and was left alone: {error}.{hint}") from None
@@ -117,6 +121,19 @@ class AgentSettings:
         write_atomic(
             self.path, text.replace("\n", "\r\n" if "\r\n" in self.text else "\n").encode(errors="backslashreplace")
         )
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Saving would drop all but the last value of a repeated key."""
+    for key, times in Counter(key for key, _ in pairs).items():
+        if times > 1:
+            raise ValueError(f"the key {json.dumps(key)} is repeated")
+    return dict(pairs)
+
+
+def _does_more(entry: dict[str, Any]) -> bool:
+    """Whether the user has joined our command to others."""
+    return not _program(entry) and bool(re.search(r"[;&|\n]", str(entry["command"])))
 
 
 def _entries(group: Any) -> list[Any]:

@@ -7,15 +7,28 @@ from contextlib import suppress
 from pathlib import Path
 
 from taskgate.core.files import stage, staging_path
+from taskgate.core.store import digest
 from taskgate.errors import TaskgateError
 from taskgate.hooks import managers
 from taskgate.hooks.shared_input import Starved, starved_by
 from taskgate.hooks.state import HookState
 from taskgate.repo.git import Repo
+from taskgate.report.text import warn
 
 HOOKS = ("pre-push", "pre-commit")
 _MARK = b"Written by `taskgate hooks install`"
 _PYTHON = "taskgate.python"  # in git's settings, so that the script holds no path and can be committed
+_LFS_HOOK = b'#!/bin/sh\ngit lfs pre-push "$@"\n'  # Git LFS knows this text as its own
+
+
+def _script(hook: str) -> bytes:
+    return Path(__file__).with_name("script.sh").read_text().replace("@HOOK@", hook).encode()
+
+
+def _write_executable(path: Path, content: bytes) -> None:
+    staged = stage(path.with_name("script"), content)
+    staged.chmod(0o755)
+    os.replace(staged, path)
 
 
 def is_ours(path: Path) -> bool:
@@ -89,18 +102,32 @@ class GitHooks:
                 )
             # A copy, so that the user's hook is in force at every moment.
             os.replace(shutil.copy2(slot, staging_path(self.folder / "kept"), follow_symlinks=False), kept)
-        script = Path(__file__).with_name("script.sh").read_text().replace("@HOOK@", hook)
-        target = slot.resolve() if is_ours(slot) else slot
-        staged = stage(target.with_name("script"), script.encode())
-        staged.chmod(0o755)
-        os.replace(staged, target)
+        self._save_edits(hook)
+        _write_executable(slot.resolve() if is_ours(slot) else slot, _script(hook))
         self.repo.change_setting(_PYTHON, Path(sys.executable).as_posix())
 
     def _remove_script(self, hook: str) -> None:
         if is_ours(slot := self._slot(hook)):
+            self._save_edits(hook)
             slot.unlink()
             with suppress(FileNotFoundError):
                 os.replace(self._kept(hook), slot)
+            if hook == "pre-push" and self._has_lfs_objects and shutil.which("git-lfs") and not os.path.lexists(slot):
+                _write_executable(slot, _LFS_HOOK)  # our script did the uploading
+
+    def _save_edits(self, hook: str) -> None:
+        """The user may have added lines to our script."""
+        slot = self._slot(hook)
+        if is_ours(slot) and (text := slot.read_text(errors="replace")).encode() != _script(hook):
+            copy = shutil.copyfile(slot, self.folder / f"{hook}.saved-{digest(text)[:8]}")
+            warn(
+                f"{self._shown(slot)} was edited, or is an older version's. It is saved as {copy.name}, and lines"
+                " that were added to it no longer run."
+            )
+
+    @property
+    def _has_lfs_objects(self) -> bool:
+        return (self.repo.common_dir / "lfs" / "objects").is_dir()
 
     def _state(self, hook: str) -> HookState:
         slot, path = self._slot(hook), self.folder / hook
@@ -110,7 +137,7 @@ class GitHooks:
             after = f", after {self._kept(hook).name}" if os.access(self._kept(hook), os.X_OK) else ""
             return HookState(hook, True, f"{self._shown(slot)}{', run by pre-commit' if slot != path else ''}{after}")
         if managers.is_pre_commit_script(path) and managers.pre_commit_lists(self.repo.root, hook):
-            if hook == "pre-push" and (self.repo.common_dir / "lfs" / "objects").is_dir() and not slot.exists():
+            if hook == "pre-push" and self._has_lfs_objects and not slot.exists():
                 problem = "Git LFS could not install its hook over pre-commit's, so it uploads nothing"
                 fix = f'Put `git lfs pre-push "$@"` in an executable shell script, {self._shown(slot)}.'
                 return HookState(hook, True, "through pre-commit", problem, fix)
