@@ -58,6 +58,8 @@ class Push:
 
     def _judge(self, project: Project, update: Update, commit: str) -> bool:
         trunk = find_trunk(Branches(self.repo), commit, project.config)
+        if update.ref != f"refs/heads/{trunk}" and self.remote.has(commit, self.updates):
+            return True
         base, name = self.remote.base_for(update, commit, trunk, self.updates), short_ref(update.ref)
         since = base.commit if isinstance(base, Base) else None
         if (commit, since) in self.seen:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from taskgate.errors import Doubt, TaskgateError
-from taskgate.repo.base import Base
+from taskgate.repo.base import Base, pulled_since
 from taskgate.repo.git import Repo
 
 
@@ -41,18 +41,25 @@ class Remote:
         return self.repo.commit(f"refs/remotes/{self.name}/{branch}") if self.name else None
 
     def new_commits(self, updates: list[Update]) -> dict[Update, str]:
-        """Deletions, notes, tags of blobs and commits that the remote has are left out."""
+        """Deletions, notes, tags of blobs and commits that the remote has are left out.
+
+        A branch that moves on to such a commit stays in, since it may be the trunk.
+        """
         found = {}
         for update in updates:
             if update.source and not update.ref.startswith("refs/notes/"):
                 commit = self.repo.commit(update.source)
-                if commit and not self._has(commit, updates):
+                if commit and (self.advances(update, commit) or not self.has(commit, updates)):
                     found[update] = commit
                 elif not commit and self.repo.ask("cat-file", "-e", "--", update.source) is None:
                     raise TaskgateError(f"{update.source}, pushed to {update.ref}, is not in this repository")
         return found
 
-    def _has(self, commit: str, updates: list[Update]) -> bool:
+    def advances(self, update: Update, commit: str) -> bool:
+        is_known_branch = bool(update.old) and update.ref.startswith("refs/heads/")
+        return is_known_branch and not self.repo.is_ancestor(commit, update.old)
+
+    def has(self, commit: str, updates: list[Update]) -> bool:
         known = [*(f"^{update.old}" for update in updates if update.old), commit]
         tracked = ["--not", f"--remotes={self.name}"] if self.name else []
         query = ("rev-list", "--max-count=1", "--ignore-missing", "--stdin", *tracked)
@@ -60,6 +67,21 @@ class Remote:
 
     def base_for(self, update: Update, commit: str, trunk: str | None, updates: list[Update]) -> Base | Doubt | None:
         """None if there is nothing to compare with, as on the first push of the trunk."""
+        base = self._base(update, commit, trunk, updates)
+        if not isinstance(base, Base):
+            return base
+        # Bringing a branch to the trunk is the pusher's doing, whoever wrote it.
+        branches = f"*/{trunk}" if update.ref == f"refs/heads/{trunk}" else "*"
+        pulled = self._published_by_others(base.commit, commit, branches)
+        return base._replace(may_predate_pulls=True, pulled=pulled) if pulled else base
+
+    def _published_by_others(self, base: str, commit: str, branches: str) -> frozenset[str]:
+        repo = self.repo
+        unpublished = set(repo.git("rev-list", commit, "--not", base, f"--remotes={branches}", "--").split())
+        others = {other for stretch in pulled_since(repo, base, commit) for other in stretch.commits}
+        return frozenset(others - unpublished)
+
+    def _base(self, update: Update, commit: str, trunk: str | None, updates: list[Update]) -> Base | Doubt | None:
         repo, is_trunk = self.repo, update.ref == f"refs/heads/{trunk}"
         old = repo.commit(update.old) if update.old else None
         if is_trunk and old:
