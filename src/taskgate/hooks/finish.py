@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from taskgate.audit.noted import loosenings, note_event, noted_events
@@ -16,6 +17,7 @@ from taskgate.gate.verdict import RETIRED, Finding, Kind, Outcome
 from taskgate.hooks.guard import Answer, Guard, Watch
 from taskgate.project.project import Project
 from taskgate.project.sides import Progress
+from taskgate.repo.pulls import files_pulled
 from taskgate.report.hints import fix_hints
 from taskgate.report.terminal import failure_lines
 from taskgate.report.text import one_line
@@ -54,7 +56,8 @@ def _judge(project: Project, guard: Guard, watch: Watch, tree: str, is_pause: bo
     if project.tree(str(base.tree)).id == project.tree(tree).id:
         watch.refusals, watch.refused_a_pause, watch.passed = 0, False, tree
         return Answer()
-    request = GateRequest(base=base, block=True, excuse=_excuse_added, with_checks=False)
+    excuse = partial(_excuse_added, files_pulled(guard.repo, base))
+    request = GateRequest(base=base, block=True, excuse=excuse, with_checks=False)
     with open_gate(project, request, Progress()) as gate:
         review = review_of(gate)
         patience = max(project.config.guard.max_refusals, gate.base_context.config.guard.max_refusals)
@@ -105,8 +108,10 @@ def _pause(watch: Watch, failures: list[Finding], names: str) -> Answer:
     return Answer(refusal=(*_refusal(failures, is_last=False), "If your background work will fix this, wait for it."))
 
 
-def _excuse_added(finding: Finding) -> str | None:
-    return "did not pass at the agent's start" if finding.kind is Kind.ADDED else None
+def _excuse_added(pulled_files: set[str], finding: Finding) -> str | None:
+    """A test that may have come with a pull is left to the gate, which runs it at the pulled commits."""
+    is_agents = finding.kind is Kind.ADDED and finding.test.file not in pulled_files
+    return "did not pass at the agent's start" if is_agents else None
 
 
 def _refusal(failures: list[Finding], is_last: bool) -> list[str]:

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from taskgate.core.files import write_atomic
 from taskgate.core.store import digest
-from taskgate.errors import TaskgateError
+from taskgate.errors import TaskgateError, some
 from taskgate.repo.base import Base
 from taskgate.repo.git import Repo
 from taskgate.repo.private_objects import pin
-from taskgate.repo.provenance import reflog, tips
+from taskgate.repo.provenance import before_own_commits, branches_left, reflog, tips
 from taskgate.repo.pulls import after_pulls
 from taskgate.repo.queries import is_complete
 from taskgate.repo.working import snapshot
@@ -47,6 +47,7 @@ class Watch:
     unfinished: str | None = None  # the tree at which the agent was refused or interrupted
     given_up: tuple[str, str] | None = None  # a tree, and what the user was told of it
     told: list[str] = field(default_factory=list)  # changes of behaviour that the user has heard of
+    covered: list[str] = field(default_factory=list)  # trees that it stopped on, or that the user was told of
     recorded: list[str] = field(default_factory=list)  # what the session has done to its own gate
 
 
@@ -98,8 +99,11 @@ class Guard:
         else:
             watch.unfinished = None
             answer = judge(self, watch, tree)
+        if not answer.refusal and tree not in watch.covered:
+            watch.covered.append(tree)
+        unseen = self._other_branches(watch)
         self._save(watch)
-        return answer._replace(notice=answer.notice + self._left_behind())
+        return answer._replace(notice=answer.notice + unseen + self._left_behind())
 
     def interrupt(self) -> None:
         if watch := self.watch():
@@ -110,7 +114,8 @@ class Guard:
         if not is_complete(self.repo, watch.tree, commit):
             self._watch_from(snapshot(self.repo))
             raise TaskgateError("`git gc` has removed the tree from the session's start. It is watching from here on.")
-        return after_pulls(self.repo, Base(commit, "the agent's start", watch.tree), watch.branch, watch.tips)
+        start = Base(commit, "the agent's start", watch.tree)
+        return after_pulls(self.repo, start, watch.branch, watch.tips, watch.time)
 
     def _watch_from(self, tree: str) -> Answer:
         """Gives what to say if the session did not begin here."""
@@ -127,12 +132,21 @@ class Guard:
         return next(with_work, None) or next(iter(here), None) or self._of_new_worktree(self._watches())
 
     def _of_new_worktree(self, others: list[Watch]) -> Watch | None:
-        """A worktree that was made during a session started as its first commit."""
+        """A worktree that was made during a session started as its first commit, less the session's own commits."""
         first = next(iter(reflog(self.repo)), None) if others else None
         if first and (maker := next((other for other in others if other.time <= first.time), None)):
-            tree = str(self.repo.resolve(first.commit, "tree"))
-            return Watch(str(self.repo.root), tree, first.commit, self.repo.branch, first.time, maker.tips)
+            commit = before_own_commits(self.repo, first.commit, maker.tips)
+            tree = str(self.repo.resolve(commit, "tree"))
+            return Watch(str(self.repo.root), tree, commit, self.repo.branch, first.time, maker.tips)
         return None
+
+    def _other_branches(self, watch: Watch) -> tuple[str, ...]:
+        """Work that was committed and then switched away from is not in the tree that is judged. Named once."""
+        left = branches_left(self.repo, watch.time)
+        unseen = {name: tree for name, tree in left.items() if tree not in (watch.tree, *watch.covered)}
+        watch.covered += unseen.values()
+        told = f"taskgate: this session also committed to {some(unseen, 10)}, and that work is NOT verified."
+        return (f"{told} Switch to it and run `taskgate check`.",) if unseen else ()
 
     def _left_behind(self) -> tuple[str, ...]:
         """Somebody else may be at work in a checkout that the session has left, so it is named and not judged."""

@@ -117,7 +117,8 @@ class Pulled(NamedTuple):
 
 def pulled_since(repo: Repo, base: str, head: str, known: frozenset[str] | None = None) -> list[Pulled]:
     # Not through GitPython, which cannot list commits with SHA-256 ids.
-    log = repo.git("log", "--no-show-signature", "--format=%H%x00%P%x00%ae", f"{base}..{head}", "--").splitlines()
+    wanted = "\n".join([head, *sorted(known or ()), f"^{base}"]).encode()  # `head` may hold only a copy of a known one
+    log = repo.git("log", "--no-show-signature", "--format=%H%x00%P%x00%ae", "--stdin", stdin=wanted).splitlines()
     commits = {sha: (parents, author) for sha, parents, author in (line.split("\0") for line in log)}
     parents = {sha: commit[0].split() for sha, commit in commits.items()}
     theirs = [sha for sha, (_, author) in commits.items() if author.casefold() != repo.actor.casefold()]

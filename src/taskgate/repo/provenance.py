@@ -15,6 +15,7 @@ _MADE = re.compile(
     r"|(pull|rebase)\b.* \((pick|reword|edit|squash|fixup|continue|merge)\): "
 )
 _FETCHED_FROM = re.compile(r"(?:fetch|pull)(?: -\S+)* (\S+?)(?: |: )")
+_REWROTE = re.compile(r"commit \(amend\)|(pull|rebase)\b.* \((start|finish)\): ")
 _PUSHED = "update by push"
 
 
@@ -58,6 +59,38 @@ def from_elsewhere(repo: Repo, start: str, head: str, old_tips: list[str]) -> fr
         made |= _reach(parents, tip).difference(*(arrival for arrival in arrivals if tip not in arrival))
     own = parents.keys() - (set[str]().union(*arrivals) - made)
     return frozenset(set(repo.git("rev-list", head, f"^{start}").split()) - own)
+
+
+def rewritten_tips(repo: Repo, since: int) -> list[str]:
+    """Where a branch or a HEAD stood before each amend or rebase since that time."""
+    last, found = dict[str, str](), []
+    for move in reflog(repo, "--all"):
+        if move.time >= since and move.ref in last and _REWROTE.match(move.how):
+            found.append(last[move.ref])
+        last[move.ref] = move.commit
+    return list(dict.fromkeys(found))
+
+
+def before_own_commits(repo: Repo, commit: str, old_tips: list[str]) -> str:
+    """The newest commit on the first-parent line of `commit` that holds nothing made here since `old_tips`."""
+    new = _new_history(repo, {commit}, old_tips)
+    if not (new and old_tips):
+        return commit
+    own = new.keys() - from_elsewhere(repo, old_tips[0], commit, old_tips)
+    while new.get(commit) and own & _reach(new, commit):
+        commit = new[commit][0]
+    return commit
+
+
+def branches_left(repo: Repo, since: int) -> dict[str, str]:
+    """The branches that end in a commit made in this worktree since that time, and not in HEAD. With their trees."""
+    made = {move.commit for move in reflog(repo) if move.time >= since and _MADE.match(move.how)} - {repo.head}
+    if not (made and repo.head):
+        return {}
+    listed = repo.git(
+        "for-each-ref", "--no-merged=HEAD", "--format=%(objectname) %(refname:short) %(tree)", "refs/heads"
+    )
+    return {branch: tree for commit, branch, tree in map(str.split, listed.splitlines()) if commit in made}
 
 
 def _last_fetch(repo: Repo) -> list[str]:
