@@ -40,7 +40,7 @@ def measure(workspace: Workspace, taskgate: Path, files: int) -> tuple[dict[str,
     module = root / "src/generated/module_0.py"
     module.write_bytes(module.read_bytes().replace(b"value + 0)", b"value - 1)"))
     runs["scope"] = common.checked([taskgate, "scope"], root)
-    runs["check"] = common.timed([taskgate, "check", "--json"], root)
+    runs["check"] = common.timed([taskgate, "check", "--quick", "--json"], root)
     broken = [f"{_test_path(0)}::test_{test}" for test in range(TESTS_PER_FILE)]
     answer = read_evidence(runs["check"])
     judged = score(answer, broken)
