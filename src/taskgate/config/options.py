@@ -51,7 +51,8 @@ class ScopeOptions:
     filters: str | None = option(None, "A workflow that uses dorny/paths-filter, or a filters file.")
     catch_all: tuple[str, ...] = option(("core_misc", "e2e", "any_src"), "Path groups that contribute no tests.")
     ignore: tuple[str, ...] = option(
-        ("docs/**", "**/*.md", "**/*.rst", "LICENSE*"), "Files that need no test, unless one reads them."
+        ("docs/**", "**/*.md", "**/*.rst", "LICENSE*", "README*", "CHANGELOG*", "CHANGES*", "AUTHORS*"),
+        "Files that need no test, unless one reads them.",
     )
     routes: dict[str, tuple[str, ...]] = table(dict, "For composite groups: source folder to test roots.")
 

@@ -12,7 +12,6 @@ from typing import Any
 
 from . import marks
 from .on_import import on_import
-from .redirect import module_file
 from .tracer import Tracer, is_library, outside
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
@@ -90,9 +89,7 @@ class IOTracer:
                 self.mark(f"{marks.COMPILED}{path}:{code.co_name}")
 
     def _on_unpickle(self, module: str, name: str) -> None:
-        self.tracer.dynamically_loaded.update(
-            filter(None, [self.tracer.relative(module_file(sys.modules.get(module)) or "")])
-        )
+        self.mark(marks.UNPICKLED + name.partition(".")[0])
 
     def _watch_looks(self) -> None:
         """A look for a file raises no audit event."""

@@ -6,6 +6,7 @@ LISTED = "/"  # and a folder
 STARTED = "!"  # and a word of the command line. The process may have read anything.
 LOADED = ">"  # and a path: the import of that module began here
 COMPILED = "&"  # and `path:name`: a library read the function's bytecode, so it may run with no trace
+UNPICKLED = "^"  # and a name: pickle fetched it from some module
 PLAIN_CLASS, WATCHED_CLASS = "(", ")"  # and a name. Defining a watched one runs a metaclass or `__init_subclass__`
 FIXTURE = "="  # and its name: a module's or a class's, which tests may change for each other
 COUNTER = "+"  # and its name; like a fixture's mark, it stands among the state that tests change

@@ -39,7 +39,7 @@ OUT = Writer(PLAN["stream"])
 atexit.register(OUT.file.close)
 # Now, before any other plug-in imports the project.
 TRACING = Tracing(PLAN["root"], OUT, "" in PLAN["targets"]) if PLAN["trace"] else None
-REPEATS = Repeats(TRACING.tracer, PLAN["known_red"], *PLAN["watched"]) if TRACING and PLAN["watched"] else None
+REPEATS = Repeats(TRACING, PLAN["known_red"], *PLAN["watched"]) if TRACING and PLAN["watched"] else None
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

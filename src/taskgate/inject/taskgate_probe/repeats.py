@@ -14,7 +14,9 @@ from typing import Any
 
 import pytest
 
-from .tracer import Tracer
+from .keepers import cached_among, watch_pickling, writer_among
+from .tracer import is_library
+from .tracing import Tracing
 
 _MOST_CALLS = 300  # of one function in one test, whose callers are looked at
 Step = tuple[Any, ...]  # starts with a name for people
@@ -22,10 +24,12 @@ Step = tuple[Any, ...]  # starts with a name for people
 
 class Repeats:
     def __init__(
-        self, tracer: Tracer, red: frozenset[str], functions: dict[str, list[tuple[int, int]]], files: set[str]
+        self, tracing: Tracing, red: frozenset[str], functions: dict[str, list[tuple[int, int]]], files: set[str]
     ) -> None:
         """`functions` are ranges of lines. `red` are the tests that failed before the change."""
-        self.tracer, self.functions, self.files, self.red = tracer, functions, files, red
+        self.tracing, self.functions, self.files, self.red = tracing, functions, files, red
+        self.tracer = tracer = tracing.tracer
+        self.callers: set[CodeType] = set()  # outside the test's file: all that may have been handed a result
         self.steps: set[Step] = set()  # of the test in flight
         self.routes: set[Step] = set()  # the same, without the test's own frames and with the libraries'
         self.known_routes: set[Step] = set()
@@ -36,6 +40,7 @@ class Repeats:
         self.kept: str | None = None
         self.monitoring: Any = getattr(sys, "monitoring", None)
         tracer.on_code, tracer.on_read = self._add, self._on_read
+        watch_pickling(self._on_pickle)
         if self.monitoring:
             self.tool = next(tool for tool in (3, 5, 2, 1) if self.monitoring.get_tool(tool) is None)
             self.monitoring.use_tool_id(self.tool, "taskgate-repeats")
@@ -71,6 +76,10 @@ class Repeats:
         if path in self.files:
             self._note_callers(path, sys._getframe(1))
 
+    def _on_pickle(self) -> None:
+        if self.item and self.steps and is_library(sys._getframe(2).f_code.co_filename):
+            self.kept = self.kept or next(iter(self.steps))[0]
+
     def _note(self, step: Step) -> None:
         self.steps.add(step)
         self.routes.add(step)
@@ -78,6 +87,7 @@ class Repeats:
     def _note_call(self, frame: FrameType) -> bool:
         code = frame.f_code
         self.calls[code] = self.calls.get(code, 0) + 1
+        self.callers.add(code)
         self._note_callers(code.co_name, frame.f_back)
         return self.calls[code] < _MOST_CALLS
 
@@ -88,6 +98,8 @@ class Repeats:
             own.add((code, frame.f_lineno) if is_own else None)
             is_the_test = code.co_filename == test_file and code.co_name == getattr(self.item, "originalname", "")
             route.add(None if is_the_test else (code, is_own and frame.f_lineno))
+            if code.co_filename != test_file:
+                self.callers.add(code)
             frame = frame.f_back
         self.steps.add((name, frozenset(own)))
         self.routes.add((name, frozenset(route)))
@@ -108,7 +120,13 @@ class Repeats:
         if not self.monitoring:
             threading.settrace(self._trace)
         yield
-        self.tracer.out.send("kept", self.kept)
+        self.tracer.out.send("kept", self.kept or cached_among(self.callers) or self._writer())
+
+    def _writer(self) -> str | None:
+        if not (self.callers and (detector := self.tracing.leak_detector)):
+            return None
+        detector.look()
+        return writer_among((code for code in self.callers if self.tracer.relative(code.co_filename)), detector.changed)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Generator[None, Any, None]:
@@ -125,7 +143,7 @@ class Repeats:
             self.is_repeating = True
             self._begin(item)
             runtestprotocol(item, log=False, nextitem=nextitem)
-            self.kept = next((step[0] for step in first - self.steps), None)
+            self.kept = self.kept or next((step[0] for step in first - self.steps), None)
             self.is_repeating = False
         if is_red:  # so it filled no cache, though it may have before the change
             self.kept = self.kept or item.name

@@ -19,7 +19,7 @@ from taskgate.runners.python.selection.traces.impact import Everything, FileKind
 from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import RECORDING_SHIFT, Forgotten, Touches
 
-_FORMAT = 7
+_FORMAT = 8
 _REMEMBERED = 64
 _CONSIDERED = 3
 _MAX_RECORDINGS = 150  # past this a state is slow to use, and a fresh start is cheaper

@@ -84,6 +84,7 @@ class Users:
             if name == "pytestmark" or name.lower().startswith(("setup", "teardown", "pytest_")):
                 self.impact.whole_files.setdefault(path, why)
         self.impact.hit(self.impact.touches.marked(marks.ANY_NAME), (*why, "a doctest may use any name"))
+        self.impact.hit(self.impact.touches.marked(marks.UNPICKLED + name), (*why, f"pickle fetches {name}"))
         sources, why = self.sources, (*why, f"code uses {name}")
         users = [*sources.mentioning("globals", name, [path]), *sources.mentioning("lookups", name)]
         # Not the statement that binds it.

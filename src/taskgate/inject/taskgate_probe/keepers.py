@@ -1,0 +1,42 @@
+"""Signs that a changed function's result was stored. A second run misses those where a test clears or outgrows a cache."""
+
+from __future__ import annotations
+
+import gc
+import pickle
+from collections.abc import Callable, Iterable
+from functools import lru_cache, wraps
+from types import CodeType
+from typing import Any
+
+_CACHED = type(lru_cache(len))
+
+
+def watch_pickling(on_pickle: Callable[[], None]) -> None:
+    """Caches that lie outside the process, or pretend to, store pickles."""
+    dumps = pickle.dumps
+
+    @wraps(dumps)
+    def noting(*arguments: Any, **options: Any) -> bytes:
+        on_pickle()
+        return dumps(*arguments, **options)
+
+    pickle.dumps = noting
+
+
+def cached_among(callers: set[CodeType]) -> str | None:
+    if not callers:
+        return None
+    gc.unfreeze()  # or what was imported would not be listed
+    for wrapper in (each for each in gc.get_objects() if type(each) is _CACHED):
+        function: Any = wrapper
+        while function := getattr(function, "__dict__", {}).get("__wrapped__"):
+            if getattr(function, "__code__", None) in callers:
+                return str(function.__code__.co_name)
+    return None
+
+
+def writer_among(callers: Iterable[CodeType], changed: set[tuple[str, ...]]) -> str | None:
+    """One that names state which the tests left changed."""
+    names = {name for aliases in changed for name in aliases}
+    return next((code.co_name for code in callers if not names.isdisjoint(code.co_names)), None)
