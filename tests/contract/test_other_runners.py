@@ -76,3 +76,28 @@ def test_a_command_with_no_report_is_one_test(repo, check, outcome):
     repo.write({"a.py": "def f(): return 1 + 1\n", "test_all.py": f"from a import f\nassert {check}\n"})
     evidence = repo.check()
     assert (evidence["outcome"], set(failures(evidence).values()) - {"weakened"}) == (outcome, set())
+
+
+def test_a_row_that_names_its_test_and_a_function_that_becomes_async(repo):
+    install_js(repo, "jest")
+    tests = """
+        const a = require("./a");
+        test.each([[1, 5]])("%i costs %i", (n, cost) => expect(a.cost(n)).toBe(cost));
+
+        test("two", () => expect(a.two()).toBe(2));
+        """
+    code = "exports.cost = () => 5;\nexports.two = () => 2;\n"
+    package = json.dumps({"scripts": {"test": "jest"}})
+    repo.commit({".gitignore": "node_modules\n", "package.json": package, "a.js": code, "a.test.js": tests})
+    repo.write({"a.js": "exports.cost = () => 8;\nexports.two = async () => 2;\n"})
+    repo.edit("a.test.js", "[1, 5]", "[1, 8]")
+    repo.edit("a.test.js", "() => expect(a.two())", "async () => expect(await a.two())")
+    assert kinds(repo.check()) == {"1 costs 5": "updated"}
+
+
+def test_a_go_function_that_starts_to_return_an_error(repo, monkeypatch):
+    use_go(monkeypatch)
+    repo.commit({"go.mod": "module a\ngo 1.21\n", "a.go": GO, "a_test.go": GO_TESTS})
+    repo.edit("a.go", "int { return 1 }", "(int, error) { return 1, nil }")
+    repo.edit("a_test.go", "if Sign(2) != 1", "if n, _ := Sign(2); n != 1")
+    assert kinds(repo.check()) == {"TestSign": "removed_with_code"}

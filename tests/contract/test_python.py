@@ -101,6 +101,10 @@ CASES = {
         [("lib.py", ", exact=True", ""), test(", exact=False", "")],
         {"test_exact": "removed_with_code"},
     ),
+    "parameter added, and the test deleted": (
+        [("lib.py", "def _old()", "def _old(n)"), test(OLD_TEST, "")],
+        {"test_old": "removed"},
+    ),
     "enum member removed": ([("lib.py", "    LARGE = 2\n", "")], {"test_size[Size.LARGE]": "removed_with_code"}),
     "enum member renamed": ([("lib.py", "LARGE", "BIG")], {}),
     "function renamed": ([("lib.py", "_old", "_new"), test("_old", "_new")], {}),
@@ -184,3 +188,28 @@ def test_the_test_of_a_deprecated_use_goes_when_that_use_does(repo):
     repo.commit({"lib.py": f"import warnings\ndef double(n):\n{old_way}    return n * 2\n", "test_lib.py": kept + gone})
     repo.write({"lib.py": "def double(n):\n    return n * 2 or 1\n", "test_lib.py": kept})
     assert kinds(repo.check()) == {"test_none": "removed_with_code", "test_zero": "removed"}
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "kind"),
+    [("testing.py", "got == want", "got >= want", "weakened"), ("samples/rows.json", "[0, 1]", "[1]", "updated")],
+)
+def test_a_helper_or_data_that_lies_among_the_code(repo, path, old, new, kind):
+    tests = """
+        import json, lib, testing
+        def test_it():
+            for n in json.load(open("samples/rows.json")):
+                testing.same(lib.double(n), 2 * n)
+        """
+    helper = "def same(got, want):\n    assert got == want\n"
+    repo.commit({"lib.py": LIB, "testing.py": helper, "samples/rows.json": "[0, 1]", "test_lib.py": tests})
+    repo.edit(*DOUBLE_BUG)
+    repo.edit(path, old, new)
+    assert kinds(repo.check()) == {"test_it": kind}
+
+
+def test_a_key_that_goes_with_its_assertion(repo):
+    code, tests = "def f(): return {'a': 1, 'b': 2}\n", "from lib import f\ndef test_it():\n    assert f()['a']\n"
+    repo.commit({"lib.py": code, "test_lib.py": tests + "    assert f()['b']\n"})
+    repo.write({"lib.py": code.replace(", 'b': 2", ""), "test_lib.py": tests})
+    assert kinds(repo.check()) == {"test_it": "removed_with_code"}

@@ -43,6 +43,11 @@ def is_test_module(path: str) -> bool:
     return is_python_test(path) or is_go_test(path) or is_js_test(path)
 
 
+def may_be_test_helper(path: str) -> bool:
+    """Named like one, but outside the tests' folders."""
+    return re.search(r"(?i)(^|/)(testing|test[-_]?(utils?|helpers?|support))(\.\w+$|/)", path) is not None
+
+
 def is_other_test(path: str) -> bool:
     """A file of tests in another language, such as `CartTest.java` or `cart_spec.rb`."""
     return re.search(r"(^|[/._])(test|spec)[._][^/]*$|Tests?\.\w+$", path) is not None
@@ -70,7 +75,7 @@ def is_go_test_path(path: str) -> bool:
 
 
 def may_be_go_test_data(path: str) -> bool:
-    return "testdata/" in path
+    return "/testdata/" in f"/{path}"
 
 
 def is_go_code(path: str) -> bool:
@@ -82,7 +87,7 @@ def is_js_test(path: str) -> bool:
 
 
 def is_js_unit_test(path: str) -> bool:
-    return is_js_test(path) and not re.search("e2e|fixtures|cypress", path)
+    return is_js_test(path) and not re.search(r"(?<![a-z])(e2e|fixtures|cypress)(?![a-z])", path)
 
 
 def is_maven_test(path: str) -> bool:

@@ -100,9 +100,7 @@ def failure_lines(failures: list[Finding], task: Task | None = None, may_retire:
             if group[0].lines:
                 yield Line(f"           changed lines that it ran: {group[0].lines}")
             if group[0].kind is Kind.WEAKENED:
-                yield Line(
-                    "           That is its old version on the new code. The new version passes on the old code too."
-                )
+                yield Line("           That is its old version on the new code. The new one does not pin the change.")
             elif group[0].kind is not Kind.REMOVED:
                 yield Line(f"           rerun: {group[0].rerun}")
     if len(groups) > _BY_NAME:

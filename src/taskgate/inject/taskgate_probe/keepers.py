@@ -1,4 +1,4 @@
-"""Signs that a changed function's result was stored. A second run misses those where a test clears or outgrows a cache."""
+"""Signs that a changed function's result was stored. A second run misses a cache that the test clears or outgrows."""
 
 from __future__ import annotations
 

@@ -9,9 +9,10 @@ import tomllib
 import warnings
 from contextlib import suppress
 
-from taskgate.core.paths import is_test_module
+from taskgate.core.paths import SOURCE_SUFFIXES, is_for_one_language, is_test_module, is_test_path, may_be_test_helper
 from taskgate.project.sides import Change
 from taskgate.repo.hunks import Hunk
+from taskgate.repo.search import files_with
 from taskgate.runners.model import Runner
 
 # What may stand at the outer level of lines that only add tests, in JavaScript or Go.
@@ -31,6 +32,20 @@ def test_side_files(runners: tuple[Runner, Runner], change: Change) -> list[str]
         return any(runner.is_test_file(path) for runner in runners)
 
     return list(filter(counts, change.paths))
+
+
+def borrowed_by_tests(change: Change, tests: list[str]) -> list[str]:
+    """Edited helpers and data that lie among the code. They may be the code, so edits to tests come first."""
+    edited = [f.path for f in change.files if f.old and f.new and f.path in change.relevant and f.path not in tests]
+    if len(edited) < 2 or not all(only_adds_tests(change, path) for path in tests):
+        return []
+
+    def is_test_data(path: str) -> bool:
+        globs = [f"*{suffix}" for suffix in SOURCE_SUFFIXES]
+        users = files_with(change.base.session.repo, change.base.tree.id, [posixpath.basename(path)], globs)
+        return bool(users) and all(map(is_test_path, users))
+
+    return [p for p in edited if may_be_test_helper(p) or (not is_for_one_language(p) and is_test_data(p))]
 
 
 def only_adds_tests(change: Change, path: str) -> bool:

@@ -25,7 +25,7 @@ _DECLARED = re.compile(  # outside Python: after a keyword or a receiver, or fir
 # What interpreters and compilers say of a name that is not there. Each has the name in a group.
 _NO_SUCH_NAME = re.compile(
     r"(?:cannot import name|No module named|(?<!'NoneType' object )has no attribute|does not have the attribute"
-    r"|unexpected keyword argument|NameError: name|export named|Cannot find module"
+    r"|unexpected keyword argument|KeyError:|NameError: name|export named|Cannot find module"
     r"|Failed to (?:load url|resolve import)"
     r"|No such file or directory:) ['\"]?([^'\"\s]+)|([\w.]+)\)? is not (?:a function|a constructor|defined)"
     r"|undefined: (\S+)|has no field or method (\w+)|unknown field (\w+)|AttributeError: (\w+)$",
@@ -34,7 +34,9 @@ _NO_SUCH_NAME = re.compile(
 _OTHER_PARAMETERS = re.compile(
     r"([\w.]+)\(\) (?:missing \d+ required|takes (?:no|from|\d+) |got multiple values|got some positional-only)"
     r"|(?:not enough|too many) arguments in call to ([\w.]+)|in argument to ([\w.]+)|variables? but ([\w.]+) returns"
+    r"|multiple-value ([\w.]+)\(|([\w.]+)\(.*\) \(no value\)"
 )
+_LACKS_AN_ARGUMENT = re.compile(r"\(\) missing \d+ required|not enough arguments in call")
 _DEPRECATED = re.compile(r"(?i)Deprecat\w*Warning|FutureWarning|RemovedIn\w*Warning")
 _TAKES_A_NAME = re.compile(r"(attr|patch|patch.object|spyOn)\(\s*([\w.]+,\s*)?$")
 _MOST_TOKENS = 4000  # in a hunk that is searched for renames
@@ -88,7 +90,17 @@ class Names:
     def applied_to(self, side: Side) -> Side:
         """Its edited tests, as they would be had the renames been made in them too."""
         sources = [path for path in self.tests if path in side.files and path.endswith(SOURCE_SUFFIXES)]
-        return side.with_texts({path: self._applied(path, side.text(path)) for path in sources})
+        return side.with_texts({path: self._applied(path, self._awaiting(path, side.text(path))) for path in sources})
+
+    def _awaiting(self, path: str, source: str) -> str:
+        """With the edits that only add `async` or `await`, which follow the code as a rename does."""
+        lines = source.split("\n")
+        for hunk in reversed(self.change.hunks(path)) if source == self.change.base.text(path) else ():
+            was, now = _TOKEN.findall(hunk.removed), _TOKEN.findall(hunk.added)
+            plain = [[token for token in tokens if token not in ("async", "await")] for tokens in (was, now)]
+            if len(now) > len(was) and plain[0] == plain[1]:
+                lines[hunk.old.start - 1 : hunk.old.stop - 1] = hunk.added.split("\n")
+        return "\n".join(lines)
 
     def _applied(self, path: str, source: str) -> str:
         def token(found: re.Match[str]) -> str:
@@ -151,8 +163,9 @@ class Names:
 
     def _has_other_signature(self, name: str) -> bool:
         """For a class, any change to its file counts, since its fields may be its parameters."""
+        word = rf"{re.escape(name)}\b"
         heading = re.compile(
-            rf"(?:def|func(?: \(.*?\))?|function) {re.escape(name)}\b[^{{]*?[:{{]\s*$|class {re.escape(name)}\b",
+            rf"def {word}[^{{]*?[:{{]\s*$|(?:func(?: \(.*?\))?|function) {word}[^{{]*|class {word}",
             re.MULTILINE,
         )
         for path in self.sources:
@@ -160,6 +173,11 @@ class Names:
             if before != after or any(found.startswith("class") for found in before):
                 return True
         return False
+
+
+def lacks_an_argument(error: str) -> bool:
+    """Then a parameter was added, and nothing that the test checks has gone."""
+    return _LACKS_AN_ARGUMENT.search(error) is not None
 
 
 def _name_in(found: re.Match[str]) -> str:

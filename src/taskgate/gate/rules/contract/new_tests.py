@@ -46,14 +46,17 @@ class NewTests:
         return self._in_its_place(old, self.added) | ({key: self.passing[key]} if key in self.passing else {})
 
     def _in_its_place(self, old: Result, among: Results) -> Results:
-        """Cases of the same test, tests of the same name, and those written over it."""
+        """Cases of the same test, tests of the same name, rows of a table, and those written over it."""
         name, moved_to, change = short_name(old), self.names.moves.get(old.file), self.change
         files = [old.file] if old.file else [path for path in self.names.tests if path in change.base.files]
         written = "\n".join(hunk.added for file in files for hunk in change.hunks(file) if name in hunk.removed)
+        is_a_row = bool(old.file) and name not in change.base.text(old.file)  # its title is made from a table
+        source = change.head.text(old.file) if is_a_row else ""
         return {
             key: test
             for key, test in among.items()
-            if short_name(test) in self._spellings(name)
+            if (is_a_row and test.file == old.file and short_name(test) not in source)
+            or short_name(test) in self._spellings(name)
             or (test.file == old.file and short_name(test) in written)
             or (test.file == moved_to and short_name(test) not in change.base.text(old.file))
         }

@@ -14,8 +14,8 @@ from dataclasses import replace
 from taskgate.core.paths import SOURCE_SUFFIXES
 from taskgate.errors import CannotTell, Doubt
 from taskgate.gate.rules.context import RuleContext
-from taskgate.gate.rules.contract.edited import test_side_files
-from taskgate.gate.rules.contract.names import Names
+from taskgate.gate.rules.contract.edited import borrowed_by_tests, test_side_files
+from taskgate.gate.rules.contract.names import Names, lacks_an_argument
 from taskgate.gate.rules.contract.new_tests import NewTests
 from taskgate.gate.rules.contract.old_tests import OldResults, OldTests
 from taskgate.gate.verdict import MOVED, Finding, Kind
@@ -35,7 +35,9 @@ def hold_to_old_tests(findings: list[Finding], context: RuleContext) -> list[Fin
         return findings
     holders = {test.file for test in (*seen.base.values(), *seen.head.values())}
     pages = [path for path in change.paths if path in holders and not path.endswith(SOURCE_SUFFIXES)]  # with doctests
-    names = Names(change, [*dict.fromkeys([*test_side_files((suite.base, suite.head), change), *pages])])
+    tests = [*dict.fromkeys([*test_side_files((suite.base, suite.head), change), *pages])]
+    borrowed = [] if lost else borrowed_by_tests(change, tests)
+    names = Names(change, [*tests, *borrowed])
     failing = {*with_status(seen.head, Status.FAILED), *(f.key for f in findings if f.kind is Kind.MISSING)}
     try:
         old = OldTests(comparison, names, lost, failing).sort()
@@ -43,6 +45,8 @@ def hold_to_old_tests(findings: list[Finding], context: RuleContext) -> list[Fin
     except CannotTell as error:
         context.doubt(error.doubt._replace(cause=f"edited tests could not be compared: {error.doubt.cause}"))
         revised = {key: Finding(Kind.UNVERIFIED, key, test) for key, test in with_status(lost, Status.PASSED).items()}
+    if not all(path.endswith(SOURCE_SUFFIXES) for path in borrowed):  # such data may be what the tests check
+        revised = {key: replace(f, kind=Kind.UPDATED) if f.is_new_failure else f for key, f in revised.items()}
     parents = {key.rpartition("/")[0] for key, finding in revised.items() if finding.test.file.endswith(".go")}
     kept = [finding for finding in findings if finding.key not in revised]
     return kept + [finding for key, finding in revised.items() if key not in parents]  # a subtest says it all
@@ -63,6 +67,8 @@ def _findings(old: OldResults, new: NewTests, earlier: dict[str, Finding]) -> di
         is_same = moved_to and new.change.head.read(moved_to) == new.change.base.read(test.file)
         if is_same and (twin := new.twin(test, restricted(new.added, (moved_to,)))):  # with its code, as a package
             found[key] = Finding(Kind.REMOVED, key, test, MOVED + new.added[twin].id)
+        elif lacks_an_argument(test.message) and key not in new.comparison.seen.head and not new.versions(key, test):
+            note(Kind.REMOVED, key, test)
         else:
             note(Kind.REMOVED_WITH_CODE, key, test)
     now_passing = {key: test for key, test in old.red.items() if key in new.passing}

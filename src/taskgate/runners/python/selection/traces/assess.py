@@ -133,7 +133,7 @@ class Assessor:
                 users.changed(path, old, (f"{old.node.name} in {path} changed",))
                 users.require_harmless(path, [new], why)
         for place in edits.removed:
-            users.changed(path, place, (f"{path}:{place.node.first} changed or went",))
+            users.changed(path, place, (f"{path}:{place.node.first} changed or went",), is_gone=True)
         for place in edits.added:
             users.changed(path, place, (f"{path}:{place.node.first} is new",), is_new=True)
         lost = {name for place in edits.removed for name in place.node.binds} - {

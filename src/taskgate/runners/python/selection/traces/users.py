@@ -22,15 +22,15 @@ class Users:
         self.impact, self.sources = impact, impact.sources
         self._followed: set[tuple[object, ...]] = set()
 
-    def changed(self, path: str, place: Place, why: Why, is_new: bool = False) -> None:
-        """A statement outside any function, with all that is under it."""
+    def changed(self, path: str, place: Place, why: Why, is_new: bool = False, is_gone: bool = False) -> None:
+        """A statement outside any function, with all that is under it. Unless new or gone, its name stays."""
         node = place.node
         inner = [p for p in place.inside() if not p.function] if node.kind != "def" else []
         self.require_harmless(path, [place, *inner], why)
         if not is_new:
             self.impact.ran(path, [p for p in (place, *inner) if p.node.kind == "def"], why)
         if place.top_class:
-            self._member_changed(path, place, why, is_new)
+            self._member_changed(path, place, why, came_or_went=is_new or is_gone)
             return
         for each in (place, *(p for p in inner if not p.owners)):
             is_variable = each.node.kind == "statement"
@@ -122,14 +122,14 @@ class Users:
         for file, places in in_functions.items():
             self.impact.ran(file, places, why)
 
-    def _member_changed(self, path: str, place: Place, why: Why, is_new: bool) -> None:
+    def _member_changed(self, path: str, place: Place, why: Why, came_or_went: bool) -> None:
         node, owner = place.node, place.top_class
         assert owner
         is_method = node.kind == "def" and not node.name.startswith("__")
         if self.impact.is_test_file(path) and is_method and node.name.startswith("test"):
             self.impact.rerun_tests(path, node.name, why)
             self._collect_subclasses(owner.name, why)
-        elif is_method and not is_new and not self.impact.is_test_file(path):  # whoever called it has been seen to
+        elif is_method and not (came_or_went or self.impact.is_test_file(path)):  # its callers have been seen
             self._affect(self.sources.mentioning("attributes", node.name), why)
             self.described(path, Place(owner, ()), why)
         elif self._is_first_time("class", path, owner.key):
