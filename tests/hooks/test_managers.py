@@ -54,8 +54,13 @@ def shows_the_whole_contract(clone, tmp_path):
     """From a linked worktree, whose tests use git and insist on the project's environment."""
     clone.git("worktree", "add", "-q", "-b", "good", tmp_path / "linked")
     linked = Clone(tmp_path / "linked")
-    prefix = os.environ["VIRTUAL_ENV"]
-    insists = f"import os, sys\n\ndef test_env():\n    assert sys.prefix == os.environ['VIRTUAL_ENV'] == {prefix!r}\n"
+    name = Path(os.environ["VIRTUAL_ENV"]).name  # a checkout gets a copy of it, under the same name
+    insists = f"""
+        import os, sys
+
+        def test_env():
+            assert sys.prefix == os.environ["VIRTUAL_ENV"] and os.path.basename(sys.prefix) == {name!r}
+        """
     linked.write({"tests/test_git.py": GIT_TEST, "tests/test_env.py": insists})
     linked.set_status("for_review")
     assert "taskgate move T1" in linked.call("git", "commit", "-qam", "by hand").text
