@@ -1,6 +1,6 @@
 """`[checks.commands]`: a linter, a type checker or the like, held against a change only if it passed at the base."""
 
-from functools import cached_property, partial
+from functools import partial
 
 from taskgate.checks.model import Check, Work
 from taskgate.checks.result import CheckStatus, Report
@@ -20,16 +20,11 @@ class Commands:
     def checks(self, commands: dict[str, str]) -> dict[str, Check]:
         return {name: partial(self._check, name, line) for name, line in commands.items()}
 
-    @cached_property
-    def _checkout(self) -> Side:
-        """Never the working tree, since such tools write: a build, a migration, a reformatted file."""
-        return self.head.elsewhere() if self.head.in_place else self.head
-
     def _check(self, name: str, line: str, work: Work) -> Report | None:
         is_another_shards = work.shard is not None and work.shard[0] > 1
         if work.result.verdict.outcome is Outcome.SKIPPED or is_another_shards or not work.change().files:
             return None
-        now = _run(self._checkout, name, line)
+        now = _run(self.head, name, line)
         if not now.code:
             return Report(CheckStatus.PASSED)
         output = now.tail(_OUTPUT_LINES)
@@ -45,11 +40,12 @@ class Commands:
         return Report(CheckStatus.FAILED, [finding], "Run it, and fix what it reports.", output)
 
 
-def _run(side: Side, name: str, line: str) -> Finished:
+def _run(original: Side, name: str, line: str) -> Finished:
+    """Such tools write: a build, a migration, a reformatted file. Neither the user nor the next one may see that."""
     from taskgate.runners.command import tool_environment
 
-    side.session.progress.stage(f"running the check {name} at the {side.name}")
-    with scratch_folder() as scratch:
+    original.session.progress.stage(f"running the check {name} at the {original.name}")
+    with original.afresh() as side, scratch_folder() as scratch:
         finished = side.session.run(side, line, "", tool_environment(side, scratch))
     if finished.timed_out:
         raise CannotTell(f"the check {name} did not finish in time", "Raise review.timeout.")

@@ -67,7 +67,7 @@ class Preparation:
         session.progress.stage(f"running review.setup_command for the {side.name}")
         env = tool_environment(side, self._servers.enter_context(scratch_folder()))
         running = self._servers.enter_context(session.start(side, command, "", env))
-        session.resources.callback(self._servers.close)  # so that they end before the checkout is cleared
+        side.resources.callback(self._servers.close)  # so that they end before the checkout is cleared
         finished = session.wait(side, running, lambda: None, keep_children=True)
         if not finished.code:
             return None

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -139,6 +139,7 @@ class Side:
         self.in_place = in_place  # the user's working tree holds exactly this
         self.withheld: frozenset[str] = frozenset()  # ignored files that its checkout goes without
         self.needs_large_files = True
+        self._own_resources: ExitStack | None = None
 
     def with_files_of(self, other: "Side", paths: Collection[str], name: str) -> "Side":
         """This tree with the other's version of some files, and the other's configuration."""
@@ -159,6 +160,18 @@ class Side:
         side.withheld = frozenset(without)
         return side
 
+    @contextmanager
+    def afresh(self) -> "Iterator[Side]":
+        """The same tree in a checkout that nothing has written in, and that is given back straight afterwards."""
+        side = self.elsewhere()
+        with ExitStack() as side._own_resources:
+            yield side
+
+    @property
+    def resources(self) -> ExitStack:
+        """What holds its checkout."""
+        return self._own_resources or self.session.resources
+
     @property
     def root(self) -> Path:
         """The folder to run in. Asking for it makes a checkout, if one is needed."""
@@ -170,7 +183,7 @@ class Side:
 
         session, links = self.session, [path for path, entry in self.files.items() if entry.mode == trees.SYMLINK]
         limit = self.config.review.copy_limit * MEGABYTE
-        made = Checkout(session.repo, self.tree.whole, session.ignored, session.resources, limit, self.withheld)
+        made = Checkout(session.repo, self.tree.whole, session.ignored, self.resources, limit, self.withheld)
         made.fill(self.commit, links)
         return made
 
