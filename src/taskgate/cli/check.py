@@ -1,4 +1,5 @@
 import re
+from codecs import BOM_UTF8
 from contextlib import closing
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import click
 from taskgate.boards.model import Task
 from taskgate.cli import common
 from taskgate.core.store import Store
-from taskgate.errors import REFUSED
+from taskgate.errors import REFUSED, TaskgateError
 from taskgate.events.log import Event
 from taskgate.gate.result import GateRequest
 from taskgate.gate.shards import ShardStore
@@ -59,6 +60,8 @@ def command(
         raise click.UsageError("give --json or --format markdown, not both")
     if full and quick:
         raise click.UsageError("--full and --quick exclude each other")
+    if junit:
+        _remove_earlier_report(junit)
     project, task = common.open_task(task_id)
     given = common.find_base(project, base)
     request = GateRequest(
@@ -85,6 +88,14 @@ def command(
     if form == "markdown" or junit or in_github_actions():
         _publish(project, review, event, form, junit, is_stdout_taken)
     return REFUSED if review.decision.refused else 0
+
+
+def _remove_earlier_report(path: Path) -> None:
+    """If this run stops on an error, CI must not publish the last one's passes."""
+    if path.is_file() and (data := path.read_bytes()):
+        if not re.search(rb"<testsuites?[\s/>]", data) or not data.lstrip(BOM_UTF8).lstrip().startswith(b"<"):
+            raise TaskgateError(f"--junit would replace {path}, which is not a JUnit report. Name another file.")
+        path.resolve().unlink()
 
 
 def _publish(project: Project, review: Review, event: Event, form: str, junit: Path | None, err: bool) -> None:

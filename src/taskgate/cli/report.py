@@ -7,6 +7,7 @@ from taskgate.boards.ids import choose
 from taskgate.boards.model import FOR_REVIEW, Listing, Task
 from taskgate.cli.common import branches_option, find_task, optional_task, read_board, write_output
 from taskgate.core.store import Store
+from taskgate.errors import TaskgateError
 from taskgate.project.project import Project
 from taskgate.report import markdown
 from taskgate.report.task_report import task_report
@@ -30,6 +31,8 @@ _TASKS_IN_DETAIL = 200
 def command(task_id: str | None, form: str | None, output: Path | None, branches: bool) -> None:
     """With no ID it is the branch's task, else the whole board."""
     project = Project()
+    if output and _holds_records(project, output):
+        raise TaskgateError(f"--output would replace {output}, which holds tasks or events. Name another file.")
     is_html = form == "html" if form else output is not None and output.suffix.lower() in (".html", ".htm")
     task = None if branches else find_task(project, task_id)
     listing, elsewhere = read_board(project, branches) if is_html or not task else (Listing([], []), {})
@@ -41,6 +44,15 @@ def command(task_id: str | None, form: str | None, output: Path | None, branches
         click.echo(data, nl=False)
     else:
         write_output(output, data)
+
+
+def _holds_records(project: Project, path: Path) -> bool:
+    real = path.resolve()
+    if not real.is_file():
+        return False
+    return real.parent == project.log.folder.resolve() or any(
+        task.path.resolve() == real for task in project.board.tasks().tasks
+    )
 
 
 def _markdown(statuses: TaskStatus, listing: Listing, task: Task | None) -> str:
