@@ -35,13 +35,13 @@ def task_beneath(project: Project, branches: Branches, task_id: str, head: str, 
         shared = repo.merge_base(head, *branches.tips[name]) if other not in (None, task_id) else None
         if not (other and shared and repo.is_ancestor(fork, shared)):
             continue
-        logged = _logged_between(project, fork, shared)
+        logged = logged_between(project, fork, shared)
         if other in logged and task_id not in logged:
             found[shared] = other
         elif start and began and repo.is_ancestor(began, shared) and _started_before(project, other, start):
             found[began] = other
     if began and repo.is_ancestor(fork, began):  # the other branch may be gone, but its evidence is for this very code
-        others = sorted(_logged_between(project, fork, began) - {task_id})
+        others = sorted(logged_between(project, fork, began) - {task_id})
         if judged := [other for other in others if _was_judged(project, other, project.tree(began).id)]:
             found[began] = judged[0]
     if not found:
@@ -67,7 +67,8 @@ def _started_before(project: Project, task_id: str, later: Event) -> bool:
     return start is not None and start["at"] < later["at"] and start.get("commit") != later.get("commit")
 
 
-def _logged_between(project: Project, old: str, new: str) -> set[str]:
+def logged_between(project: Project, old: str, new: str) -> set[str]:
+    """The tasks whose events differ."""
     paths = (file.path for file in diff(project.repo, old, new) if file.path.startswith(f"{FOLDER}/events/"))
     return {unquote(PurePosixPath(path).stem) for path in paths}
 

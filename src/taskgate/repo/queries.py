@@ -57,6 +57,10 @@ def first_parents(repo: Repo, *revisions: str, limit: int = -1) -> list[str]:
     return repo.git("rev-list", "--first-parent", f"--max-count={limit}", *revisions, "--").split()
 
 
+def parents(repo: Repo, commit: str) -> list[str]:
+    return repo.git("rev-parse", f"{commit}^@").split()
+
+
 def commit_that_brought(repo: Repo, tip: str, text: str, path: str) -> str | None:
     """The commit or merge with which `text` came into a file, on the branch that ends at `tip`."""
     options = ("--no-show-signature", "--first-parent", "-m", "--no-patch", "--no-textconv", "--format=%H")

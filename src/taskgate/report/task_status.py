@@ -57,14 +57,16 @@ class Card(NamedTuple):
     @property
     def marks(self) -> list[str]:
         event, evidence = self.event or {}, self.evidence
-        checks = evidence["checks"].values() if isinstance(evidence.get("checks"), dict) else ()
+        found = evidence["checks"].values() if isinstance(evidence.get("checks"), dict) else ()
+        checks = [(check.get("status"), check.get("level")) for check in found if isinstance(check, dict)]
         marks = {
             "behaviour changed": listed(evidence, "behaviour_changes"),
             "tests retired": listed(evidence, "retired_nodeids"),
             "settings eased": listed(evidence, "config_differences"),
             "refused": event.get("kind") == "refused",
             "one step": "item" in event,  # a tick lets tests for later items fail
-            "check failed": any(isinstance(check, dict) and check.get("status") == "failed" for check in checks),
+            "check failed": any(status == "failed" for status, _ in checks),
+            "check unverified": ("unverified", "block") in checks,
             "forced": self.forced,
             "outdated": self.outdated,
         }
@@ -87,9 +89,10 @@ class TaskStatus:
         return self.elsewhere[task.id].log if task.id in self.elsewhere else self.project.log
 
     def card(self, task: Task) -> Card:
-        latest, forced = None, False
+        latest, forced, closed_outdated = None, False, False
         for event in self.log_of(task).newest(task.id, b'"pre_review_gate"', b"true"):
             forced = forced or event.get("force") is True
+            closed_outdated = closed_outdated or event.get("outdated") is True
             if evidence_of(event):
                 latest = latest or event
                 if event["kind"] == "move":
@@ -97,7 +100,7 @@ class TaskStatus:
         card = Card(task, latest, forced, branch=self.elsewhere[task.id].ref if task.id in self.elsewhere else None)
         # The code moves on after a task is closed, and that says nothing about the task.
         is_open = task.lane not in _CLOSED and task.lane != self.project.board.lanes.of(DONE)
-        return self._against_the_code(card, latest) if latest and is_open else card
+        return self._against_the_code(card, latest) if latest and is_open else card._replace(outdated=closed_outdated)
 
     def _against_the_code(self, card: Card, latest: Event) -> Card:
         from taskgate.audit.freshness import Standing

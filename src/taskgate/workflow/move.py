@@ -59,7 +59,8 @@ def move_task(
             review = review_of(gate)
         metadata = {"pre_review_gate": evidence(review, project.repo.root)}
     refused = (objection is not None and not force) or (review is not None and review.decision.refused)
-    warnings = list(filter(None, [outdated_evidence(project, task)])) if lane in _ACCEPTED and not refused else []
+    outdated = outdated_evidence(project, task) if lane in _ACCEPTED and not refused else None
+    warnings = [outdated] if outdated else []
     sent_back = send_back_of(project, task) if review and not refused else None
     if sent_back and sent_back.is_unanswered_by(metadata["pre_review_gate"]):
         warnings.append(f"the code has not changed since {task.id} was sent back {sent_back}")
@@ -77,6 +78,8 @@ def move_task(
         items = project.board.checklist(now) if lane in (IN_PROGRESS, FOR_REVIEW) else []
         if unticked := [project.secrets.mask(item.title) for item in items if not item.ticked]:
             fields["unticked"] = unticked  # so that a later gate can tell if one was deleted
+        if outdated and last_evidence(project, task.id):
+            fields["outdated"] = True  # once the task is closed, its code can no longer show this
         event = new_event(project.repo, "refused" if refused else "move", task.id, **fields)
         edit = None if refused or now.lane == lane else project.board.moved(now, lane, event)
         project.journal.record(event, edit)
