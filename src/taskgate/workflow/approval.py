@@ -8,6 +8,7 @@ from functools import cached_property
 
 from taskgate.audit.arrivals import LOGS
 from taskgate.audit.consent import APPROVAL, LISTS, RETIREMENT, SETTING, Bypass, bypasses_in
+from taskgate.audit.freshness import Freshness, Standing
 from taskgate.audit.noted import noted_events
 from taskgate.audit.removals import deleted_items, removed_hooks
 from taskgate.audit.trailers import retirement_of, retiring_commits
@@ -16,15 +17,19 @@ from taskgate.boards.model import Task
 from taskgate.config.differences import differences, eased_terms, granted
 from taskgate.config.options import Config
 from taskgate.config.read import config_at
+from taskgate.core import globs
 from taskgate.core.shell import shell_words
 from taskgate.core.store import digest
 from taskgate.errors import TaskgateError, some
 from taskgate.events.log import Event, evidence_of, in_order, parse_log
+from taskgate.gate.verdict import Outcome
 from taskgate.project.project import Project
 from taskgate.repo.board_history import Blobs, contents
 from taskgate.repo.queries import authors
 from taskgate.repo.trees import Tree, change_id, diff
 from taskgate.workflow.evidence import local_places
+
+_PASSED = (Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE)
 
 
 class Bypasses:
@@ -43,7 +48,8 @@ class Bypasses:
 
     @cached_property
     def present(self) -> list[Bypass]:
-        return [*recorded(self.events), *self._in_the_change(), *self._in_trailers()]
+        in_change, trailers = list(self._in_the_change()), list(self._in_trailers())
+        return [*recorded(self.events), *in_change, *trailers, *self._open_ended(in_change, trailers)]
 
     def of_task(self, task: Task) -> list[Bypass]:
         """Its own, however old, and those of the change that are no task's."""
@@ -99,6 +105,46 @@ class Bypasses:
             for entry in commit.values:
                 text = self.project.secrets.mask(entry)
                 yield Bypass(digest(RETIREMENT, entry), RETIREMENT, text, None, commit.author, agent, True)
+
+    def _open_ended(self, in_change: list[Bypass], trailers: list[Bypass]) -> Iterator[Bypass]:
+        """A glob or a folder lets any test in it go. With no gate to name them, consent holds only for this code."""
+        declared = [(trailer, trailer.text.split(", ")) for trailer in trailers]
+        for task in self.project.tasks_touched(self.project.tree(self.base), self.tree):
+            entries = [self.project.secrets.mask(entry) for entry in task.settings.retires_tests]
+            said = f"{task.id}: retires_tests "
+            declared += [(bypass, entries) for bypass in in_change if bypass.text.startswith(said)]
+        for source, entries in declared:
+            # Whoever approved a file's name while it still held tests has not approved the loss of them all.
+            for path in (entry for entry in entries if "::" not in entry and self._is_deleted(entry)):
+                yield source._replace(key=digest(source.key, path), kind=RETIREMENT, text=f"every test in {path}")
+            if (wide := list(filter(self._is_wide, entries))) and not self._was_judged:
+                text = f"any test in {', '.join(wide)}, in code for which no gate has listed them"
+                yield source._replace(key=digest(source.key, self.change_id), kind=RETIREMENT, text=text)
+
+    def _is_wide(self, entry: str) -> bool:
+        """Whether it could come to name more tests than it does now."""
+        if "::" in entry:
+            return "*" in entry or "?" in entry
+        return globs.is_glob(entry) or self._has(self.tree.id, entry)
+
+    def _is_deleted(self, path: str) -> bool:
+        return self._has(self.base, path) and not self._has(self.tree.id, path)
+
+    def _has(self, revision: str, path: str) -> bool:
+        return self.repo.objects.get(f"{revision}:{globs.clean_path(path)}") is not None
+
+    @cached_property
+    def _was_judged(self) -> bool:
+        """Whether the tasks' last gates, whose retired tests each need approval, ran on this very code."""
+        gates = {e.get("task_id"): e for e in self.events if e["kind"] == "move" and evidence_of(e)}.values()
+        if any((evidence_of(event) or {}).get("outcome") not in _PASSED for event in gates):
+            return False
+        branch = self.repo.branch if self.commit == self.repo.head else None
+        place = Freshness(self.project, self.commit, self.tree.id, branch, self.base)
+        if any((evidence_of(event) or {}).get("change_id") == self.change_id for event in gates):
+            return True
+        standings = set(map(place.standing, gates))
+        return Standing.CURRENT in standings and Standing.OUTDATED not in standings
 
     def _eased(self, tree: Tree) -> dict[str, tuple[str, str | None]]:
         """Each as a line, with its kind and its task."""
