@@ -13,6 +13,8 @@ const { TASKGATE_TRACE: folder, TASKGATE_ROOT: root, TASKGATE_RUNNER: runner } =
 const CHILD = "(child)"; // stands for the test file in a process that some test started
 const inPackage = (names) => new RegExp(`[\\\\/]node_modules[\\\\/](${names})[\\\\/]`);
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^@\\/][^\\/]*/;
+// A source map may place a comment on the last line of the function before it.
+const COMMENT = /^\s*(\/\/|\/\*(?!.*\*\/\s*\S))/;
 const RUNNER = inPackage("jest(-[a-z0-9-]+)?|@jest|vite|vite-node|vitest|@vitest|tinypool|esbuild|source-map-support");
 const POOL = inPackage("tinypool|vitest");
 const CRAWLER = inPackage("jest-haste-map");
@@ -212,7 +214,7 @@ function lineTable(file, { sourceMapURL }, source) {
     const column = line.search(/\S/);
     const entry = map ? map.findEntry(number, column) : { generatedLine: number, originalLine: number };
     // A runner's wrapper shares the first line.
-    if (number && column >= 0 && entry.generatedLine === number && !line.startsWith("//", column)) {
+    if (number && column >= 0 && entry.generatedLine === number && !COMMENT.test(line)) {
       table.push([offset + column, entry.originalLine]);
     }
     offset += line.length + 1;
