@@ -173,3 +173,10 @@ def test_a_sample_that_is_passed_over_is_named(shop):
     reason = shop.check()["reason"]
     assert reason.startswith("the tests in examples/blog are passed over")
     assert reason in shop.run("doctor").out
+
+
+def test_a_suite_in_another_language_need_not_be_installed(repo):
+    javascript = {"package.json": '{"scripts": {"test": "jest"}}', "a.test.js": 'test("a", () => {});\n'}
+    repo.commit(javascript | {"a.py": "def f(): return 1\n", "test_a.py": "import a\ndef test_f(): assert a.f()\n"})
+    repo.edit("a.py", "1", "2")
+    assert repo.check()["outcome"] == "no_new_failures"

@@ -1,6 +1,7 @@
 """Selecting tests is a risk, so it is taken only for a saving that is known and worth it."""
 
 from taskgate.core.store import Record
+from taskgate.errors import CannotTell
 from taskgate.project.sides import Change, Side
 from taskgate.runners.model import EVERYTHING, Runner, Selection
 
@@ -12,7 +13,7 @@ MISSES = Record[list[str]]("misses").at()  # failures that a whole run found, an
 def why_whole(runner: Runner, selection: Selection, change: Change, has_groups: bool) -> str | None:
     """None if the selection stands."""
     head, saved = change.head, selection.saved_seconds
-    is_concerned = selection.covers or any(map(runner.owns, change.relevant))
+    is_concerned = selection.covers or (any(map(runner.owns, change.relevant)) and _can_run(runner, change))
     if not is_concerned or (selection.targets == EVERYTHING and not selection.reused):
         return None
     if is_too_slow(runner, head) or (selection.reused and has_run_whole(runner, head)):
@@ -21,6 +22,15 @@ def why_whole(runner: Runner, selection: Selection, change: Change, has_groups: 
         return None if has_groups else "there is no record to select by"
     limit = max(side.config.review.run_all_under for side in (change.base, head))
     return f"selecting would save only {saved:.1f} s" if saved < limit and not head.session.quick else None
+
+
+def _can_run(runner: Runner, change: Change) -> bool:
+    """A suite that the change does not reach, as when it is in another language, need not be installed."""
+    try:
+        runner.check_ready(change)
+    except CannotTell:
+        return False
+    return True
 
 
 def has_run_whole(runner: Runner, side: Side) -> bool:
