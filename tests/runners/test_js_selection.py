@@ -75,6 +75,13 @@ def test_what_a_change_selects(shop):
     assert failures(shop.check("--quick")) == {"rate.test.js::it": "broken"}
 
 
+def test_a_run_at_the_base_leaves_selection_as_narrow(shop):
+    money = shop.read("src/money.js")
+    shop.edit("src/money.js", "rate() {\n  return 1", "rate() {\n  return 2")
+    assert failures(shop.check("--quick")) == {"rate.test.js::it": "broken"}
+    assert selected(shop, {"src/money.js": money.replace("return 5", "return 6")}) == ["fee.test.js"]
+
+
 def test_a_new_file_that_the_selected_tests_do_not_load_runs_the_rest(repo):
     install_js(repo, "jest")
     optional = js_test("n", top="let n = 1; try { n = require('./plugin'); } catch {}")

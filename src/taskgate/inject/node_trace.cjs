@@ -88,9 +88,12 @@ function realFolder(link) {
 function caller() {
   const { prepareStackTrace, stackTraceLimit } = Error;
   Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 12 });
-  const files = new Error().stack.map((frame) => frame.getFileName());
+  const { stack } = new Error();
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  return files.find((file) => file && file !== __filename && !RELAY.test(file)) || "";
+  // V8 gives no frames while it is formatting another stack, as when a source map is read for an error.
+  const files = Array.isArray(stack) ? stack.map((frame) => frame.getFileName()) : [];
+  // In a checkout, connections.cjs stands between the caller and us.
+  return files.find((file) => file && path.dirname(file) !== __dirname && !RELAY.test(file)) || "";
 }
 
 // Jest gives each test file modules of its own. What was loaded outside of that, such as a compiler, serves them all.
