@@ -120,3 +120,16 @@ def test_vitest_on_vite_6_with_a_stylesheet_inside_another(repo):
 )
 def test_only_an_edit_inside_a_function_is_placed(old, new, spans):
     assert edited_functions("money.ts", MONEY.encode(), MONEY.replace(old, new).encode()) == spans
+
+
+@pytest.mark.parametrize(
+    ("code", "spans"),
+    [
+        ("function make() { n += 0; return () => {\n  return 5;\n}; }", None),
+        ("function make() { n += 0;\n  function inner() {\n    return 5;\n  } }", None),
+        ("function make() { n += 5; return () => {\n  return 0;\n}; }", [(1, 3)]),
+        ("function outer() {\n  return function () { n += 0; return () => {\n    return 5;\n  }; };\n}", [(1, 5)]),
+    ],
+)
+def test_a_function_that_starts_no_line_cannot_show_that_it_was_not_called(code, spans):
+    assert edited_functions("make.js", code.encode(), code.replace("0", "1").encode()) == spans

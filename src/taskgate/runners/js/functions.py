@@ -1,6 +1,7 @@
 """Which functions an edit of a JavaScript or TypeScript file lies in."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import tree_sitter_typescript
 from tree_sitter import Language, Node, Parser
@@ -11,6 +12,7 @@ _FUNCTIONS = (
     *("function_declaration", "function_expression", "arrow_function", "method_definition"),
     *("generator_function_declaration", "generator_function"),
 )
+_RUN_IN_PLACE = ("_statement", "lexical_declaration", "variable_declaration")
 # Vite and Vitest move these out of the function that they stand in.
 _HOISTED = (b"import.meta.glob", b"vi.mock", b"vi.unmock", b"vi.hoisted")
 
@@ -32,8 +34,19 @@ def _edited(old: Node, new: Node) -> list[Span] | None:
     spans = []
     for before, after in zip(old_bodies, new_bodies, strict=True):
         if before.text != after.text:
-            spans += _edited(before, after) or [(before.start_point[0] + 1, before.end_point[0] + 1)]
+            inner = _edited(before, after)
+            if not (inner or _has_own_line(before)):
+                return None
+            spans += inner or [(before.start_point[0] + 1, before.end_point[0] + 1)]
     return spans
+
+
+def _has_own_line(body: Node) -> bool:
+    """A line counts for the function in which it starts. Only one that this body starts can show that it was called."""
+    return any(
+        node.type.endswith(_RUN_IN_PLACE) and node.start_point[0] > previous.end_point[0]
+        for previous, node in pairwise(body.children)
+    )
 
 
 def _bodies(outer: Node) -> Iterator[Node]:
