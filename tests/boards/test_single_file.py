@@ -74,7 +74,7 @@ def test_a_change_cannot_narrow_its_own_scope_in_the_configuration(repo):
 def test_a_gate_with_no_task_honours_only_the_tasks_that_were_touched(repo):
     repo.commit({**CODE, **SPECS, "taskgate.toml": BLOCK + f'[tasks."002/T012"]\nretires_tests = "{RATE}"\n'})
     repo.git("checkout", "-qb", "work")
-    repo.write({"tests/test_tax.py": None, "shop/tax.py": None})
+    repo.write({"tests/test_tax.py": None, "shop/tax.py": "def rate():\n    return 21\n"})
     repo.edit("specs/002-tax/tasks.md", "Old", "A neighbour")
     assert repo.check(code=1)["new_failure_nodeids"] == [RATE]
     assert f'[tasks."001-cart/T012"]\n  retires_tests = ["{RATE}"]' in repo.run("check", "001/T012", code=1).out

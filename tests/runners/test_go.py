@@ -38,7 +38,8 @@ def test_scope_follows_what_is_compiled_and_what_is_read(go):
     assert scope_after(go, {"cart/testdata/order.json": "[]"}) == [CART, PAGE]
     assert scope_after(go, {"go.mod": "module example.com/shop\n\ngo 1.22\n"}) == ["."]
     assert scope_after(go, {"settings.yaml": "a: 1\n"}) == ["."]
-    assert scope_after(go, {"README.md": "words\n", "script.py": ""}) == []
+    assert scope_after(go, {"README.md": "words\n"}) == [SHOP]  # a new file may belong to the package beside it
+    assert scope_after(go, {"docs/guide.md": "words\n", "tools/script.py": ""}) == []
     go.write({"lonely/lonely.go": "package lonely\nvar X = 1\n"})
     evidence = go.check()
     assert (evidence["outcome"], evidence["uncovered"]) == ("no_coverage", ["lonely/lonely.go"])

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from taskgate.runners.cases import Case, CaseReport
 from taskgate.runners.tap import Point, Stream
 
 _TOP_LEVEL = "(top level)"  # holds the assertions that are in no test
+_TAP_UNFINISHED = "test unfinished"  # the process ended during a test, which is not named
 _TAPE_TOTALS = re.compile(r"(tests|pass|todo|fail) +\d+|ok")
 _TAPE_UNENDED = "test exited without ending: "
 
@@ -32,8 +34,9 @@ def of_tap(stream: Stream, files: list[str]) -> CaseReport:
     """The outermost points are files."""
     cases: list[Case] = []
     for file in stream.points:
-        cases += _tap_cases(file, file.name, [])
-        if file.outcome == "failed" and not any(point.outcome == "failed" for point in file.children):
+        points = [point for point in file.children if point.name != _TAP_UNFINISHED]
+        cases += _tap_cases(replace(file, children=points), file.name, [])
+        if file.outcome == "failed" and (points != file.children or all(p.outcome != "failed" for p in points)):
             cases.append(Case("", "", file.name, file.name, "failed", f"exit code {file.detail('exitCode')}"))
     return CaseReport(cases, not stream.is_complete)
 
