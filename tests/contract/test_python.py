@@ -17,6 +17,8 @@ LIB = """
         return 1
     """
 TESTS = """
+    "A docstring, and then an import that nothing else may precede."
+    from __future__ import annotations
     import pytest
     from lib import Size, _old, double, label
     def test_label():

@@ -106,8 +106,9 @@ def _tolerant(source: str) -> str:
         return source
 
     def guarded(statement: ast.stmt) -> list[ast.stmt]:
-        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
-            return [statement]
+        is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+        if is_docstring or (isinstance(statement, ast.ImportFrom) and statement.module == "__future__"):
+            return [statement]  # they must come first
         if isinstance(statement, ast.ClassDef):
             statement.body = [part for member in statement.body for part in guarded(member)]
         parts = [statement]
