@@ -49,6 +49,48 @@ def test_evidence_from_before_bd_reopened_an_issue_does_not_count(repo, bd):
     assert "shop-b2 entered closed with no evidence" in repo.run("verify", code=1).text
 
 
+@pytest.mark.parametrize("closed_at_base", [True, False])
+def test_an_issue_that_bd_reopened_and_closed_needs_new_evidence(repo, bd, closed_at_base):
+    start(repo, bd)
+    repo.run("move", "b2", "--to", "for_review")
+    repo.run("move", "b2", "--to", "done")
+    if closed_at_base:
+        repo.rebase_on({})
+    repo.touch_total()
+    repo.run("verify")
+    bd("reopen", "b2")
+    bd("close", "b2")
+    bd("sql", "UPDATE issues SET closed_at = closed_at + INTERVAL 1 MINUTE")  # in place of a wait
+    bd("export", "-o", EXPORT)
+    assert "shop-b2" in repo.run("verify", code=1).text
+    repo.run("move", "b2", "--to", "for_review", "--force")
+    repo.run("move", "b2", "--to", "done")
+    repo.run("verify")
+
+
+def test_review_that_bd_ended_before_the_base_does_not_count(repo, bd):
+    start(repo, bd)
+    repo.run("move", "b2", "--to", "for_review", "--commit")
+    bd("update", "b2", "--status=in_progress")
+    bd("export", "-o", EXPORT)
+    repo.rebase_on({})
+    repo.touch_total()
+    bd("close", "b2")
+    bd("export", "-o", EXPORT)
+    assert "shop-b2 was reopened" in repo.run("verify", code=1).text
+
+
+def test_the_list_is_bds_own_with_or_without_sql(repo, bd, monkeypatch):
+    for kind in ("--ephemeral", "--type=bug", "--type=epic"):
+        bd("create", kind.strip("-"), kind)
+    bd("sql", "UPDATE issues SET issue_type = 'gate' WHERE id = 'shop-a1'")
+    bd("sql", "UPDATE issues SET is_template = 1 WHERE id = 'shop-b2'")
+    quick = repo.run("list", "--json").json
+    assert {task["id"] for task in quick} == {issue["id"] for issue in bd("list", "--all", "--json").json}
+    monkeypatch.setattr("taskgate.boards.beads._SUMMARY", "SELECT refused")
+    assert repo.run("list", "--json").json == quick
+
+
 def test_a_move_and_its_reverse_lose_no_field(repo, bd):
     bd("update", "a1", "--assignee=ann", "--add-label=cart", "--notes=a <b> é")
     bd("comments", "add", "a1", "Seen twice")

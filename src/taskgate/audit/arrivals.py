@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
-from taskgate.boards.model import DONE, FOR_REVIEW, Board, Task
+from taskgate.boards.model import DONE, FOR_REVIEW, PLANNED, Board, Task
 from taskgate.errors import TaskgateError
 from taskgate.events.log import FOLDER, Event, EventLog, evidence_of, file_name, in_order, parse_event, parse_log
 from taskgate.repo.board_history import Versions
@@ -23,11 +24,12 @@ class Arrival(NamedTuple):
     archived: bool = False
     owners: tuple[str, ...] = ()  # as in `Part`
     item: str = ""
+    closed_at: str = ""
 
     @classmethod
     def of(cls, task: Task, from_lane: str | None, path: str) -> "Arrival":
         owners, item = task.part or ((), "")
-        return cls(task.id, from_lane, task.lane, path, task.ungated, task.archived, owners, item)
+        return cls(task.id, from_lane, task.lane, path, task.ungated, task.archived, owners, item, task.closed_at)
 
 
 class ReviewLanes:
@@ -40,6 +42,11 @@ class ReviewLanes:
         self.lanes = {DONE, *(lane for lane in lanes.labels if self.is_gated and not lanes.skips_review(lane, DONE))}
         self._finished, log = lanes.of(DONE), EventLog(board.root)
         self._events = lru_cache(maxsize=64)(lambda task_id: log.read(task_id).events)
+
+    def readable(self, path: str, data: bytes) -> list[Task]:
+        with suppress(TaskgateError):
+            return self.parse(path, data)
+        return []
 
     def is_covered(self, arrival: Arrival) -> bool:
         """Whether a finished step was ticked through taskgate, or belongs to a task that has been through the gate."""
@@ -85,7 +92,7 @@ class BoardChange:
             found = self._tasks(file)
             after += [(task, file.path) for task in found]
             if file.after is None or any(task.lane in review.lanes for task in found):  # None: perhaps renamed
-                before += [task for data in file.before if data for task in self._readable(file.path, data)]
+                before += [task for data in file.before if data for task in review.readable(file.path, data)]
         needed = filter(self._needs_event, self._arrivals(before, after))
         # Each file of an archived task shows its arrival.
         self.arrivals = list({each.task_id if each.archived else at: each for at, each in enumerate(needed)}.values())
@@ -97,11 +104,6 @@ class BoardChange:
             self.problems.append(str(error))
             return []
 
-    def _readable(self, path: str, data: bytes) -> list[Task]:
-        with suppress(TaskgateError):
-            return self.review.parse(path, data)
-        return []
-
     def _arrivals(self, before: list[Task], after: list[tuple[Task, str]]) -> Iterator[Arrival]:
         earlier: dict[str, list[Task]] = {}  # a list, since a card's title may recur
         for task in before:
@@ -109,7 +111,9 @@ class BoardChange:
         moved = []
         for task, path in after:
             versions = earlier.get(task.id.casefold(), [])
-            if same := next((old for old in versions if old.lane == task.lane), None):
+            if versions and all(is_closed_again(old.closed_at, task.closed_at) for old in versions):
+                yield Arrival.of(task, PLANNED, path)
+            elif same := next((old for old in versions if old.lane == task.lane), None):
                 versions.remove(same)
             elif task.lane in self.review.lanes and not task.is_remark:
                 moved.append((task, path, versions))
@@ -155,6 +159,14 @@ def _retitled(task: Task, gone: list[Task]) -> Task | None:
         gone.remove(titles[title])
         return titles[title]
     return None
+
+
+def is_closed_again(first: str, last: str) -> bool:
+    """A client may write the same time again in another zone, or rounded to the second."""
+    if first and last and first != last:
+        with suppress(ValueError, TypeError):
+            return datetime.fromisoformat(last) - datetime.fromisoformat(first) >= timedelta(seconds=1)
+    return False
 
 
 def log_name(task_id: str) -> str:

@@ -5,10 +5,11 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from taskgate.audit.arrivals import LOGS, Arrival, has_evidence, log_name, moves_in, moves_of
+from taskgate.audit.arrivals import LOGS, Arrival, has_evidence, is_closed_again, log_name, moves_in, moves_of
 from taskgate.audit.freshness import Freshness, Standing
 from taskgate.audit.hand_edits import step_since
-from taskgate.boards.model import FOR_REVIEW
+from taskgate.audit.reopenings import Reopenings
+from taskgate.boards.model import DONE, FOR_REVIEW, PLANNED
 from taskgate.core.shell import shell_words
 from taskgate.errors import Doubt, TaskgateError, some
 from taskgate.events.log import Event, author_of, evidence_of, judged_tree, lines_of, parse_log
@@ -66,14 +67,17 @@ class Verification:
         self.step = step_since(project, [base.commit])
         self.review = self.step.review
         self._hides_review: dict[tuple[str, str | None], bool] = {}
+        self._hidden_since: list[str] = []  # when each review began that the base's files do not show
+        self._spent: set[str] = set()
 
     def notes(self) -> list[Note]:
         problems = [*self.step.problems, *self.project.board.unauditable()]
         unreadable = [Note("unreadable", problem.partition(":")[0], problem) for problem in problems]
         entered = [arrival for arrival in self.step.arrivals if self.review.is_entered_by(arrival)]
         entered = [arrival for arrival in entered if not self.review.is_covered(arrival)]
+        found = self._without_spent([(arrival, self._evidence_for(arrival)) for arrival in entered])
+        entered, judged = [arrival for arrival, _ in found], [self._note(*each) for each in found]
         wrong_checkout = self._never_gated({arrival.task_id for arrival in entered}) if self.base.may_hold_work else ()
-        judged = [self._note(arrival, self._evidence_for(arrival)) for arrival in entered]
         return [*unreadable, *self._rewritten(), *judged, *wrong_checkout, *self._only_in_the_log(entered)]
 
     @cached_property
@@ -84,15 +88,53 @@ class Verification:
         if event := self.step.newest_evidence(arrival):
             return event
         moves, added = self.step.moves(arrival.task_id)
-        event = self.review.gate_event(arrival, moves or moves_in(self.project.log.read(arrival.task_id).events))
+        moves = moves or self._moves(arrival)
+        event = self.review.gate_event(arrival, moves)
         if event is None or event["event_id"] in added or (arrival.from_lane is None and not arrival.ungated):
             return event
         # The base holds this evidence, so it was for an earlier stay in review, unless it is of the very same code.
-        return (
-            event
-            if judged_tree(evidence_of(event)) == self.freshness.tree or self._review_was_hidden(arrival)
-            else None
-        )
+        if judged_tree(evidence_of(event)) == self.freshness.tree:
+            return event
+        lane_at_base = [move["to_lane"] for move in moves if move["event_id"] not in added][-1]
+        if (lane_at_base == DONE and not arrival.archived) or not self._review_was_hidden(arrival):  # a box shows done
+            return None
+        self._hidden_since.append(event["at"])
+        return event
+
+    def _was_closed_again(self, arrival: Arrival) -> bool:
+        last = self._moves(arrival)[-1:] if arrival.closed_at else ()
+        return any(is_closed_again(str(move.get("closed_at")), arrival.closed_at) for move in last)
+
+    def _moves(self, arrival: Arrival) -> list[Event]:
+        return moves_in(self.project.log.read(arrival.task_id).events)
+
+    def _without_spent(self, found: list[tuple[Arrival, Event | None]]) -> list[tuple[Arrival, Event | None]]:
+        """Evidence ends when its task is reopened. That also adds tasks which look the same as at the base."""
+        searched = [Reopenings(self.project, self.review, f"{self.base.commit}..HEAD")]
+        if self._hidden_since:
+            since = f"--since={min(self._hidden_since)[:19]}Z"
+            searched.append(Reopenings(self.project, self.review, since, self.base.commit))
+
+        def unspent(arrival: Arrival, event: Event | None) -> Event | None:
+            if event and (any(each.follow(event) for each in searched) or self._was_closed_again(arrival)):
+                if self.freshness.standing(event) is Standing.CURRENT:
+                    return event
+                self._spent.add(arrival.task_id)
+                return None
+            return event
+
+        known = {arrival.task_id for arrival, _ in found}
+        back = [
+            Arrival.of(task, PLANNED, path)
+            for task, path in searched[0].finished_before()
+            if task.lane in self.review.lanes and not task.is_remark and task.id not in known
+        ]
+        return [(arrival, unspent(arrival, event)) for arrival, event in found] + [
+            (arrival, None)
+            for arrival in back
+            if not self.review.is_covered(arrival)
+            if not unspent(arrival, self.review.gate_event(arrival, self._moves(arrival)))
+        ]
 
     def _review_was_hidden(self, arrival: Arrival) -> bool:
         """Where a file cannot show review, a task that was in review at the base looks as if it was not."""
@@ -130,6 +172,8 @@ class Verification:
         if not event:
             fix = renew if self.review.is_gated else f"Mind that {self.project.board.lanes.no_review}"
             went = "was archived" if arrival.archived else f"entered {self.project.label(arrival.lane)}"
+            if task in self._spent:
+                went = f"was reopened, and {went} again"
             return Note("no_evidence", task, f"{task} {went} with no evidence. {fix}")
         evidence = evidence_of(event)
         said = str(evidence["outcome"]) if evidence and has_evidence(event) else "not through the gate"

@@ -23,6 +23,12 @@ _STATUSES = ("open", "in_progress", "closed", "blocked", "deferred", "pinned", "
 _NO_CLIENT = "`bd` is not on PATH, and only it can change a Beads board. Install Beads."
 _EXPORT_IT = f"Run `bd export -o {EXPORT}`, and commit it."
 _SECONDS = 120
+# What `bd list --all` shows, without the labels, links and comments that make it take many seconds on a large board.
+_SUMMARY = " UNION ALL ".join(
+    f"SELECT id, title, status, issue_type FROM {table} WHERE COALESCE(is_template, 0) = 0 "
+    "AND issue_type NOT IN ('gate', 'agent', 'rig', 'role', 'message')"
+    for table in ("issues", "wisps")
+)
 _BUG, _OTHER = TaskSettings(type="bug"), TaskSettings()
 T = TypeVar("T")
 
@@ -90,8 +96,9 @@ class BeadsBoard(Board):
         status = self._statuses.get(lane, "in_progress")
         if status != "closed":
             return self._by_client(task, "status", status, "update", f"--status={status}")
-        reason = (event or {}).get("reason") or self._committed(task).get("close_reason")  # reopening clears it
-        return self._by_client(task, "status", status, "close", *([f"--reason={reason}"] if reason else []))
+        reason = event and (event.get("reason") or self._committed(task).get("close_reason"))  # reopening clears it
+        flags = [f"--reason={reason}"] if reason else []
+        return self._by_client(task, "status", status, "close", *flags, event=event)
 
     def checklist(self, task: Task) -> list[Item]:
         return self._criteria(task).items()
@@ -151,6 +158,7 @@ class BeadsBoard(Board):
                 self.lanes.of(str(issue.get("status") or "open")),
                 self.path,
                 _BUG if issue.get("issue_type") == "bug" else _OTHER,
+                closed_at=str(issue.get("closed_at") or ""),
             )
             for issue in issues
             if is_issue(issue)
@@ -159,6 +167,9 @@ class BeadsBoard(Board):
     def _issues(self, only: str | None = None) -> list[Issue]:
         if not self.client:
             return [issue for issue in self._exported() if only in (None, issue.get("id"))]
+        if only is None:
+            with suppress(TaskgateError):  # an embedded database takes no SQL
+                return self._ask(list, "sql", _SUMMARY)
         return self._ask(list, "list", "--all", "--limit=0", *([f"--id={only}"] if only else []))
 
     def _exported(self) -> list[Issue]:
@@ -173,7 +184,7 @@ class BeadsBoard(Board):
             return next((one for one in issues_in(self.repo.read("HEAD", EXPORT) or b"") if one["id"] == task.id), {})
         return {}
 
-    def _by_client(self, task: Task, key: str, value: str, verb: str, *flags: str) -> Edit:
+    def _by_client(self, task: Task, key: str, value: str, verb: str, *flags: str, event: Event | None = None) -> Edit:
         """Runs `bd`, and brings the export along: `bd` does that late or never."""
         exports = () if self.unauditable() else (self.path,)
 
@@ -185,6 +196,8 @@ class BeadsBoard(Board):
             after = next(iter(self._issues(task.id)), {})
             if after.get(key) != value:
                 raise TaskgateError(f"`bd {verb}` did not change the {key} of {task.id}")
+            if event:
+                event["closed_at"] = after.get("closed_at")  # by which `verify` knows a later close
             if exports and (new := with_change(old := self.path.read_bytes(), before | {key: None}, after)) != old:
                 write_atomic(self.path, new)
 

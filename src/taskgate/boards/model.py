@@ -31,6 +31,7 @@ class Task:
     part: "Part | None" = None
     archived: bool = False  # only the board's own client takes a task to done this way, so no move to done is owed
     is_remark: bool = False  # a box beside the numbered tasks. It is listed, and anyone may tick it
+    closed_at: str = ""  # an ISO time, where the board keeps one. A later one shows that it was reopened meanwhile
 
 
 class Part(NamedTuple):
