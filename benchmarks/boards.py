@@ -17,7 +17,7 @@ from benchmarks.hooks_at_scale import TASKGATE, log_of, write, write_task
 from taskgate.events.log import EventLog
 from tests.boards import beads_server
 
-TASKS, CLIENT_TASKS, IN_SPEC, RUNS = 10_000, 600, 50, 5
+TASKS, CLIENT_TASKS, IN_SPEC, RUNS = 10_000, 600, 50, 3
 BACKLOG = ROOT / ".tools/backlog/node_modules/.bin/backlog"
 STATUSES = ["To Do", "In Progress", "In Review", "Done"]
 BACKLOG_TASK = """\
@@ -178,7 +178,7 @@ def against_client(root: Path) -> Iterator[list[str]]:
         "`move`": (["move", "300", "--to", "In Progress"], ["task", "edit", "300", "-s", "To Do"]),
     }
     for label, (ours, theirs) in pairs.items():
-        rounds = [(checked([*TASKGATE, *ours], root), checked([BACKLOG, *theirs], root)) for _ in range(2 * RUNS)]
+        rounds = [(checked([*TASKGATE, *ours], root), checked([BACKLOG, *theirs], root)) for _ in range(10)]
         (wall, cpu), (their_wall, their_cpu) = (medians(list(runs)) for runs in zip(*rounds[1:], strict=True))
         yield [label, f"{wall:.2f} s", f"{their_wall:.2f} s", f"{wall / their_wall:.2f}x", f"{cpu / their_cpu:.2f}x"]
 

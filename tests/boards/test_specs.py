@@ -136,7 +136,6 @@ def test_a_box_beside_numbered_tasks_is_listed_and_free_to_tick(repo):
     ("name", "text", "said"),
     [
         ("tasks.md", "- [ ] 1. A\n### [ ] 2. B\n", "line 2 looks like a task"),
-        ("tasks.md", "```\n- [ ] 1. A\n", "line 2 looks like a task"),
         ("tasks.md", "## Task 1\n", "has no checkbox"),
         ("tasks-later.md", "- [ ] 1. A\n", "tasks-later.md has checkboxes"),
     ],

@@ -7,8 +7,7 @@ from itertools import takewhile
 
 from taskgate.boards.cards import Column, columns_of
 from taskgate.boards.folder import markdown_names
-from taskgate.boards.frontmatter import body_start
-from taskgate.boards.markdown import Heading, outline
+from taskgate.boards.markdown import Bullet, Heading
 from taskgate.boards.onefile import OneFileBoard
 from taskgate.config.options import BoardOptions
 from taskgate.core.files import for_sniffing
@@ -33,9 +32,7 @@ class KanbanBoard(OneFileBoard):
                 paths += [f"{folder}/{name}" for name in markdown_names(repo.root / folder)]
         return [path for path in paths if _is_board(repo, path)]
 
-    def columns(self, text: str) -> list[Column]:
-        start = body_start(text)
-        blocks = list(outline(text, start))
+    def columns(self, blocks: list[Bullet | Heading], start: int) -> list[Column]:
         live = takewhile(lambda block: not (isinstance(block, Heading) and block.title == "***"), blocks)  # the archive
         return columns_of(list(live), 2, start)
 

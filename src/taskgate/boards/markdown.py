@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from taskgate.errors import some
+
 _LINE = re.compile(r"(\ufeff?)([ \t]*)([^\r\n]*)(?:\r\n?|\n|\Z)")
 # A no-break space looks like any other, and comes with pasted text.
 # A box holds any one mark, and a `*` after it makes the item optional. `[a](link)` is no box.
@@ -16,6 +18,8 @@ _RULE = re.compile(r"([-*_])[ \t]*(?:\1[ \t]*){2,}|={3,}[ \t]*")
 _FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 # Any other line goes on with the list item just above it, however it is indented.
 _NO_TEXT = re.compile(r"(?:[-*+]|\d{1,9}[.)]|#{1,6})(?:\s|$|\[[ xX]\]\s)|[-*_=]{3}|```|~~~|%%|[<>]")
+# A box that stands first on its line, or after marks only: a bullet, a number, a heading's `#`, a quote's `>`.
+_LOOSE_BOX = re.compile(r"(?m)^[^\w\n\[`|]*(?:\d+[.)][ \t]*)?\[( ?[^\]\n]? ?)\](?:\\?\*)?[ \t\xa0]+(?=\S)")
 _COMMENTS = {"<!--": "-->", "%%": "%%"}  # the second is Obsidian's
 
 
@@ -47,12 +51,24 @@ class Heading:
 
 
 def outline(text: str, start: int = 0, end: int | None = None) -> Iterator[Bullet | Heading]:
-    """Headings, rules and outermost list items, in order. Code and comments hold none. Read it to the end."""
+    """Headings, rules and outermost list items, in order. Code and comments hold none. Read it to the end.
+
+    A fence or a comment that is never closed is plain text, or it would hide the rest of a board.
+    """
+    end = len(text) if end is None else end
+    next_end: dict[re.Pattern[str], int] = {}  # for each closing, the last line on which it was found
+
+    def closing_of(content: str, after: int) -> re.Pattern[str] | None:
+        if (pattern := _closing(content)) and next_end.get(pattern, -1) < after:
+            ends = (line.start() for line in _LINE.finditer(text, after, end) if pattern.search(line[3]))
+            next_end[pattern] = next(ends, end)
+        return pattern if pattern and next_end[pattern] < end else None
+
     parents: list[Bullet] = []
     closing: re.Pattern[str] | None = None  # ends the fence or comment that we are in
     paragraph = None  # the line above, if it is plain text
     filled_to = -1  # the end of the last line that was not blank
-    for line in _LINE.finditer(text, start, len(text) if end is None else end):
+    for line in _LINE.finditer(text, start, end):
         content, above, paragraph = line[3], paragraph, None
         if not content:
             continue
@@ -75,11 +91,12 @@ def outline(text: str, start: int = 0, end: int | None = None) -> Iterator[Bulle
                 else:
                     yield bullet
                 parents.append(bullet)
-                closing = None if bullet.box else _closing(bullet.title)
+                closing = None if bullet.box else closing_of(bullet.title, line.end())
             elif not parents and (found := _HEADING.match(content)):
                 yield Heading(line.end(1), line.end(), len(found[1]), _without_closing_hashes(found[2].strip()))
             else:
-                closing, paragraph = _closing(content), None if parents or content.startswith("<") else line
+                closing = closing_of(content, line.end())
+                paragraph = None if parents or content.startswith("<") else line
         filled_to = line.end()
         for parent in parents:
             parent.end = filled_to
@@ -111,6 +128,22 @@ def _closing(content: str) -> re.Pattern[str] | None:
         if content.startswith(opening) and closing not in content[2:]:
             return re.compile(closing)
     return None
+
+
+def unread_boxes(name: str, text: str, blocks: Iterable[Bullet | Heading]) -> list[str]:
+    """A warning for boxes that are no list items: in a heading, say, or between a stray fence and the next."""
+    read, waiting = set(), outermost(blocks)
+    while waiting:
+        read.add((bullet := waiting.pop()).title_at)
+        waiting += bullet.children
+    places = [box.end() for box in _LOOSE_BOX.finditer(text) if box.end() not in read and _is_box(box)]
+    lines = [str(text.count("\n", 0, at) + 1) for at in places[:100]]
+    return [f"{name}: line {some(lines)} looks like a task, but is no list item, and is not read"] if lines else []
+
+
+def _is_box(found: re.Match[str]) -> bool:
+    """`[1] A source` and `[P] Parallel` are notes."""
+    return not found[1].strip().isalnum() or found[1].strip() in ("x", "X")
 
 
 def outermost(blocks: Iterable[Bullet | Heading]) -> list[Bullet]:

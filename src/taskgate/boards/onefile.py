@@ -8,9 +8,10 @@ from typing import NamedTuple
 from taskgate.boards import ids
 from taskgate.boards.cards import DROPPED, Column, name_of, slug, with_card, with_card_box, with_card_moved
 from taskgate.boards.checklist import Checklist
+from taskgate.boards.frontmatter import body_start
 from taskgate.boards.lanes import CANCELED, known_lane
 from taskgate.boards.logged import all_lanes, with_logged_lanes
-from taskgate.boards.markdown import Bullet
+from taskgate.boards.markdown import Bullet, Heading, outline, unread_boxes
 from taskgate.boards.model import DONE, FOR_REVIEW, IN_PROGRESS, PLANNED, Board, Edit, Item, Lanes, Listing, Task
 from taskgate.boards.places import board_files, not_read
 from taskgate.config.options import BoardOptions
@@ -30,6 +31,7 @@ class Sheet(NamedTuple):
     """One version of the file."""
 
     text: str
+    blocks: list[Bullet | Heading]
     lanes: Lanes
     columns: dict[str, Column]  # by lane
     cards: list[ListedCard]
@@ -58,7 +60,7 @@ class OneFileBoard(Board):
         """The files that look like such a board."""
 
     @abstractmethod
-    def columns(self, text: str) -> list[Column]: ...
+    def columns(self, blocks: list[Bullet | Heading], start: int) -> list[Column]: ...
 
     def keeping_cards(self, before: Sheet, after: str) -> str:
         """`after`, with whatever it takes for each card of `before` to stay a card."""
@@ -72,7 +74,7 @@ class OneFileBoard(Board):
         sheet = self._sheet()
         tasks = [card.task for card in sheet.cards]
         problems = ids.duplicates(task for task in tasks if task.lane != sheet.lanes.of(DONE))
-        problems += not_read(self.files)
+        problems += unread_boxes(self.name, sheet.text, sheet.blocks) + not_read(self.files)
         return Listing(self._with_lanes(sheet, tasks), problems)
 
     def find(self, task_id: str) -> Task:
@@ -119,8 +121,9 @@ class OneFileBoard(Board):
         return self._last
 
     def _read(self, text: str) -> Sheet:
-        columns = self.columns(text)
-        sheet = Sheet(text, all_lanes([column.name for column in columns], self.options.review_lane), {}, [])
+        blocks = list(outline(text, start := body_start(text)))
+        columns = self.columns(blocks, start)
+        sheet = Sheet(text, blocks, all_lanes([column.name for column in columns], self.options.review_lane), {}, [])
         finished = sheet.lanes.of(DONE)
         for column in columns:
             lane = sheet.lanes.of(column.name)

@@ -34,9 +34,7 @@ class TodoBoard(OneFileBoard):
             name for name in markdown_names(repo.root) if name.lower() == "todo.md" and (repo.root / name).is_file()
         ]
 
-    def columns(self, text: str) -> list[Column]:
-        start = body_start(text)
-        blocks = list(outline(text, start))
+    def columns(self, blocks: list[Bullet | Heading], start: int) -> list[Column]:
         prose = {bullet.start for bullet in _prose(blocks)}
         return columns_of([block for block in blocks if block.start not in prose], lane_level(blocks), start)
 

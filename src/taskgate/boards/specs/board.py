@@ -11,13 +11,13 @@ from typing import ClassVar
 from taskgate.boards import ids
 from taskgate.boards.checklist import Checklist
 from taskgate.boards.logged import all_lanes, with_logged_lanes
-from taskgate.boards.markdown import Bullet, with_mark
+from taskgate.boards.markdown import Bullet, Heading, unread_boxes, with_mark
 from taskgate.boards.model import DONE, IN_PROGRESS, PLANNED, Board, Edit, Item, Lanes, Listing, Part, Task
 from taskgate.boards.places import ignored, projects
-from taskgate.boards.specs.entries import NUMBERED, SpecTask, entries_of, unread_lines
+from taskgate.boards.specs.entries import NUMBERED, SpecTask, blocks_of, entries_of
 from taskgate.config.options import BoardOptions, TaskSettings
 from taskgate.core.files import decode, read_bytes, read_text
-from taskgate.errors import TaskgateError, some
+from taskgate.errors import TaskgateError
 from taskgate.events.log import Event
 from taskgate.repo.git import Repo
 from taskgate.repo.trees import is_board_path
@@ -37,7 +37,7 @@ class SpecBoard(Board):
         super().__init__(repo, options)
         self.projects = list(dict.fromkeys(["", *projects(repo, self.marker)]))
         self.globs = tuple(f"{glob.escape(at)}{self.folder}/{each}" for at in self.projects for each in self.patterns)
-        self._last: tuple[str, list[SpecTask]] = ("", [])
+        self._last: tuple[str, list[Bullet | Heading], list[SpecTask]] = ("", [], [])
 
     @classmethod
     def detect(cls, repo: Repo, options: BoardOptions) -> bool:
@@ -109,9 +109,12 @@ class SpecBoard(Board):
         return at + path.removeprefix(f"{at}{self.folder}/").rpartition("/")[0]
 
     def entries(self, text: str) -> list[SpecTask]:
+        return self._read(text)[1]
+
+    def _read(self, text: str) -> tuple[list[Bullet | Heading], list[SpecTask]]:
         if self._last[0] != text:
-            self._last = (text, entries_of(text, self.line))
-        return self._last[1]
+            self._last = (text, blocks := blocks_of(text), entries_of(blocks, self.line))
+        return self._last[1:]
 
     def steps(self, task: Task) -> Checklist:
         """An optional task holds nothing up."""
@@ -148,8 +151,8 @@ class SpecBoard(Board):
 
     def passed_over(self, path: str, data: bytes) -> list[str]:
         text = decode(data, path)
-        if lines := unread_lines(text, self.entries(text), self.line):
-            return [f"{path}: line {some(map(str, lines))} looks like a task, but is no list item, and is not read"]
+        if unread := unread_boxes(path, text, self._read(text)[0]):
+            return unread
         return [f"{path} has no checkbox, so no task is read"] if text.strip() and not self.entries(text) else []
 
     @cached_property

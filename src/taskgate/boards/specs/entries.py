@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from taskgate.boards.cards import slug
 from taskgate.boards.checklist import checkboxes
 from taskgate.boards.frontmatter import body_start
-from taskgate.boards.markdown import Bullet, outline
+from taskgate.boards.markdown import Bullet, Heading, outline
 
 # `1.`, `1.2` or `**1.2a**`, then the title. A bare number, as in "3 tests pass", is no id.
 NUMBERED = re.compile(r"[*_`]*(\d+(?:\.\d+)+[a-z]?(?![A-Za-z\d]|\.\d)|\d+[a-z]?(?=[.):](?!\d)))[*_`:.)]*\s*(.*)")
 _WRAPPER = re.compile(r"\ufeff?\s*`{3,}(?:markdown|md)\s*\n")  # agents save a whole file inside a fence
-_ANY_BOX = re.compile(r"\[[ xX]\] +")
 
 
 @dataclass(slots=True)
@@ -25,13 +24,17 @@ class SpecTask:
     steps: list[Bullet] = field(default_factory=list)  # the boxes directly below it, by indent or by number
 
 
-def entries_of(text: str, line: re.Pattern[str]) -> list[SpecTask]:
+def blocks_of(text: str) -> list[Bullet | Heading]:
+    wrapper = _WRAPPER.match(text)
+    return list(outline(text, wrapper.end() if wrapper else body_start(text)))
+
+
+def entries_of(blocks: list[Bullet | Heading], line: re.Pattern[str]) -> list[SpecTask]:
     """Each box that `line` gives an id, however deep. A box with no id is a task too, unless it is a task's step."""
     entries: list[SpecTask] = []
     by_name: dict[str, SpecTask] = {}
     slugs: Counter[str] = Counter()
-    wrapper = _WRAPPER.match(text)
-    outermost = checkboxes(list(outline(text, wrapper.end() if wrapper else body_start(text))))
+    outermost = checkboxes(blocks)
     waiting: list[tuple[Bullet, SpecTask | None, bool]] = [(box, None, True) for box in reversed(outermost)]
     while waiting:
         box, parent, is_direct = waiting.pop()
@@ -50,14 +53,3 @@ def entries_of(text: str, line: re.Pattern[str]) -> list[SpecTask]:
         if box.children:
             waiting += [(child, entry or parent, entry is not None) for child in reversed(checkboxes(box.children))]
     return entries
-
-
-def unread_lines(text: str, entries: list[SpecTask], line: re.Pattern[str]) -> list[int]:
-    """Where a box and an id stand outside any list, as in a heading, or after a fence that was never closed."""
-    read = {entry.bullet.title_at for entry in entries}
-    return [
-        text.count("\n", 0, box.start()) + 1
-        for box in _ANY_BOX.finditer(text)
-        if box.end() not in read and line.match(text, box.end())
-        if not any(map(str.isalpha, text[text.rfind("\n", 0, box.start()) + 1 : box.start()]))
-    ]
