@@ -38,11 +38,34 @@ def test_scope_follows_what_is_compiled_and_what_is_read(go):
     assert scope_after(go, {"cart/testdata/order.json": "[]"}) == [CART, PAGE]
     assert scope_after(go, {"go.mod": "module example.com/shop\n\ngo 1.22\n"}) == ["."]
     assert scope_after(go, {"settings.yaml": "a: 1\n"}) == ["."]
-    assert scope_after(go, {"README.md": "words\n"}) == [SHOP]  # a new file may belong to the package beside it
+    assert scope_after(go, {"README.md": "words\n", "page/README.md": "words\n"}) == []
+    assert scope_after(go, {"cart/tax/fast.s": ""}) == ["."]
     assert scope_after(go, {"docs/guide.md": "words\n", "tools/script.py": ""}) == []
     go.write({"lonely/lonely.go": "package lonely\nvar X = 1\n"})
     evidence = go.check()
     assert (evidence["outcome"], evidence["uncovered"]) == ("no_coverage", ["lonely/lonely.go"])
+
+
+def test_what_is_read_before_the_first_test_and_what_a_pattern_embeds(go):
+    early = 'var _, _ = os.ReadFile("../notes/notes.go")\nfunc init() { os.ReadFile("../README.md") }\n'
+    files = {
+        "lonely/lonely.go": 'package lonely\nimport "os"\n' + early,
+        CART: go_test("cart", imports='_ "example.com/shop/lonely"'),
+        "page/page.go": 'package page\nimport "embed"\n//go:embed help/*/*.md\nvar Help embed.FS\n',
+        "page/help/en/usage.md": "usage\n",
+    }
+    start(go, library(), files, {"README.md": "words\n"})
+    go.run("baseline")
+    assert scope_after(go, {"notes/notes.go": "package notes // read as data\n"}) == [CART, "notes/*.go", PAGE]
+    assert scope_after(go, {"README.md": "other words\n"}) == [CART]
+    assert scope_after(go, {"page/help/de/usage.md": "Hilfe\n"}) == [PAGE]
+
+
+def test_with_a_downloaded_toolchain_no_reads_are_known(go, monkeypatch):
+    monkeypatch.setenv("GOMODCACHE", go.call("go", "env", "GOROOT").out.strip())
+    start(go, library())
+    go.run("baseline")
+    assert scope_after(go, {"lonely/lonely.go": "package lonely\n\n"}) == [CART, TAX, "lonely/*.go", PAGE, SHOP]
 
 
 def test_changed_lines_that_no_test_ran_are_named(go):

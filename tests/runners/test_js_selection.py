@@ -92,6 +92,24 @@ def test_a_new_file_that_the_selected_tests_do_not_load_runs_the_rest(repo):
     assert failures(repo.check("--quick")) == {"b.test.js::it": "broken"}
 
 
+@pytest.mark.parametrize("source", ["js", "vite6"])
+def test_what_vite_reads_for_a_module_selects_the_tests_that_load_it(repo, source):
+    install_js(repo, "vitest", source=source)
+    files = {
+        "vitest.config.js": "export default { test: { globals: true } };",
+        "rate.json": "1",
+        "rate.test.js": js_test("rate", top="import rate from './rate.json';"),
+        "steps/1.js": "",
+        "steps.js": "export default Object.keys(import.meta.glob('./steps/*.js', { eager: true }));",
+        "steps.test.js": js_test("steps.length", top="import steps from './steps.js';"),
+        "other.test.js": js_test(1),
+    }
+    start(repo, IGNORE, manifest("vitest"), files)
+    repo.run("baseline")
+    assert scope_after(repo, {"rate.json": "2"}) == ["rate.test.js"]
+    assert scope_after(repo, {"steps/2.js": ""}) == ["steps.test.js"]
+
+
 def test_vitest_on_vite_6_with_a_stylesheet_inside_another(repo):
     install_js(repo, "vitest", source="vite6")
     files = {

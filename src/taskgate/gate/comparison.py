@@ -62,7 +62,7 @@ class SuiteComparison:
         self._in_context, self.is_partial, self.ran = run.in_context, run.stopped or run.timed_out, set(run.results)
         self.is_reusable = not (run.timed_out or run.doubt or run.wrong_checkout)
         self.read, self.lines = run.read if self.request.targets else set(), run.lines
-        if run.timed_out and self.suite.why_whole and self.suite.selection.targets != EVERYTHING:
+        if run.timed_out and self.suite.select_fewer(self.change):
             self.is_too_slow = True
             return
         if doubt := run.wrong_checkout or self._uninstalled(run):

@@ -239,7 +239,6 @@ def _run_suite(suite: Suite, change: Change, fail_fast: bool) -> SuiteComparison
     comparison.run_all(fail_fast)
     if not comparison.is_too_slow:
         return comparison
-    suite.why_whole = None
     narrow = _run_suite(suite, change, fail_fast)
     if not narrow.is_partial:  # else a test hangs, and the suite is as quick as ever
         whole.note_too_slow(suite.head, change.head)

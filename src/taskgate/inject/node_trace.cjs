@@ -1,6 +1,7 @@
 // Loaded into each Node process of a test run. Notes what each test file reads, loads and runs, for js/traces.py.
 // Each line of the log is [kind, test file, path, lines]. With no test file, the input is every test's.
 "use strict";
+const { AsyncLocalStorage } = require("async_hooks");
 const children = require("child_process");
 const fs = require("fs");
 const Module = require("module");
@@ -34,6 +35,7 @@ const { stringify, parse } = JSON;
 
 const isChild = "TASKGATE_CHILD" in process.env;
 const noted = new Set();
+const globbing = new AsyncLocalStorage(); // holds the module whose globs Vite is expanding
 const realFolders = new Map();
 let test = isChild ? CHILD : "";
 let isRunnerProcess = false; // as opposed to one that only starts it, such as cross-env
@@ -102,6 +104,7 @@ const onBehalfOf = (by) => (runner === "jest" && !isChild && (by in require.cach
 function noteFile(kind, given) {
   const file = inProject(given);
   if (file === null) return;
+  if (kind === "list" && globbing.getStore()) return note("glob", "", file, globbing.getStore());
   const by = caller();
   const isRunner = RUNNER.test(by);
   isRunnerProcess = isRunnerProcess || isRunner;
@@ -309,10 +312,20 @@ function beginVitest(file) {
   return () => quietly(endTest);
 }
 
+// For vitest_reporter.mjs. What Vite lists for a module's globs concerns only the tests that load that module.
+function watchGlobs(plugin) {
+  const [owner, name] = plugin.transform.handler ? [plugin.transform, "handler"] : [plugin, "transform"];
+  owner[name] = new Proxy(owner[name], {
+    apply: (target, self, given) =>
+      globbing.run(inProject(given[1].replace(/\?.*/, "")), () => Reflect.apply(target, self, given)),
+  });
+}
+
 if (folder) {
   watchInputs();
   if (runner === "jest" && !isChild) watchJest();
   if (runner === "vitest" && !isChild) process[Symbol.for("taskgate.begin")] = beginVitest;
+  if (runner === "vitest" && !isChild) process[Symbol.for("taskgate.globs")] = watchGlobs;
   const { options } = threads.workerData || {};
   if (runner === "ava" && options && options.file) quietly(() => note("ava", "", inProject(options.file) || ""));
   process.on("exit", () => coverage || quietly(() => eachScript((file) => note("read", test, file))));

@@ -11,7 +11,7 @@ from taskgate.project.sides import Change, Side
 from taskgate.repo.trees import ChangedFile
 from taskgate.runners.by_tree import TreeRecords
 from taskgate.runners.input_coverage import InputCoverage
-from taskgate.runners.inputs import Observations, Span
+from taskgate.runners.inputs import Difference, Observations, Span
 from taskgate.runners.ledger import Assessment, FileRecord, Ledger
 from taskgate.runners.model import (
     EVERYTHING,
@@ -26,6 +26,7 @@ from taskgate.runners.model import (
     Status,
     Targets,
     holds_tests,
+    restricted,
 )
 
 # Stands for a failure in a file's teardown, or an error that no test caught. It is a result only while it fails.
@@ -72,6 +73,10 @@ class InputRunner(Runner):
 
     @abstractmethod
     def affects_all(self, file: ChangedFile) -> bool: ...
+
+    @abstractmethod
+    def related(self, change: Change, difference: Difference) -> set[str] | None:
+        """The test files that import the change, by the runner's own account. None if imports cannot tell."""
 
     def edited_functions(self, file: ChangedFile) -> list[Span] | None:
         return None
@@ -122,7 +127,7 @@ class InputRunner(Runner):
         ledger, every = self.ledger, [entry for each in entries.values() for entry in each]
         holding = {file: standing.holding[file] for file in files if file in standing.holding}
         at_base = ledger.standing(change.base, {file: [entry] for file, entry in holding.items()}, is_head=False)
-        reused = {file: entry for file, entry in holding.items() if not ledger.inputs(entry).is_opaque}
+        reused = {file: entry for file, entry in holding.items() if not ledger.must_run(entry)}
         stale = [entries[file][0] for file in files if file in entries and file not in reused]
         for path in standing.unseen - {path for entry in stale for path in ledger.inputs(entry).modules}:
             if loaders := [file for file, entry in reused.items() if path in ledger.inputs(entry).modules]:
@@ -131,8 +136,7 @@ class InputRunner(Runner):
         targets = tuple(file for file in files if file not in reused)
         if standing.unseen and not targets:
             return self._whole(change, f"no test is known to use {some(sorted(standing.unseen))}", 0)
-        lost = [file.path for file in change.files if file.old and self.is_test_file(file.path)]
-        covers = {*targets, *(holding.keys() - at_base.holding.keys()), *(p for p in lost if p.endswith(self.suffixes))}
+        covers = {*targets, *(holding.keys() - at_base.holding.keys()), *self._lost(change)}
         if not covers:
             return self._unreached(list(reused.values()))
         # A setting may have taken whole files out of the suite.
@@ -148,6 +152,43 @@ class InputRunner(Runner):
             ledger.results(reused) | (again or {}),
             saved_seconds=sum(entry.seconds for entry in reused.values()),
         )
+
+    def select_fewer(self, change: Change, selection: Selection) -> Selection | None:
+        try:
+            files = set(self.test_files(change.head))
+            reached = files.intersection(self._by_imports(change) or ())
+        except CannotTell:
+            return None
+        planned = files if selection.targets == EVERYTHING else set(selection.targets)
+        if not (reached and planned - reached):
+            return None
+        covers = tuple(sorted(reached | self._lost(change)))
+        targets, reused = tuple(sorted(planned & reached)), restricted(selection.reused, covers)
+        self._standing = Assessment()
+        return Selection("imports", "the tests that import the change", targets, covers, covers, reused)
+
+    def _by_imports(self, change: Change) -> set[str] | None:
+        """Also those seen to depend on the change. None if what was seen shows that the runner misses imports."""
+        ledger, head = self.ledger, change.head
+        entries = {file: each[0] for file, each in ledger.entries().items()}
+        failed = {file: entry for file, entry in ledger.fresh(head).items() if entries.get(file) != entry}
+        difference, every = ledger.difference(change.base.tree.id, head), [*entries.values(), *failed.values()]
+        shared = ledger.shared(every)
+        if not difference or any(ledger.sets_up(file, difference, shared) for file in difference.files):
+            return None
+        if (related := self.related(change, difference)) is None:
+            return None
+        seen = {file: ledger.inputs(entry) for file, entry in (entries | failed).items() if file not in related}
+        edited = [path for path in change.paths if path.endswith(self.suffixes)]
+        if any(path in inputs.modules for inputs in seen.values() for path in edited):
+            return None
+        touched = {file for file, inputs in seen.items() if difference.cause(inputs)}
+        # A failure leaves no record, so the next run would not know of that file.
+        return None if touched & failed.keys() else related | touched
+
+    def _lost(self, change: Change) -> set[str]:
+        paths = (file.path for file in change.files if file.old and self.is_test_file(file.path))
+        return {path for path in paths if path.endswith(self.suffixes)}
 
     def _conditions(self) -> str:
         return self.records.conditions_now(self.environment())

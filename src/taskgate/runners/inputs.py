@@ -19,7 +19,7 @@ class Inputs:
     reads: set[str] = field(default_factory=set)  # any change to these matters
     probes: set[str] = field(default_factory=set)  # only whether they exist
     listed: set[str] = field(default_factory=set)  # folders under which no file may come or go
-    folders: set[str] = field(default_factory=set)  # the same, but only for the files directly in them
+    folders: set[str] = field(default_factory=set)  # the same, but only for the sources directly in them
     modules: dict[str, str] = field(default_factory=dict)  # loaded as code, each with its lines
     is_opaque: bool = False  # it used a process, a server or native code, and so may depend on anything
 
@@ -72,7 +72,7 @@ def folders_of(path: str) -> list[str]:
 
 
 @cache
-def _import_name(path: str) -> str:
+def import_name(path: str) -> str:
     """`cart.ts`, `cart.ios.js` and `cart/index.js` may each stand for the other."""
     folder, name = posixpath.split(path)
     stem = name.partition(".")[0]
@@ -119,13 +119,13 @@ class Difference:
         folders = folders_of(path)
         names = {path, *self._other_folders.intersection(folders)}
         is_seen = path in inputs.modules or not (inputs.probes.isdisjoint(names) and inputs.reads.isdisjoint(names))
-        is_listed = folders[-1] in inputs.folders or not inputs.listed.isdisjoint(folders)
+        is_listed = (folders[-1] in inputs.folders and self.is_source(path)) or not inputs.listed.isdisjoint(folders)
         return is_seen or is_listed or self._may_shadow(file, inputs)
 
     def _may_shadow(self, file: ChangedFile, inputs: Inputs) -> bool:
         """Resolvers in native code try names where we cannot see it."""
         is_candidate = not file.old and self.is_source(file.path) and not self.is_test(file.path)
-        return is_candidate and _import_name(file.path) in map(_import_name, inputs.modules)
+        return is_candidate and import_name(file.path) in map(import_name, inputs.modules)
 
     def _skips_edits(self, lines: str, file: ChangedFile) -> bool:
         spans = self.edited_functions(file) if lines and not self.is_test(file.path) else None

@@ -75,10 +75,13 @@ class Ledger:
         for file, tests in by_file.items():
             rows = {key: (test.id, test.status.value) for key, test in tests.items()}
             inputs, seconds = self._part(seen.files[file].stored()), seen.seconds.get(file, 0.0)
-            entry = FileRecord(side.tree.id, "", seconds, inputs, shared, self._part(rows))
+            if run.timed_out and not (tests or file in run.load_errors):
+                continue
+            # Vitest tells of uncaught errors only at the end.
+            entry = FileRecord(side.tree.id, None if run.timed_out else "", seconds, inputs, shared, self._part(rows))
             self._fresh.setdefault(side.tree.id, {})[file] = entry
             is_red = file in run.load_errors or any(t.status is Status.FAILED or t.flaky for t in tests.values())
-            if is_red or run.wrong_checkout or run.timed_out:
+            if is_red or run.wrong_checkout:
                 self._red.add((side.tree.id, file))
         for file in {*run.load_errors, *(test.file for test in run.results.values())} - seen.files.keys():
             self._red.add((side.tree.id, file))
@@ -94,7 +97,8 @@ class Ledger:
         for file, entry in fresh.items():
             if file not in red:
                 older = [row for row in index.get(file, []) if row[0] != tree]
-                index[file] = [tuple(entry._replace(conditions=now)), *older][:_VERSIONS]
+                kept = entry if entry.conditions is None else entry._replace(conditions=now)
+                index[file] = [tuple(kept), *older][:_VERSIONS]
                 for name in (entry.inputs, entry.shared, entry.tests):
                     store.put(_PARTS.at(name), self._parts[name])
         store.put(self.key, {file: rows for file, rows in index.items() if rows})
@@ -141,6 +145,11 @@ class Ledger:
         rows = ((file, row) for file, entry in entries.items() for row in self._parts[entry.tests].items())
         return {key: Result(test_id, file, Status(status)) for file, (key, (test_id, status)) in rows}
 
+    def must_run(self, entry: FileRecord) -> bool:
+        """Whatever has changed. A skip is no pass: what it waited for, such as a database, may be there now."""
+        has_skips = any(status == Status.SKIPPED for _, status in self._parts[entry.tests].values())
+        return has_skips or self.inputs(entry).is_opaque
+
     def standing(self, side: Side, entries: dict[str, list[FileRecord]], is_head: bool) -> Assessment:
         found, every = Assessment(), [entry for each in entries.values() for entry in each]
         widening = {tree: self.widening(tree, side, every, is_head) for tree in {entry.tree for entry in every}}
@@ -164,17 +173,20 @@ class Ledger:
         shared, used = self.shared(every), self._used(every) if difference.files else set[str]()
 
         def widens(file: ChangedFile) -> bool:
-            modes = {files[file.path].mode for files in (difference.old, difference.new) if file.path in files}
             if not (file.new or is_head or shared.uses(file.path)) and self._is_source(file.path):
                 return False  # the base lacks a new module. Those who loaded it are run there
-            if difference.touches(shared, file) or modes & {trees.SYMLINK, trees.GITLINK}:
-                return True
-            if self.language.is_setting(file.path):
+            if self.sets_up(file, difference, shared):
                 return True
             is_unknown = bool(file.old) and file.path not in used and not self._is_source(file.path)
             return self._is_near(file.path, used) and (is_unknown or self.language.affects_all(file))
 
         return [file.path for file in difference.files if widens(file)]
+
+    def sets_up(self, file: ChangedFile, difference: Difference, shared: Inputs) -> bool:
+        """Whether the file is a setting, an input of the runner itself, or a link through which anything may lead."""
+        modes = {files[file.path].mode for files in (difference.old, difference.new) if file.path in files}
+        is_link = bool(modes & {trees.SYMLINK, trees.GITLINK})
+        return is_link or difference.touches(shared, file) or self.language.is_setting(file.path)
 
     def was_used(self, path: str, side: Side, entries: Iterable[FileRecord]) -> bool:
         """Whether a test has loaded or read the file as `side` has it."""

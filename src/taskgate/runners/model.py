@@ -124,6 +124,10 @@ class Runner(Protocol):
     def select(self, change: Change) -> Selection:
         """The tests that the change can reach. Where unsure, more."""
 
+    def select_fewer(self, change: Change, selection: Selection) -> Selection | None:
+        """For a suite that does not fit in the time limit: less than `selection`, on weaker evidence."""
+        return None
+
     def run(self, side: Side, request: Request) -> Run: ...
 
     def recall(self, side: Side, targets: Targets) -> Recalled: ...

@@ -21,7 +21,7 @@ from taskgate.runners.model import (
     restricted,
 )
 from taskgate.scope.pairs import paired_runners
-from taskgate.scope.whole import why_whole
+from taskgate.scope.whole import is_too_slow, why_whole
 
 if TYPE_CHECKING:
     from taskgate.scope.groups import Routing
@@ -36,6 +36,20 @@ class Suite:
     context: Targets = EVERYTHING  # the tests among which a failure must be seen, to be excused
     declared: Targets = ()  # changed files that the configuration says it tests
     why_whole: str | None = None  # the head runs every test, and the selection only limits what the base runs
+    is_derived: bool = False  # by the runner, and not yet cut down to fit the time limit
+    routing: "Routing | None" = None
+
+    def select_fewer(self, change: Change) -> bool:
+        """For when the tests do not fit in the time limit. Whether there is less to run now."""
+        fewer = self.head.select_fewer(change, self.selection) if self.is_derived else None
+        was_widened = bool(self.why_whole) and self.selection.targets != EVERYTHING
+        if fewer:
+            self.selection, self.is_derived = fewer, False
+        if fewer and self.routing:
+            _add_groups(self, self.routing, change)
+        if fewer or was_widened:
+            self.why_whole = None
+        return bool(fewer) or was_widened
 
     @property
     def compared(self) -> Targets:
@@ -128,11 +142,13 @@ def _suite(head: Runner, base: Runner, change: Change, routing: "Routing | None"
         return whole("every test, as review.setup_command is set", tuple(_declared_inputs(change, head.root)))
     if inputs := _declared_inputs(change, head.root):
         return whole(f"every test, as {some(inputs)} changed", tuple(inputs))
-    suite = Suite(head, base, head.select(change))
+    suite = Suite(head, base, head.select(change), is_derived=True, routing=routing)
     if routing:
         _add_groups(suite, routing, change)
     if suite.selection.source != "groups":
         suite.why_whole = why_whole(head, suite.selection, change, has_groups=routing is not None)
+    if suite.selection.targets and is_too_slow(head, change.head):
+        suite.select_fewer(change)
     return suite
 
 

@@ -1,6 +1,7 @@
 """A module's packages as `go list` sees them."""
 
 import json
+import os
 import posixpath
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +18,7 @@ SOURCES = (
 TEST_SOURCES = ("TestGoFiles", "XTestGoFiles", "TestEmbedFiles", "XTestEmbedFiles")
 _FIELDS = (
     *("ImportPath", "Name", "Dir", "Standard", "DepOnly", "ForTest", "Imports", "TestImports", "XTestImports"),
-    *(*SOURCES, *TEST_SOURCES),
+    *("EmbedPatterns", "TestEmbedPatterns", "XTestEmbedPatterns", *SOURCES, *TEST_SOURCES),
 )
 
 
@@ -64,6 +65,15 @@ def list_packages(side: Side, root: str, go: str) -> list[GoPackage]:
     # Left out: the main and the external package that go makes up for each package's tests.
     made_up = {p.path + end for p in packages.values() if p.test_files for end in (".test", "_test")}
     return [package for package in packages.values() if package.path not in made_up]
+
+
+def standard_library(side: Side, root: str, go: str) -> Path | None:
+    """Its folder, if go lets an overlay add to it. It does not for a toolchain that it has downloaded itself."""
+    with scratch_folder() as scratch:
+        command, env = [go, "env", "GOROOT", "GOMODCACHE"], side.session.repo.test_environment()
+        side.session.run(side, command, root, env, stdout=scratch / "env")
+        folders = [Path(os.fsdecode(line)) for line in (scratch / "env").read_bytes().splitlines()]
+    return folders[0] / "src" if len(folders) == 2 and not folders[0].is_relative_to(folders[1]) else None
 
 
 def parse_listing(output: bytes) -> list[dict[str, Any]]:

@@ -3,31 +3,38 @@
 import os
 import posixpath
 import shutil
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_go_test_path, may_be_go_test_data
+from taskgate.core.paths import is_go_test_path
 from taskgate.core.scratch import scratch_folder
 from taskgate.core.shell import in_folder, shell_words
 from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Change, Side
+from taskgate.repo.search import files_with
 from taskgate.repo.trees import ChangedFile
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_inputs import OUTSIDE, InputRunner, outside_failure
 from taskgate.runners.concern import may_concern
-from taskgate.runners.go.packages import GoPackage, list_packages
+from taskgate.runners.go.packages import GoPackage, list_packages, standard_library
 from taskgate.runners.go.process import GoTest, argument, pattern
-from taskgate.runners.go.traces import GoTracing, can_trace
-from taskgate.runners.inputs import Observations
+from taskgate.runners.go.traces import GoGraph, GoTracing, can_trace
+from taskgate.runners.inputs import Difference, Observations
 from taskgate.runners.model import Recalled, Result, Results, Run, Targets, holds_tests, short_name
 
 _MODULE_FILES = ("go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt")
+_ALSO_COMPILED = (
+    *(".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".m", ".s", ".S", ".sx", ".syso"),
+    *(".f", ".F", ".for", ".f90", ".swig", ".swigcxx"),
+)
+_READS_SOURCES = ('.go"', '"go/parser"', '"go/build"', '/go/packages"')
 
 
 class GoRunner(InputRunner):
     name = "go"
-    suffixes, companions = (".go",), (*_MODULE_FILES, ".c", ".cc", ".cpp", ".h")
+    suffixes, companions = (".go",), (*_MODULE_FILES, *_ALSO_COMPILED)
 
     def __init__(self, side: Side, root: str) -> None:
         super().__init__(side, root)
@@ -72,8 +79,20 @@ class GoRunner(InputRunner):
         return _is_module_file(path) and _is_above(path, self.root)
 
     def affects_all(self, file: ChangedFile) -> bool:
-        """go does not log what a test program reads as it starts."""
-        return not (file.path.endswith(".go") or may_be_go_test_data(file.path))
+        """Headers may be included from anywhere."""
+        return _is_module_file(file.path) or file.path.endswith(_ALSO_COMPILED)
+
+    def related(self, change: Change, difference: Difference) -> set[str] | None:
+        graph = GoGraph(change.head, self.packages(change.head))
+        inputs = {path: graph.inputs(package) for path, package in graph.local.items() if package.targets}
+        others = [f for f in difference.files if f.path in change.relevant and not f.path.endswith(".go")]
+        compiled = [replace(each, is_opaque=False) for each in inputs.values()]
+        if not all(any(difference.touches(each, file) for each in compiled) for file in others):
+            return None
+        # These may read any source as data.
+        readers = files_with(self.session.repo, change.head.tree.id, _READS_SOURCES, ["*.go"])
+        reached = (path for path, each in inputs.items() if difference.cause(each) or any(map(each.uses, readers)))
+        return {file for path in reached for file in graph.local[path].targets}
 
     def _uses_local_modules(self, side: Side) -> bool:
         folder = self.session.repo.root / self.root
@@ -86,8 +105,7 @@ class GoRunner(InputRunner):
         if not packages:
             return Run()
         with scratch_folder() as folder:
-            changed = self._changed if side is self.side else []
-            tracing = GoTracing(side, self.packages(side), changed, folder) if seen and can_trace() else None
+            tracing = self._tracing(side, folder) if seen and can_trace() else None
             test = GoTest(side, self.root, self.go)
             run = test.of(packages, {short_name(test) for test in only.values()}, tracing)
             if seen and tracing:
@@ -98,6 +116,10 @@ class GoRunner(InputRunner):
                 run.load_errors.pop(package.sources, None)
         run.wrong_checkout = self._unproven(side)
         return run
+
+    def _tracing(self, side: Side, folder: Path) -> GoTracing:
+        changed = self._changed if side is self.side else []
+        return GoTracing(side, self.packages(side), changed, folder, standard_library(side, self.root, self.go))
 
     def _unproven(self, side: Side) -> Doubt | None:
         for package in self.packages(side):

@@ -1,9 +1,11 @@
-"""What each package's tests depend on: what `go list` says is compiled in, and what go logs as they run."""
+"""What each package's tests depend on: what `go list` says is compiled in, and what they open as they run."""
 
+import json
 import os
 import posixpath
 import re
 from collections import defaultdict
+from itertools import takewhile
 from pathlib import Path
 
 from taskgate.core.paths import is_go_code, is_go_test, may_be_go_test_data
@@ -13,13 +15,14 @@ from taskgate.runners.go.packages import SOURCES, TEST_SOURCES, GoPackage
 from taskgate.runners.inputs import NOT_RUN, RAN, Inputs, Observations
 from taskgate.runners.reach import walk
 
-# go asks for this log only for its own cache, and deletes it. Started through here, a test program writes it for us.
 _STARTER = """log=${0%/*}/$$
 pwd -P >"$log.folder"
 program=$1
 shift
-exec "$program" "-test.testlogfile=$log.log" %s "$@"
+TASKGATE_INPUT_LOG=$log.log exec "$program" %s "$@"
 """
+# Of the packages whose imports are ready, go starts the first by name. So this one starts before `os`.
+_LOGGER = "0taskgate/inputlog"
 _STARTS_A_PROCESS = ("getenv PATH", f"open {os.devnull}")  # as os/exec does, from any package
 _UNLOGGED = {"os/exec", "C"}  # what these read, go does not see
 _FEEL_COVERAGE = ("testing.CoverMode", "testing.AllocsPerRun")
@@ -30,12 +33,48 @@ def can_trace() -> bool:
     return os.name == "posix" and not re.search(r"-(exec|overlay|cover)", os.environ.get("GOFLAGS", ""))
 
 
-class GoTracing:
-    def __init__(self, side: Side, packages: list[GoPackage], changed: list[str], folder: Path) -> None:
-        """The lines of the packages in which `changed` lie are measured too."""
-        self.side, self.folder, self.root = side, folder, side.root.resolve()
+class GoGraph:
+    """What is known without a run."""
+
+    def __init__(self, side: Side, packages: list[GoPackage]) -> None:
+        self.side = side
         self.local = {package.path: package for package in packages if package.folder is not None}
         self.imports = {p.path: [name.partition(" ")[0] for name in p.names("Imports")] for p in packages}
+        self._data = defaultdict(list)
+        for path in filter(may_be_go_test_data, side.files):
+            self._data[path.partition("testdata/")[0].rstrip("/")].append(path)
+
+    def closure(self, paths: list[str]) -> list[GoPackage]:
+        return [self.local[path] for path in walk(paths, self.imports) if path in self.local]
+
+    def inputs(self, package: GoPackage) -> Inputs:
+        of_tests = package.names("TestImports", "XTestImports")
+        inputs = Inputs(reads={*package.files(*TEST_SOURCES), *self._data[package.folder or ""]})
+        inputs.is_opaque = "os/exec" in of_tests
+        inputs.listed = {*map(_fixed_part, package.files("TestEmbedPatterns", "XTestEmbedPatterns"))}
+        for each in self.closure([package.path, *of_tests]):
+            files = [file for file in each.files(*SOURCES) if each is package or not is_go_test(file)]
+            inputs.modules |= {file: "" for file in each.files("GoFiles", "CgoFiles") if file in self.side.files}
+            inputs.reads |= {*files} - inputs.modules.keys()
+            inputs.folders.add(each.folder or "")
+            inputs.listed |= {*map(_fixed_part, each.files("EmbedPatterns"))}
+            inputs.is_opaque |= bool(package.test_files) and not _UNLOGGED.isdisjoint(self.imports[each.path])
+        return inputs
+
+
+def _fixed_part(pattern: str) -> str:
+    """The file or folder under which all that a `go:embed` pattern matches must lie."""
+    parts = (part.removeprefix("all:") for part in pattern.split("/"))
+    return "/".join(takewhile(lambda part: not re.search(r"[*?[\\]", part), parts))
+
+
+class GoTracing(GoGraph):
+    def __init__(
+        self, side: Side, packages: list[GoPackage], changed: list[str], folder: Path, library: Path | None
+    ) -> None:
+        """The lines of the packages in which `changed` lie are measured too. With no `library`, nothing is logged."""
+        super().__init__(side, packages)
+        self.folder, self.root, self.library = folder, side.root.resolve(), library
         folders = {posixpath.dirname(path) for path in changed if is_go_code(path)}
         if folders and files_with(side.session.repo, side.tree.id, _FEEL_COVERAGE, ["*.go"]):
             folders = set()
@@ -44,41 +83,35 @@ class GoTracing:
     def flags(self, measure: bool) -> list[str]:
         starter = self.folder / "start.sh"
         starter.write_text(_STARTER.replace("%s", '"-test.coverprofile=$log.cover"' if measure else ""))
-        return [f"-exec=/bin/sh '{starter}'", *([f"-coverpkg={','.join(self.measured)}"] if measure else [])]
+        flags = [f"-exec=/bin/sh '{starter}'", *([f"-coverpkg={','.join(self.measured)}"] if measure else [])]
+        return flags + ([f"-overlay={self._overlay(self.library)}"] if self.library else [])
+
+    def _overlay(self, library: Path) -> Path:
+        """Only a test program's own `main` imports testdeps, so nothing else is compiled again."""
+        importer, overlay = self.folder / "importer.go", self.folder / "overlay.json"
+        importer.write_text(f'package testdeps\nimport _ "{_LOGGER}"\n')
+        files = {
+            library / "testing/internal/testdeps/taskgate.go": importer,
+            library / _LOGGER / "log.go": Path(__file__).with_name("input_log.go"),
+        }
+        overlay.write_text(json.dumps({"Replace": {str(place): str(file) for place, file in files.items()}}))
+        return overlay
 
     def add_to(self, seen: Observations, seconds: dict[str, float]) -> None:
         logs = {self._inner(Path(os.fsdecode(note.read_bytes()[:-1]))): note for note in self.folder.glob("*.folder")}
-        data = defaultdict(list)
-        for path in filter(may_be_go_test_data, self.side.files):
-            data[path.partition("testdata/")[0].rstrip("/")].append(path)
         for package in (self.local[path] for path in seconds.keys() & self.local.keys()):
-            inputs = self._compiled(package)
-            inputs.reads.update(data[package.folder or ""])
-            if not package.test_files or self._add_logged(inputs, package, logs.get(package.folder)):
-                seen.files |= dict.fromkeys(package.targets, inputs)
-                seen.seconds |= dict.fromkeys(package.targets, seconds[package.path] / len(package.targets or [0]))
+            inputs = self.inputs(package)
+            if package.test_files:
+                self._add_logged(inputs, package, logs.get(package.folder))
+            seen.files |= dict.fromkeys(package.targets, inputs)
+            seen.seconds |= dict.fromkeys(package.targets, seconds[package.path] / len(package.targets or [0]))
         if any(inputs.is_opaque for inputs in seen.files.values()):  # a test may build and run the module's programs
             programs = [path for path, package in self.local.items() if package.listed.get("Name") == "main"]
-            seen.by_children |= {file for package in self._closure(programs) for file in package.files(*SOURCES)}
+            seen.by_children |= {file for package in self.closure(programs) for file in package.files(*SOURCES)}
 
-    def _closure(self, paths: list[str]) -> list[GoPackage]:
-        return [self.local[path] for path in walk(paths, self.imports) if path in self.local]
-
-    def _compiled(self, package: GoPackage) -> Inputs:
-        of_tests = package.names("TestImports", "XTestImports")
-        inputs = Inputs(reads={*package.files(*TEST_SOURCES)}, is_opaque="os/exec" in of_tests)
-        for each in self._closure([package.path, *of_tests]):
-            files = [file for file in each.files(*SOURCES) if each is package or not is_go_test(file)]
-            inputs.modules |= {file: "" for file in each.files("GoFiles", "CgoFiles") if file in self.side.files}
-            inputs.reads |= {*files} - inputs.modules.keys()
-            inputs.folders |= {each.folder or "", *map(posixpath.dirname, files)}
-            inputs.listed |= {posixpath.dirname(file) for file in each.files("EmbedFiles")} - {each.folder}
-            inputs.is_opaque |= bool(package.test_files) and not _UNLOGGED.isdisjoint(self.imports[each.path])
-        return inputs
-
-    def _add_logged(self, inputs: Inputs, package: GoPackage, note: Path | None) -> bool:
-        """Whether there is a log."""
+    def _add_logged(self, inputs: Inputs, package: GoPackage, note: Path | None) -> None:
         lines = _text(note, ".log").split("\n")
+        inputs.is_opaque |= lines[0] != "# test log"
         current = self.root / (package.folder or "")
         for line in lines[1:]:
             action, _, name = line.partition(" ")
@@ -91,7 +124,6 @@ class GoTracing:
                     is_listing = action == "open" and (self.root / path).is_dir()
                     (inputs.listed if is_listing else inputs.reads).add(path)
         self._add_lines(inputs, _text(note, ".cover"))
-        return lines[0] == "# test log"
 
     def _add_lines(self, inputs: Inputs, profile: str) -> None:
         states: dict[str, dict[int, str]] = defaultdict(dict)

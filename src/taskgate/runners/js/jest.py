@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from taskgate.project.sides import Side
@@ -25,8 +26,9 @@ class JestRunner(JsRunner):
     def _always(self) -> list[str]:
         return ["--ci", "--watchAll=false", "--watchman=false", *([] if self._is_early else ["--passWithNoTests"])]
 
-    def ask(self, side: Side, script: Script) -> list[str]:
-        _, finished = self.start(side, script, "", [*self._always, "--listTests", "--json"])
+    def ask(self, side: Side, script: Script, importing: Sequence[str] = ()) -> list[str]:
+        related = ["--findRelatedTests", *importing] if importing else []
+        _, finished = self.start(side, script, "", [*self._always, "--listTests", "--json", *related])
         if finished.code or not (lists := re.findall(r'(?m)^\[(?:".*")?\]', finished.output)):
             raise self.cannot_list(finished)
         return [relative(path, side.root) for path in json.loads(lists[-1])]

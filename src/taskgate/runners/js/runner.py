@@ -6,6 +6,7 @@ import re
 import shutil
 from abc import abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -20,11 +21,12 @@ from taskgate.project.sides import Change, Side
 from taskgate.repo.trees import ChangedFile
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_inputs import OUTSIDE, InputRunner
-from taskgate.runners.inputs import Observations, Span
+from taskgate.runners.inputs import Difference, Observations, Span
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import manifests, parse
 from taskgate.runners.js.package import JsPackage
-from taskgate.runners.js.process import FileRun, name_pattern
+from taskgate.runners.js.process import FileRun, batches, name_pattern
+from taskgate.runners.js.related import starting_points
 from taskgate.runners.js.script import Script, test_scripts
 from taskgate.runners.js.settings import MANIFESTS, SUFFIXES, is_runner_config, is_setting, is_suite_config
 from taskgate.runners.js.stream import JsEvents
@@ -46,8 +48,8 @@ class JsRunner(InputRunner):
         self._listings: dict[tuple[Side, Script], list[str]] = {}
 
     @abstractmethod
-    def ask(self, side: Side, script: Script) -> list[str]:
-        """The runner's own list of its test files."""
+    def ask(self, side: Side, script: Script, importing: Sequence[str] = ()) -> list[str]:
+        """The runner's own list of its test files, or of those that import one of some files."""
 
     @abstractmethod
     def arguments(self, files: list[str], name_filter: str) -> list[str]:
@@ -82,6 +84,14 @@ class JsRunner(InputRunner):
         is_gone = not file.new and file.path.endswith(SUFFIXES) and not is_js_test(file.path)
         is_built = any(script.prepare for script in self.scripts(self.side))
         return is_gone or is_built or is_setting(file.path) or (not file.old and is_js_mock(file.path))
+
+    def related(self, change: Change, difference: Difference) -> set[str] | None:
+        head, scripts = change.head, self.scripts(change.head)
+        is_built = self.package.to_build or any(script.prepare for script in scripts)
+        if is_built or not (starts := starting_points(change)):
+            return None
+        groups = list(batches([str(head.root / path) for path in starts]))
+        return {file for script in scripts for group in groups for file in self.ask(head, script, group)}
 
     def edited_functions(self, file: ChangedFile) -> list[Span] | None:
         from taskgate.runners.js.functions import edited_functions

@@ -26,6 +26,7 @@ class NodeTrace:
         self.seconds: dict[str, float] = defaultdict(float)
         self.ends: Counter[str] = Counter()
         self.ava_files: list[str] = []
+        self._globbed: dict[str, set[str]] = defaultdict(set)  # by module, the folders listed for its globs
         self._by_runner: dict[str, dict[str, set[str]]] = {"load": defaultdict(set), "start-up": defaultdict(set)}
         for log in folder.glob("*.log"):
             for line in log.read_bytes().split(b"\n")[:-1]:  # a killed process may have left half a line
@@ -37,6 +38,8 @@ class NodeTrace:
             self._by_runner[kind][test].add(path)
         elif kind == "module":
             inputs.add_module(path, detail)
+        elif kind == "glob":
+            self._globbed[detail].add(path)
         elif kind == "end":
             self.ends[test] += 1
             self.seconds[test] += int(detail.split()[0]) / 1000
@@ -56,10 +59,14 @@ class NodeTrace:
     def add_to(self, seen: Observations, side: Side, runs: Counter[str]) -> None:
         """`runs` has the number of times that each test file was run: once for each project."""
         loads, shared = self._by_runner["load"], self.inputs[""]
-        modules = {path for inputs in self.inputs.values() for path in inputs.modules if path.endswith(SUFFIXES)}
+        loaded = {path for inputs in self.inputs.values() for path in inputs.modules}
+        modules = {path for path in loaded if path.endswith((*SUFFIXES, ".json"))}
         # A stylesheet may have been put into another one. A script's only effect is on those who run it.
         shared.reads |= (self._by_runner["start-up"][""] | (loads[""] - modules)) - runs.keys()
         shared.probes -= runs.keys()
+        for module, folders in self._globbed.items():
+            for inputs in [each for each in self.inputs.values() if module in each.modules] or [shared]:
+                inputs.listed |= folders
         for test, inputs in self.inputs.items():
             inputs.reads |= loads[test] - inputs.modules.keys() if test else set()
             # What git does not hold was built from sources that we cannot name.

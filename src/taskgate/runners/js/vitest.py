@@ -1,6 +1,8 @@
 """Vitest's command line."""
 
+import json
 import shutil
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -22,8 +24,8 @@ class VitestRunner(JsRunner):
             shutil.copy(Path(__file__).with_name(name), folder)
         return ["--passWithNoTests", "--coverage.enabled=false", f"--reporter={folder / 'vitest_reporter.mjs'}"]
 
-    def ask(self, side: Side, script: Script) -> list[str]:
-        events, finished = self.start(side, script, self.once, self._always, TASKGATE_LIST="1")
+    def ask(self, side: Side, script: Script, importing: Sequence[str] = ()) -> list[str]:
+        events, finished = self.start(side, script, self.once, self._always, TASKGATE_LIST=json.dumps(importing))
         if finished.code:
             raise self.cannot_list(finished)
         return events.listed

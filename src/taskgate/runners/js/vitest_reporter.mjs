@@ -40,10 +40,16 @@ export default class {
   onInit(vitest) {
     // A snapshot that is missing must fail, not be written.
     vitest.config.snapshotOptions.updateSnapshot = "none";
+    // As `vitest related` does, which would take the script's own filters for changed files.
+    const related = JSON.parse(process.env.TASKGATE_LIST || "[]");
+    if (related.length) vitest.config.related = related.map((file) => file.replaceAll("\\", "/"));
     // A checkout's packages may be links to private copies, and Vite refuses files outside the project.
     const packages = JSON.parse(process.env.TASKGATE_PACKAGES || "[]");
     for (const project of vitest.projects) {
-      (project.vite ?? project.server).config.server.fs.allow.push(...packages, SETUP);
+      const { server, plugins } = (project.vite ?? project.server).config;
+      server.fs.allow.push(...packages, SETUP);
+      const globber = plugins.find(({ name }) => name === "vite:import-glob");
+      if (globber?.transform) process[Symbol.for("taskgate.globs")]?.(globber);
       if (process.env.TASKGATE_TRACE && !project.config.browser?.enabled) project.config.setupFiles.unshift(SETUP);
     }
   }

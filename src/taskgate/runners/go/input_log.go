@@ -1,0 +1,53 @@
+// Package inputlog notes the files that a test program uses, from before any other package can open one.
+// go's own log starts only with the first test. traces.py lays this over the standard library, and reads the log.
+package inputlog
+
+import (
+	"internal/testlog"
+	"sync"
+	"syscall"
+)
+
+type use struct{ action, name string }
+
+type logger struct {
+	mutex sync.Mutex
+	file  int
+	path  string
+	noted map[use]bool
+}
+
+func (l *logger) Getenv(name string) { l.note("getenv", name) }
+func (l *logger) Stat(name string)   { l.note("stat", name) }
+func (l *logger) Open(name string)   { l.note("open", name) }
+func (l *logger) Chdir(name string)  { l.note("chdir", name) }
+
+func (l *logger) note(action, name string) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if action == "chdir" {
+		l.noted = map[use]bool{}
+	} else if l.noted[use{action, name}] {
+		return
+	}
+	l.noted[use{action, name}] = true
+	l.write(action + " " + name + "\n")
+}
+
+// A log with a gap must not be taken for a whole one.
+func (l *logger) write(line string) {
+	if count, _ := syscall.Write(l.file, []byte(line)); count != len(line) {
+		syscall.Unlink(l.path)
+	}
+}
+
+func init() {
+	path, _ := syscall.Getenv("TASKGATE_INPUT_LOG")
+	syscall.Unsetenv("TASKGATE_INPUT_LOG") // a test may start its own program again
+	file, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_CLOEXEC, 0600)
+	if err == nil {
+		l := &logger{file: file, path: path, noted: map[use]bool{}}
+		l.write("# test log\n")
+		testlog.SetLogger(l)
+	}
+}

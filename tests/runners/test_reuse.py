@@ -1,0 +1,49 @@
+"""What Jest, Vitest and Go reuse and leave out: skips, and a suite that does not fit in the time limit."""
+
+import pytest
+
+from taskgate.runners.js.related import may_hide_a_use
+from tests.runners.dialects import DIALECTS, scope_after, start
+from tests.support import failures
+
+
+@pytest.fixture(params=["jest", "vitest", "go"])
+def say(request, repo, monkeypatch):
+    DIALECTS[request.param].set_up(repo, monkeypatch)
+    return DIALECTS[request.param]
+
+
+def test_a_skip_is_not_reused_across_a_change(repo, say):
+    tests = say.tests("cart", say.case("total")) | say.tests("fee", say.case("fee"))
+    tests |= say.tests("tax", say.case("rate"), say.case("later", skip=True))
+    start(repo, say.module("cart"), say.module("tax"), say.module("fee"), tests)
+    repo.run("baseline")
+    assert scope_after(repo, say.module("cart", "0 + 1")) == [say.file("cart"), say.file("tax")]
+
+
+def test_a_suite_past_the_time_limit_runs_what_imports_the_change(repo, say):
+    tests = say.tests("cart", say.case("total")) | say.tests("slow", say.case("slow"))
+    limit = {"taskgate.toml": "[review]\ntimeout = 10\n"}
+    start(repo, say.module("cart"), say.module("slow", say.hang), tests, limit)
+    repo.write(say.module("cart", 2))
+    ran = repo.run("check", "--json")
+    assert (failures(ran.json), ran.json["scope_source"]) == ({say.id("cart", "total"): "broken"}, "imports")
+    assert "cannot run whole within review.timeout" in ran.err
+    assert scope_after(repo, say.module("cart", 3)) == [say.file("cart")]
+    assert scope_after(repo, say.module("cart", 3) | {"rates.csv": "1"}) != [say.file("cart")]
+
+
+@pytest.mark.parametrize(
+    ("line", "hides"),
+    [
+        ("const cart = require('./cart.js');", False),
+        ('import { total } from "./cart.js";', False),
+        ("await import('./tax');", False),
+        ("readFileSync('src/cart.js');", True),
+        ("require('./locale/' + name);", True),
+        ("await import(`./${name}`);", True),
+        ("import { spawn } from 'node:child_process';", True),
+    ],
+)
+def test_uses_that_a_runner_does_not_follow(line, hides):
+    assert may_hide_a_use(line, ["cart.js"]) is hides
