@@ -5,11 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 
 from taskgate.core.globs import clean_path
+from taskgate.core.paths import may_be_member
 from taskgate.errors import TaskgateError
 from taskgate.repo.git import Repo
-
-# A board under one of these is someone else's, or an example.
-_NO_MEMBERS = {"node_modules", "vendor", "third_party", "test", "tests", "fixtures", "examples", "templates"}
 
 
 def projects(repo: Repo, *markers: str) -> list[str]:
@@ -52,7 +50,7 @@ def _folders(repo: Repo, prefix: str) -> list[str]:
         return sorted(
             f"{prefix}{entry.name}/"
             for entry in entries
-            if entry.is_dir(follow_symlinks=False) and entry.name[0] != "." and entry.name not in _NO_MEMBERS
+            if entry.is_dir(follow_symlinks=False) and may_be_member(entry.name)
             if not os.access(f"{entry.path}/.git", os.F_OK)
         )
     return []

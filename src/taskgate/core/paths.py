@@ -1,4 +1,4 @@
-"""Kinds of path. Every question of the form "is this a test file?" is answered here, or by a runner."""
+"""Kinds of path. Every question of the form "is this a test, a page or a settings file?" is answered here."""
 
 import re
 
@@ -6,6 +6,10 @@ SOURCE_SUFFIXES = (
     *(".py", ".pyx", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".go", ".rs"),
     *(".java", ".kt", ".rb", ".php", ".cs", ".c", ".cc", ".cpp", ".h", ".sh"),
 )
+PYTEST_CONFIGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_PYTHON_SETUP = ("pyproject.toml", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
+PYTHON_PROJECT_FILES = (*_PYTHON_SETUP, "setup.py", "manage.py", "requirements.txt")
+_NO_MEMBERS = {"node_modules", "vendor", "third_party", "test", "tests", "fixtures", "examples", "templates"}
 _TEST = re.compile(
     r"(^|/)(tests?|testing|specs?|e2e|__tests__|__mocks__|__snapshots__|__fixtures__|testdata)/|\.(snap|ambr|golden)$"
     r"|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$|[._](test|spec)\.[^/]+$|Tests?\.(java|kt|cs|php)$"
@@ -30,6 +34,27 @@ _TOOL_SETTINGS = re.compile(
 _MANIFEST = re.compile(
     r"(^|/)(package\.json|go\.(mod|work|work\.sum)|pyproject\.toml|setup\.cfg|tox\.ini"
     r"|pytest\.ini|Cargo\.toml|pom\.xml)$"
+)
+_EMPTY_BY_CONVENTION = re.compile(
+    r"(^|/)(__init__\.py|conftest\.py|py\.typed|doc\.go|package-info\.java|BUILD(\.bazel)?|WORKSPACE|\.nojekyll)$"
+    r"|\.(pyi|d\.[cm]?ts|keep|gitkeep)$"
+)
+# Often empty for a reason, though hardly when a task asks for them.
+_OFTEN_EMPTY = re.compile(
+    r"(^|/)(\.[^/]*|go\.mod)$|\.(s|snap|golden|config\.[cm]?[jt]s)$"
+    r"|(^|/)(_?vendor|third_party|dist|testdata|fixtures?|__fixtures__|__mocks__|stubs|[^/]*\.(egg|dist)-info)/"
+)
+_NEVER_IMPORTED = re.compile(
+    r"(^|/)(setup|noxfile|manage|conftest|__main__)\.py$|^(docs?|examples?|benchmarks?|scripts|tools)/"
+)
+_NOT_FOR_PYTHON = re.compile(
+    r"\.([cm]?[jt]sx?|vue|svelte|go)$|(^|/)(package(-lock)?\.json|yarn\.lock|pnpm-lock\.yaml|go\.(mod|sum))$"
+)
+_JS_RUNNER_CONFIG = re.compile(
+    r"(^|/)((jest|vitest|vite|babel)[.-][\w.-]*|setupTests\.\w+|\.mocharc\.\w+|\.babelrc[\w.]*)$"
+)
+_JS_SETTINGS = re.compile(
+    r"(^|/)(package\.json|[jt]sconfig[\w.-]*\.json|\.swcrc|\.env[\w.]*|\.npmrc|pnpm-workspace\.yaml)$"
 )
 
 
@@ -66,6 +91,24 @@ def is_python_test_helper(path: str) -> bool:
     return re.search(r"(^|/)(conftest|tests?/[^/]+)\.py$", path) is not None
 
 
+def is_conftest(path: str) -> bool:
+    return path.rpartition("/")[2] == "conftest.py"
+
+
+def is_pytest_file(path: str) -> bool:
+    """Settings that only pytest reads."""
+    return re.search(r"(^|/)\.?pytest\.(ini|toml)$", path) is not None
+
+
+def is_never_imported(path: str) -> bool:
+    """Python that is run as a program, or loaded by a tool."""
+    return _NEVER_IMPORTED.search(path) is not None
+
+
+def is_js_or_go(path: str) -> bool:
+    return _NOT_FOR_PYTHON.search(path) is not None
+
+
 def is_go_test(path: str) -> bool:
     return path.endswith("_test.go")
 
@@ -88,6 +131,14 @@ def is_js_test(path: str) -> bool:
 
 def is_js_unit_test(path: str) -> bool:
     return is_js_test(path) and not re.search(r"(?<![a-z])(e2e|fixtures|cypress)(?![a-z])", path)
+
+
+def is_js_runner_config(path: str) -> bool:
+    return _JS_RUNNER_CONFIG.search(path) is not None and not is_js_test(path)
+
+
+def is_js_settings(path: str) -> bool:
+    return is_js_runner_config(path) or _JS_SETTINGS.search(path) is not None
 
 
 def is_maven_test(path: str) -> bool:
@@ -115,6 +166,28 @@ def is_sample(path: str) -> bool:
 def is_sample_test(path: str) -> bool:
     """A test of such a project. Folders inside `tests/` do not count."""
     return is_sample(re.sub(r"(^|/)tests?/.*", "/", path))
+
+
+def may_be_member(folder_name: str) -> bool:
+    """Of a monorepo. A board in any other folder is someone else's, or an example."""
+    return folder_name[0] != "." and folder_name not in _NO_MEMBERS
+
+
+def sets_up_suite(path: str) -> bool:
+    """It can decide which runner a folder gets."""
+    return path.rpartition("/")[2] in ("package.json", *_PYTHON_SETUP)
+
+
+def is_page(path: str) -> bool:
+    return path.endswith((".md", ".rst", ".txt"))
+
+
+def may_be_empty(path: str, promised: bool) -> bool:
+    """With good reason. Fewer reasons hold for a file that a task has `promised`."""
+    if _EMPTY_BY_CONVENTION.search(path):
+        return True
+    is_test_data = is_test_path(path) and not (is_test_module(path) or is_python_test_helper(path))
+    return not promised and (is_test_data or is_lock_file(path) or _OFTEN_EMPTY.search(path) is not None)
 
 
 def is_lock_file(path: str) -> bool:

@@ -9,6 +9,7 @@ from functools import lru_cache
 from taskgate.core.files import is_under
 from taskgate.core.globs import clean_path
 from taskgate.core.paths import (
+    PYTHON_PROJECT_FILES,
     is_go_test,
     is_js_unit_test,
     is_maven_test,
@@ -22,17 +23,6 @@ from taskgate.core.paths import (
 from taskgate.project.sides import Side
 from taskgate.repo.search import files_with
 
-_PYTHON_PROJECT = (
-    "pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "pytest.ini",
-    "pytest.toml",
-    "tox.ini",
-    "manage.py",
-    "requirements.txt",
-)
-
 
 def _folders_with(side: Side, names: tuple[str, ...]) -> set[str]:
     found = (path for path in side.files if path.endswith(names) and posixpath.basename(path) in names)
@@ -42,7 +32,7 @@ def _folders_with(side: Side, names: tuple[str, ...]) -> set[str]:
 def passed_over(side: Side, paths: list[str]) -> str | None:
     """A project with tests that holds one of `paths`, and that detection takes for a sample."""
     theirs = [] if side.config.suite or side.config.review.test_command else list(filter(is_sample, paths))
-    projects = _folders_with(side, (*_PYTHON_PROJECT, "package.json", "go.mod")) if theirs else set()
+    projects = _folders_with(side, (*PYTHON_PROJECT_FILES, "package.json", "go.mod")) if theirs else set()
     homes = {home for path in theirs if (home := _home(path, projects)) and is_sample(home + "/")}
     return min((h for h in homes if any(is_under(p, h) and is_test_module(p) for p in side.files)), default=None)
 
@@ -91,7 +81,7 @@ def python_roots(side: Side) -> list[str]:
 
     if not PytestRunner.detect(side, ""):
         return []
-    folders = _ours(_folders_with(side, _PYTHON_PROJECT) - {""})
+    folders = _ours(_folders_with(side, PYTHON_PROJECT_FILES) - {""})
     projects = [f for f in folders if not (is_test_path(f + "/") or f"{f}/__init__.py" in side.files)]
     if not projects:
         return [""]

@@ -1,13 +1,10 @@
 """Matching the head's suites with the base's. Each side runs as it is set up."""
 
-import posixpath
-
+from taskgate.core.paths import sets_up_suite
 from taskgate.errors import TaskgateError
 from taskgate.project.sides import Change, Side
 from taskgate.runners.model import Coverage, Recalled, Request, Result, Results, Run, Runner, Selection, Targets
 from taskgate.runners.registry import runners_for
-
-_SETUP_FILES = ("package.json", "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml")
 
 
 class Absent(Runner):
@@ -42,7 +39,7 @@ def paired_runners(change: Change) -> list[tuple[Runner, Runner]]:
     """Head and base. Where both are set up alike, one runner serves both."""
     heads = runners_for(change.head)
     is_alike = _settings(change.base) == _settings(change.head)
-    if is_alike and all(f.old and f.new and posixpath.basename(f.path) not in _SETUP_FILES for f in change.files):
+    if is_alike and all(f.old and f.new and not sets_up_suite(f.path) for f in change.files):
         return [(head, head) for head in heads]
     try:
         bases = runners_for(change.base)

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from taskgate.core.files import Follower, is_under
-from taskgate.core.paths import is_js_mock, is_js_test, is_test_path
+from taskgate.core.paths import is_js_mock, is_js_runner_config, is_js_test, is_test_path
 from taskgate.core.process import Finished
 from taskgate.core.scratch import scratch_folder, scratch_root
 from taskgate.core.shell import in_folder, shell_words
@@ -28,7 +28,7 @@ from taskgate.runners.js.package import JsPackage
 from taskgate.runners.js.process import FileRun, batches, name_pattern
 from taskgate.runners.js.related import starting_points
 from taskgate.runners.js.script import Script, test_scripts
-from taskgate.runners.js.settings import MANIFESTS, SUFFIXES, is_runner_config, is_setting, is_suite_config
+from taskgate.runners.js.settings import MANIFESTS, SUFFIXES, is_setting, is_suite_config
 from taskgate.runners.js.stream import JsEvents
 from taskgate.runners.js.traces import NodeTrace, tracing
 from taskgate.runners.model import Result, Results, Run
@@ -228,4 +228,4 @@ class JsRunner(InputRunner):
 
 def _may_configure(path: str, command: str) -> bool:
     name = posixpath.basename(path)
-    return name == "package.json" or "config" in path or is_runner_config(path) or name in command
+    return name == "package.json" or "config" in path or is_js_runner_config(path) or name in command

@@ -5,7 +5,7 @@ import posixpath
 import re
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_sample_test, is_unittest_module
+from taskgate.core.paths import is_conftest, is_sample_test, is_unittest_module
 from taskgate.errors import CannotTell
 from taskgate.project.sides import Side
 from taskgate.runners.model import Runner
@@ -48,7 +48,7 @@ def _django_start(side: Side, root: str) -> list[str]:
 
 
 def _pytest_sets_up_django(side: Side, root: str, python: Interpreter) -> bool:
-    conftests = [path for path in side.files if posixpath.basename(path) == "conftest.py" and is_under(path, root)]
+    conftests = [path for path in side.files if is_conftest(path) and is_under(path, root)]
     text = "\n".join([configuration(side, root), *map(side.text, conftests)])
     if python.has("pytest_django"):
         is_named = re.search(r"(?i)DJANGO_SETTINGS_MODULE|--ds\b|settings\.configure\(", text)

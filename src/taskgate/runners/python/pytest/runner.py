@@ -9,7 +9,15 @@ from functools import cached_property
 from itertools import pairwise
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_python_test, is_python_test_helper, is_test_module, is_test_path
+from taskgate.core.paths import (
+    PYTEST_CONFIGS,
+    is_js_or_go,
+    is_pytest_file,
+    is_python_test,
+    is_python_test_helper,
+    is_test_module,
+    is_test_path,
+)
 from taskgate.core.shell import in_folder, shell_words
 from taskgate.errors import CannotTell, Doubt, some
 from taskgate.project.sides import Change, Side
@@ -31,21 +39,17 @@ from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.pytest.memory import Memory
 from taskgate.runners.python.pytest.process import EventCollector, Options, Pytest
-from taskgate.runners.python.pytest.selector import Selector, config_paths, configuration, doctested
+from taskgate.runners.python.pytest.selector import Selector, configuration, doctested
 from taskgate.runners.python.selection.source.graph import ImportGraph
 from taskgate.runners.python.selection.traces.cache import Carried, TraceCache
 from taskgate.runners.python.selection.traces.impact import FileKinds
 from taskgate.runners.python.selection.traces.state import State
 
-_NOT_FOR_PYTHON = re.compile(
-    r"\.([cm]?[jt]sx?|vue|svelte|go)$|(^|/)(package(-lock)?\.json|yarn\.lock|pnpm-lock\.yaml|go\.(mod|sum))$"
-)
 _WAVES = (0, 1, 6)  # how many files have been tried after each
 _WAVE_SHARE = 4  # a wave is worth its own process if it is under a quarter of the scope
 _WORTH_WORKERS_SECONDS = 3
 _MOSTLY_LOADED = 3000  # of more Python files than this, one suite loads only a part
 _TRIED_BY_DOCTOR = 100  # test files, where there are that many
-_CONFIG_FILE = re.compile(r"(^|/)\.?pytest\.(ini|toml)$")
 
 
 class PytestRunner(Runner):
@@ -62,7 +66,7 @@ class PytestRunner(Runner):
 
     @staticmethod
     def detect(side: Side, root: str) -> bool:
-        signs = (is_python_test, is_python_test_helper, _CONFIG_FILE.search)
+        signs = (is_python_test, is_python_test_helper, is_pytest_file)
         if any(is_sign(path) and is_under(path, root) for path in side.files for is_sign in signs):
             return True
         return re.search(r"(?m)^\[(tool[.:])?pytest", configuration(side, root)) is not None
@@ -95,7 +99,7 @@ class PytestRunner(Runner):
         if path.endswith(".py") or self._is_setting(path):
             return False
         is_anothers = not self.owns(path) and any(other.owns(path) for other in self.neighbours)
-        return self._is_ignored(path) or is_anothers or bool(_NOT_FOR_PYTHON.search(path))
+        return self._is_ignored(path) or is_anothers or is_js_or_go(path)
 
     def _is_setting(self, path: str) -> bool:
         is_near = is_under(path, self.root) or is_under(self.root, posixpath.dirname(path))
@@ -232,7 +236,7 @@ class PytestRunner(Runner):
         return is_test_path(path) and is_under(path, self.root)
 
     def is_runner_config(self, path: str) -> bool:
-        return posixpath.basename(path) in config_paths("")
+        return posixpath.basename(path) in PYTEST_CONFIGS
 
     def shared_inputs(self, change: Change) -> list[str]:
         return locks.shared_inputs(change, self.root, self.python)

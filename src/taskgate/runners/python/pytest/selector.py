@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_python_test
+from taskgate.core.paths import PYTEST_CONFIGS, is_page, is_python_test
 from taskgate.inject.taskgate_probe import marks
 from taskgate.project.sides import Change, Side
 from taskgate.repo.trees import SYMLINK
@@ -159,17 +159,13 @@ class Selector:
         return self.reached.chain(file) if file in self.reached.steps and not rows else []
 
 
-def config_paths(root: str) -> list[str]:
-    names = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-    return [posixpath.join(root, name) for name in names]
-
-
 def doctested(side: Side, root: str, paths: list[str]) -> str | None:
     """The first of `paths` that is a page whose examples pytest may run."""
-    page = next((path for path in paths if path.endswith((".md", ".rst", ".txt"))), None)
+    page = next(filter(is_page, paths), None)
     return page if page and _RUNS_PAGES.search(configuration(side, root)) else None
 
 
 def configuration(side: Side, root: str) -> str:
     """The text of every file that may hold pytest's settings."""
-    return "\n".join(side.text(path) for path in config_paths(root) if path in side.files)
+    paths = (posixpath.join(root, name) for name in PYTEST_CONFIGS)
+    return "\n".join(side.text(path) for path in paths if path in side.files)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_python_test, is_test_path
+from taskgate.core.paths import is_conftest, is_python_test, is_test_path
 from taskgate.inject.taskgate_probe.nodes import ACTS
 from taskgate.repo.trees import ChangedFile
 from taskgate.runners.python.selection.source.edits import compare
@@ -62,7 +62,7 @@ def changes_the_setting(file: ChangedFile, sources: Sources) -> str | None:
 
 
 def _reaches_past_imports(file: ChangedFile, sources: Sources) -> str | None:
-    if posixpath.basename(file.path) == "conftest.py":
+    if is_conftest(file.path):
         return f"{file.path} changed"
     old, new = sources.outlines.get(file.old), sources.outlines.get(file.new)
     if old is None or new is None:

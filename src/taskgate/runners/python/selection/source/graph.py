@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import accumulate, takewhile
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_python_test, is_test_path
+from taskgate.core.paths import is_never_imported, is_python_test, is_test_path
 from taskgate.inject.taskgate_probe.nodes import Summary
 from taskgate.runners.python.selection.source.sources import Sources, module_name
 from taskgate.runners.reach import walk
@@ -16,9 +16,6 @@ from taskgate.runners.reach import walk
 _DYNAMIC = re.compile(
     r" (import_module|__import__|exec|eval|run_path|run_module|spec_from_file_location|iter_modules|walk_packages"
     r"|entry_points|subprocess|multiprocessing|pexpect|system|popen|runpytest\w*) "
-)
-_NEVER_IMPORTED = re.compile(
-    r"(^|/)(setup|noxfile|manage|conftest|__main__)\.py$|^(docs?|examples?|benchmarks?|scripts|tools)/"
 )
 
 
@@ -68,7 +65,7 @@ class ImportGraph:
             self._read(needed)
             for path in level:
                 is_script = path in self._summaries and " __main__ " in self._summaries[path].words
-                if is_under(path, root) and not (path in self._importers or is_script or _NEVER_IMPORTED.search(path)):
+                if is_under(path, root) and not (path in self._importers or is_script or is_never_imported(path)):
                     return f"nothing imports {path}, so it may be loaded by name"
             level = sorted({importer for path in level for importer in self._importers.get(path, ())} - seen)
             seen.update(level)

@@ -4,6 +4,7 @@ import posixpath
 import tomllib
 from contextlib import suppress
 
+from taskgate.core.paths import is_conftest
 from taskgate.errors import some
 from taskgate.inject.taskgate_probe import marks
 from taskgate.repo.trees import ChangedFile
@@ -100,7 +101,7 @@ class Assessor:
             raise Everything((setting,))
         if not (file.old and file.new):
             self.users.module_came_or_went(path, why)
-        if path not in impact.loaded and posixpath.basename(path) != "conftest.py":
+        if path not in impact.loaded and not is_conftest(path):
             if impact.is_test_file(path) and path not in impact.state.passed_over and file.new:
                 self.imports.load(path, why)
             return

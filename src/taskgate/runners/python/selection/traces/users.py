@@ -6,6 +6,7 @@ It is followed only through statements that do nothing but bind names. Where it 
 import builtins
 from collections.abc import Iterable, Iterator
 
+from taskgate.core.paths import is_conftest
 from taskgate.inject.taskgate_probe import marks
 from taskgate.inject.taskgate_probe.nodes import ACTS, INERT, Node
 from taskgate.inject.taskgate_probe.reading import OWN_MODULE
@@ -77,7 +78,7 @@ class Users:
             return True
         if path in self.impact.state.dynamically_loaded and is_defined_here:
             raise Everything((*why, f"{path} is loaded by name, so anything in it may be read"))
-        if path.rpartition("/")[2] == "conftest.py" and is_defined_here:
+        if is_conftest(path) and is_defined_here:
             raise Everything((*why, "pytest reads every name in a conftest.py"))
         if self.impact.is_test_file(path):
             self.impact.rerun_tests(path, name, why)
