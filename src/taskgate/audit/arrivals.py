@@ -10,7 +10,9 @@ from typing import NamedTuple
 from taskgate.boards.model import DONE, FOR_REVIEW, PLANNED, Board, Task
 from taskgate.errors import TaskgateError
 from taskgate.events.log import FOLDER, Event, EventLog, evidence_of, file_name, in_order, parse_event, parse_log
-from taskgate.repo.board_history import Versions
+from taskgate.repo.board_history import Blobs, Versions, contents
+from taskgate.repo.git import Repo
+from taskgate.repo.trees import diff
 
 LOGS = f"{FOLDER}/events/"
 
@@ -181,6 +183,21 @@ def moves_of(log: Versions) -> tuple[list[Event], set[str]]:
     moves = moves_in(parse_log(log.after or b"", log.path).events)
     old = {event["event_id"] for event in parse_log(log.before[0] or b"", log.path).events}
     return moves, {event["event_id"] for event in moves} - old
+
+
+def added_by(logs: Iterable[Versions]) -> Iterator[Event]:
+    for log in logs:
+        old = {event["event_id"] for event in parse_log(log.before[0] or b"", log.path).events}
+        yield from (event for event in parse_log(log.after or b"", log.path).events if event["event_id"] not in old)
+
+
+def added_between(repo: Repo, old: str, new: str) -> Iterator[Event]:
+    files = [file for file in diff(repo, old, new) if file.path.startswith(LOGS)]
+    return added_by(contents(repo, [Blobs(file.path, [file.old or "0"], file.new or "0") for file in files]))
+
+
+def is_held(repo: Repo, commit: str, event: Event) -> bool:
+    return event["event_id"].encode(errors="replace") in (repo.read(commit, log_name(str(event.get("task_id")))) or b"")
 
 
 def has_evidence(event: Event) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from taskgate.core.store import digest
 from taskgate.errors import some
-from taskgate.events.log import Event, evidence_of, listed
+from taskgate.events.log import Event, evidence_of, listed, reason_of
 from taskgate.gate.verdict import Outcome
 
 APPROVAL = "approval"
@@ -43,7 +43,7 @@ def bypasses_in(event: Event) -> list[Bypass]:
         kind = FORCED.get(event["kind"], "forced")
         failures = some(listed(evidence, "new_failure_nodeids"))
         past = " with no test run" if is_skipped else f" past {failures}" if failures else ""
-        text = f"{kind.replace('_', ' ')}{past}: {event.get('reason') or 'no reason given'}"
+        text = f"{kind.replace('_', ' ')}{past}: {reason_of(event)}"
         found.append(Bypass(event["event_id"], kind, text, *maker))
     for name, kind in LISTS.items():
         found += [Bypass(digest(kind, text), kind, text, *maker) for text in listed(evidence, name)]

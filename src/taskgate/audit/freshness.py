@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from functools import cached_property
 
-from taskgate.audit.arrivals import log_name
+from taskgate.audit.arrivals import is_held, log_name
 from taskgate.events.log import Event, evidence_of, judged_tree, parse_log
 from taskgate.gate.base_context import find_trunk
 from taskgate.gate.stack import STACKED, StackedOn, logged_between, task_beneath, task_of_branch
@@ -26,14 +26,8 @@ class Freshness:
 
     def __init__(self, project: Project, commit: str | None, tree: str, branch: str | None, base: str | None = None):
         """`base` serves where no trunk can be found, as in a CI checkout."""
-        self.project, self.repo, self.commit, self.tree, self.branch = (
-            project,
-            project.repo,
-            commit or "HEAD",
-            tree,
-            branch,
-        )
-        self.base = base
+        self.project, self.repo = project, project.repo
+        self.commit, self.tree, self.branch, self.base = commit or "HEAD", tree, branch, base
         self._change_ids: dict[tuple[str, str], str] = {}
 
     @classmethod
@@ -46,10 +40,10 @@ class Freshness:
             return Standing.CURRENT
         if not evidence.get("change_id") or self._fork is None:  # earlier versions recorded only the tree
             return Standing.OUTDATED
-        if self._holds(self._fork, event):
+        if is_held(self.repo, self._fork, event):
             return Standing.LANDED if self._has_landed(self._fork, event) else Standing.OUTDATED
         below = self._below if self._task not in (None, task_id) else None
-        if below and self._holds(below.commit, event):
+        if below and is_held(self.repo, below.commit, event):
             return self._standing_below(below, event, base_branch)
         starts = {self._fork, self.base, self._fork_from(base_branch)}
         is_same = any(self._change_id(start, self.tree) == evidence["change_id"] for start in starts if start)
@@ -61,7 +55,7 @@ class Freshness:
             return merged.standing(event, base_branch)
         if self._task is None:  # the branch does not say which task is on top
             for other in sorted(logged_between(self.project, self._fork, self.commit) - {task_id}):
-                if (below := self._beneath(other)) and self._holds(below.commit, event):
+                if (below := self._beneath(other)) and is_held(self.repo, below.commit, event):
                     return self._standing_below(below, event, base_branch)
         return Standing.OUTDATED
 
@@ -110,10 +104,6 @@ class Freshness:
 
     def _beneath(self, task_id: str) -> StackedOn | None:
         return task_beneath(self.project, self._branches, task_id, self.commit, str(self._fork))
-
-    def _holds(self, commit: str, event: Event) -> bool:
-        log = self.repo.read(commit, log_name(str(event.get("task_id")))) or b""
-        return event["event_id"].encode(errors="replace") in log
 
     def _change_id(self, start: str, tree: str) -> str:
         pair = (self.project.tree(start).id, tree)
@@ -168,7 +158,7 @@ class Freshness:
         """Whether this commit brings new evidence of a task, whose work the commits before it then were."""
         log = log_name(task_id)
         events = parse_log(self.repo.read(commit, log) or b"", log).events
-        return any(evidence_of(event) and not self._holds(end, event) for event in events)
+        return any(evidence_of(event) and not is_held(self.repo, end, event) for event in events)
 
     def _base_of(self, event: Event) -> str | None:
         base = (evidence_of(event) or {}).get("base")

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
 from taskgate.audit.arrivals import LOGS, Arrival, BoardChange, ReviewLanes, moves_in
 from taskgate.boards.model import FOR_REVIEW
 from taskgate.core.store import Record, Store, digest
-from taskgate.events.log import SCHEMA, Event
+from taskgate.events.log import SCHEMA, Event, timestamp
 from taskgate.project.project import Project
 from taskgate.repo.board_history import Commit, changes_since, commits, contents
 from taskgate.repo.queries import ancestors
 
-_LANDINGS = Record[tuple[list[str], list[tuple[Any, ...]]]](
-    "landings"
-)  # the commits that were read, and what they showed
+# The commits that were read, and what they showed.
+_LANDINGS = Record[tuple[list[str], list[tuple[Any, ...]]]]("landings")
 
 
 class Landing(NamedTuple):
@@ -80,7 +78,7 @@ def _precedes(event: Event, landing: Landing) -> bool:
         return True
     if landing.arrival.ungated:  # no move can take it back, so a later gate makes it good
         return True
-    return event.get("commit") != landing.commit and bool(event["at"] < _stamp(landing.made + 1))
+    return event.get("commit") != landing.commit and bool(event["at"] < timestamp(landing.made + 1))
 
 
 def uncommitted(project: Project, step: BoardChange) -> Iterator[Landing]:
@@ -121,10 +119,6 @@ def _committed(project: Project) -> list[Landing]:
     return [landing for landing in known.values() if ours is None or landing.commit in ours]
 
 
-def _stamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")
-
-
 def _as_event(landing: Landing) -> Event:
     return {
         "schema": SCHEMA,
@@ -133,7 +127,7 @@ def _as_event(landing: Landing) -> Event:
         "task_id": landing.arrival.task_id,
         "from_lane": landing.arrival.from_lane,
         "to_lane": landing.arrival.lane,
-        "at": _stamp(landing.written),
+        "at": timestamp(landing.written),
         "actor": landing.author,
         "commit": landing.commit,
         "force": False,

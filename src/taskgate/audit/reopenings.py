@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from taskgate.audit.arrivals import ReviewLanes, is_closed_again, log_name
+from taskgate.audit.arrivals import ReviewLanes, is_closed_again, is_held
 from taskgate.boards.model import Task
 from taskgate.events.log import Event
 from taskgate.project.project import Project
@@ -32,9 +32,8 @@ class Reopenings:
 
     def follow(self, event: Event) -> bool:
         """Whether the task was reopened when this event had already been committed."""
-        task_id, event_id = str(event.get("task_id")), event["event_id"].encode(errors="replace")
-        parents = {parent for each in self.by_task.get(task_id, ()) for parent in each.parents}
-        return any(event_id in (self.repo.read(parent, log_name(task_id)) or b"") for parent in parents)
+        found = self.by_task.get(str(event.get("task_id")), ())
+        return any(is_held(self.repo, parent, event) for each in found for parent in each.parents)
 
     def finished_before(self) -> Iterator[tuple[Task, str]]:
         """The tasks that were reopened from review or done, as their files have them now, each with its path."""

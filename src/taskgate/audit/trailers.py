@@ -1,8 +1,6 @@
 """`Retires-Tests:` trailers. A gate in CI honours them and records no event, so they are read from git's history."""
 
-from datetime import UTC, datetime
-
-from taskgate.events.log import SCHEMA, Event, evidence_of, listed
+from taskgate.events.log import SCHEMA, Event, evidence_of, listed, timestamp
 from taskgate.project.project import Project
 from taskgate.repo.queries import Trailers, commits_with_trailer
 
@@ -32,7 +30,7 @@ def unrecorded_trailers(project: Project, noted: list[Event]) -> list[Event]:
             "event_id": f"{commit.commit}:trailer",
             "kind": "commit",
             "task_id": None,
-            "at": datetime.fromtimestamp(commit.written, UTC).isoformat(timespec="microseconds"),
+            "at": timestamp(commit.written),
             "actor": commit.author,
             "commit": commit.commit,
             "force": False,

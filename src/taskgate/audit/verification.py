@@ -12,7 +12,7 @@ from taskgate.audit.reopenings import Reopenings
 from taskgate.boards.model import DONE, FOR_REVIEW, PLANNED
 from taskgate.core.shell import shell_words
 from taskgate.errors import Doubt, TaskgateError, some
-from taskgate.events.log import Event, author_of, evidence_of, judged_tree, lines_of, parse_log
+from taskgate.events.log import Event, author_of, evidence_of, judged_tree, lines_of, parse_log, reason_of
 from taskgate.gate.base_context import find_base_context, find_trunk
 from taskgate.project.project import Project
 from taskgate.repo.base import Base, Branches, branch_base, given_base
@@ -178,7 +178,7 @@ class Verification:
         evidence = evidence_of(event)
         said = str(evidence["outcome"]) if evidence and has_evidence(event) else "not through the gate"
         if event.get("force"):
-            said += f", forced by {author_of(event)}: {event.get('reason') or 'no reason given'}"
+            said += f", forced by {author_of(event)}: {reason_of(event)}"
         if evidence and self.freshness.standing(event) is Standing.OUTDATED:
             return Note("outdated", task, f"{task}: the code has changed since its evidence ({said}). {renew}")
         return Note("forced" if event.get("force") else "evidence", task, f"{task}: {said}")

@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from itertools import takewhile
 
+from taskgate.boards.card_board import CardBoard
 from taskgate.boards.cards import Column, columns_of
 from taskgate.boards.folder import markdown_names
 from taskgate.boards.markdown import Bullet, Heading
-from taskgate.boards.onefile import OneFileBoard
 from taskgate.config.options import BoardOptions
 from taskgate.core.files import for_sniffing
 from taskgate.repo.git import Repo
@@ -16,7 +16,7 @@ from taskgate.repo.git import Repo
 _MARK = re.compile(rb"(?s)\A\W*---\s(?:(?!\n---).)*?^kanban-plugin:", re.MULTILINE)
 
 
-class KanbanBoard(OneFileBoard):
+class KanbanBoard(CardBoard):
     kind = "kanban"
 
     @classmethod

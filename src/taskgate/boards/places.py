@@ -4,9 +4,7 @@ import os
 from contextlib import suppress
 from functools import lru_cache
 
-from taskgate.core.globs import clean_path
 from taskgate.core.paths import may_be_member
-from taskgate.errors import TaskgateError
 from taskgate.repo.git import Repo
 
 
@@ -20,23 +18,9 @@ def projects(repo: Repo, *markers: str) -> list[str]:
     ]
 
 
-def board_files(kind: str, given_or_found: str | list[str], suffixes: tuple[str, ...], noun: str) -> list[str]:
-    """For a board of one file: that file, then others like it."""
-    files = [clean_path(given_or_found)] if isinstance(given_or_found, str) else given_or_found
-    if not files:
-        raise TaskgateError(f"board.kind is {kind}, but no such board was found. Set board.path to its file.")
-    if not files[0].lower().endswith(suffixes) or ".." in files[0].split("/") or files[0][0] == "/":
-        raise TaskgateError(f"board.path must be a {noun} in the repository, not {files[0]!r}")
-    return files
-
-
 def ignored(repo: Repo, *paths: str) -> list[str]:
     found = [path for path in paths if (repo.root / path).exists() and repo.is_ignored(path)]
     return [f"{path}: git ignores it, so its moves cannot be checked. Commit the board." for path in found]
-
-
-def not_read(files: list[str]) -> list[str]:
-    return [f"{name} is a board too, and is not read. board.path chooses one." for name in files[1:]]
 
 
 @lru_cache(maxsize=1)

@@ -1,6 +1,5 @@
 """What Task Master and BMAD share: one file that holds every task's status."""
 
-import glob
 from abc import abstractmethod
 from contextlib import suppress
 from functools import cached_property
@@ -8,8 +7,9 @@ from typing import ClassVar, NamedTuple
 
 from taskgate.boards import ids
 from taskgate.boards.lanes import with_unknown
-from taskgate.boards.model import Board, Lanes, Listing, Part, Task
-from taskgate.boards.places import board_files, ignored, not_read
+from taskgate.boards.model import Lanes, Listing, Part, Task
+from taskgate.boards.places import ignored
+from taskgate.boards.single_file import SingleFileBoard
 from taskgate.config.options import BoardOptions
 from taskgate.core.files import MEGABYTE, decode, read_bytes
 from taskgate.errors import TaskgateError
@@ -29,28 +29,13 @@ class Row(NamedTuple):
     details: str = ""
 
 
-class StatusFileBoard(Board):
-    suffixes: ClassVar[tuple[str, ...]]
+class StatusFileBoard(SingleFileBoard):
     statuses: ClassVar[tuple[str, ...]]  # the first is `planned`
-
-    def __init__(self, repo: Repo, options: BoardOptions) -> None:
-        super().__init__(repo, options)
-        self.files = board_files(
-            self.kind, options.path or self.candidates(repo), self.suffixes, f"{self.suffixes[0]} file"
-        )
-        self.name = self.files[0]
-        self.path = self.root / self.name
-        self.globs: tuple[str, ...] = (glob.escape(self.name),)
-        self._last: tuple[str, list[Row], list[str]] | None = None
+    _last: tuple[str, list[Row], list[str]] | None = None
 
     @classmethod
     def detect(cls, repo: Repo, options: BoardOptions) -> bool:
         return options.path.lower().endswith(cls.suffixes) if options.path else bool(cls.candidates(repo))
-
-    @classmethod
-    @abstractmethod
-    def candidates(cls, repo: Repo) -> list[str]:
-        """The files that look like such a board."""
 
     @abstractmethod
     def read(self, text: str) -> tuple[list[Row], list[str]]:
@@ -81,7 +66,7 @@ class StatusFileBoard(Board):
     def tasks(self) -> Listing:
         _, rows, problems = self.sheet()
         tasks = self.tasks_of(rows)
-        return Listing(tasks, problems + ids.duplicates(tasks) + not_read(self.files))
+        return Listing(tasks, problems + ids.duplicates(tasks) + self.not_read)
 
     def parse(self, path: str, data: bytes) -> list[Task]:
         return self.tasks_of(self.read(decode(data, path))[0]) if path == self.name else []

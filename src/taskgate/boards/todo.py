@@ -2,19 +2,19 @@
 
 import re
 
+from taskgate.boards.card_board import CardBoard, Sheet
 from taskgate.boards.cards import Column, columns_of, has_id, lane_level, lane_of_heading
 from taskgate.boards.checklist import checkboxes
 from taskgate.boards.folder import markdown_names
 from taskgate.boards.frontmatter import body_start
 from taskgate.boards.lanes import known_lane
 from taskgate.boards.markdown import Bullet, Heading, outermost, outline, with_mark
-from taskgate.boards.onefile import OneFileBoard, Sheet
 from taskgate.config.options import BoardOptions
 from taskgate.core.files import for_sniffing
 from taskgate.repo.git import Repo
 
 
-class TodoBoard(OneFileBoard):
+class TodoBoard(CardBoard):
     kind = "todo"
 
     @classmethod

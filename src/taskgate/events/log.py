@@ -27,8 +27,9 @@ class Log(NamedTuple):
     damaged: list[str]  # lines that are not events, each as `file:line`
 
 
-def timestamp() -> str:
-    return datetime.now(UTC).isoformat(timespec="microseconds")
+def timestamp(seconds: float | None = None) -> str:
+    moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)
+    return moment.isoformat(timespec="microseconds")
 
 
 def new_event(repo: Repo, kind: str, task_id: str | None, **fields: Any) -> Event:
@@ -65,6 +66,10 @@ def evidence_of(event: Event) -> dict[str, Any] | None:
 def author_of(event: Event) -> str:
     """An agent works under its person's address."""
     return f"{event['agent']} for {event.get('actor')}" if event.get("agent") else str(event.get("actor"))
+
+
+def reason_of(event: Event) -> str:
+    return str(event.get("reason") or "no reason given")
 
 
 def judged_tree(evidence: Mapping[str, Any] | None) -> str | None:

@@ -1,13 +1,12 @@
 """Forced moves and pushes since the base. What one of them has let through does not block a push again."""
 
-from taskgate.audit.arrivals import LOGS
+from taskgate.audit.arrivals import LOGS, added_between, added_by
 from taskgate.audit.noted import noted_events
-from taskgate.events.log import Event, evidence_of, judged_tree, listed, parse_log
+from taskgate.events.log import Event, evidence_of, judged_tree, listed, reason_of
 from taskgate.gate.verdict import Finding, Outcome
 from taskgate.project.project import Project
-from taskgate.repo.board_history import Blobs, Versions, changes_since, contents
+from taskgate.repo.board_history import changes_since
 from taskgate.repo.pushes import authorships, has_equivalent
-from taskgate.repo.trees import diff
 
 
 class Overrides:
@@ -39,11 +38,9 @@ class Overrides:
 
     def _moves(self, project: Project, base: str | None, commit: str) -> list[Event]:
         """Those that the push brings, and those of this work that it lacks: not yet committed, or kept elsewhere."""
-        repo, since = self.repo, base or self.repo.empty_tree
-        files = [file for file in diff(repo, since, commit) if file.path.startswith(LOGS)]
-        logs = contents(repo, [Blobs(file.path, [file.old or "0"], file.new or "0") for file in files])
-        brought = {event["event_id"]: event for log in logs for event in _forced(log)}
-        others = (event for log in changes_since(project.home, [LOGS + "*"], [since]) for event in _forced(log))
+        since = base or self.repo.empty_tree
+        brought = {event["event_id"]: event for event in filter(_is_forced, added_between(self.repo, since, commit))}
+        others = filter(_is_forced, added_by(changes_since(project.home, [LOGS + "*"], [since])))
         return [
             *brought.values(),
             *(e for e in others if e["event_id"] not in brought and self._was_made_on(e, commit)),
@@ -68,14 +65,11 @@ class Overrides:
 
 def described(event: Event) -> str:
     what = "a forced push" if event["kind"] == "push" else f"the forced {event['kind']} of {event.get('task_id')}"
-    return f"{what} by {event.get('actor')}: {event.get('reason') or 'no reason given'}"
+    return f"{what} by {event.get('actor')}: {reason_of(event)}"
 
 
-def _forced(log: Versions) -> list[Event]:
-    """The forced moves and ticks that a change to the log adds."""
-    old = {event["event_id"] for event in parse_log(log.before[0] or b"", log.path).events}
-    events = parse_log(log.after or b"", log.path).events
-    return [e for e in events if e.get("force") is True and e["kind"] in ("move", "tick") and e["event_id"] not in old]
+def _is_forced(event: Event) -> bool:
+    return event.get("force") is True and event["kind"] in ("move", "tick")
 
 
 def _is_cut_short(evidence: Event) -> bool:

@@ -1,6 +1,6 @@
 """Events as lines."""
 
-from taskgate.events.log import Event, author_of, evidence_of
+from taskgate.events.log import Event, author_of, evidence_of, reason_of
 from taskgate.report.text import one_line, say, warn
 
 
@@ -15,7 +15,7 @@ def event_line(event: Event) -> str:
         parts.append(f"{evidence.get('outcome')}" + (f" ({failures})" if failures else ""))
     parts.append(author_of(event))
     if event.get("force") or event.get("reason"):
-        parts.append(f"{'forced' if event.get('force') else 'reason'}: {event.get('reason') or 'no reason given'}")
+        parts.append(f"{'forced' if event.get('force') else 'reason'}: {reason_of(event)}")
     line = "  ".join(map(str, parts))
     return line if line.isprintable() else "  ".join(map(one_line, parts))
 

@@ -6,7 +6,7 @@ They come from the events that the change adds, and from the change itself: a se
 from collections.abc import Iterator
 from functools import cached_property
 
-from taskgate.audit.arrivals import LOGS
+from taskgate.audit.arrivals import added_between
 from taskgate.audit.consent import APPROVAL, LISTS, RETIREMENT, SETTING, Bypass, bypasses_in
 from taskgate.audit.freshness import Freshness, Standing
 from taskgate.audit.noted import noted_events
@@ -21,12 +21,11 @@ from taskgate.core import globs
 from taskgate.core.shell import shell_words
 from taskgate.core.store import digest
 from taskgate.errors import TaskgateError, some
-from taskgate.events.log import Event, evidence_of, in_order, parse_log
+from taskgate.events.log import Event, evidence_of, in_order
 from taskgate.gate.verdict import Outcome
 from taskgate.project.project import Project
-from taskgate.repo.board_history import Blobs, contents
 from taskgate.repo.queries import authors
-from taskgate.repo.trees import Tree, change_id, diff
+from taskgate.repo.trees import Tree, change_id
 from taskgate.workflow.evidence import local_places
 
 _PASSED = (Outcome.NO_NEW_FAILURES, Outcome.NO_COVERAGE)
@@ -44,7 +43,7 @@ class Bypasses:
             for e in noted_events(self.repo).events
             if str(e.get("commit")) in self.authors or e.get("change_id") == self.change_id
         ]
-        self.events = in_order([*self._added_events(), *notes])
+        self.events = in_order([*added_between(self.repo, base, tree.whole), *notes])
 
     @cached_property
     def present(self) -> list[Bypass]:
@@ -73,12 +72,6 @@ class Bypasses:
     def _last_work(self) -> str:
         """CI's trial merge is in nobody's clone."""
         return next((commit for commit in reversed(self.authors) if not self.repo.commit(f"{commit}^2")), self.commit)
-
-    def _added_events(self) -> Iterator[Event]:
-        files = [file for file in diff(self.repo, self.base, self.tree.whole) if file.path.startswith(LOGS)]
-        for log in contents(self.repo, [Blobs(file.path, [file.old or "0"], file.new or "0") for file in files]):
-            old = {event["event_id"] for event in parse_log(log.before[0] or b"", log.path).events}
-            yield from (event for event in parse_log(log.after or b"", log.path).events if event["event_id"] not in old)
 
     def _in_the_change(self) -> Iterator[Bypass]:
         """Each is the work of the first commit that has it, and of an agent only if an event says so."""

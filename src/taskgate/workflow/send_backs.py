@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from taskgate.audit.arrivals import ReviewLanes, moves_in
 from taskgate.boards.lanes import CANCELED
 from taskgate.boards.model import Task
-from taskgate.events.log import Event, author_of, evidence_of, judged_tree
+from taskgate.events.log import Event, author_of, evidence_of, judged_tree, reason_of
 from taskgate.project.project import Project
 
 
@@ -14,7 +14,7 @@ class SendBack(NamedTuple):
     reviewed: dict[str, Any]  # the evidence that the reviewer had
 
     def __str__(self) -> str:
-        return f"by {author_of(self.event)}: {self.event.get('reason') or 'no reason given'}"
+        return f"by {author_of(self.event)}: {reason_of(self.event)}"
 
     def as_json(self) -> dict[str, Any]:
         return {key: self.event.get(key) for key in ("reason", "actor", "at")}

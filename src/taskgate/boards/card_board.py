@@ -1,6 +1,5 @@
 """What Obsidian Kanban and TODO.md boards share: one file, with headings as lanes."""
 
-import glob
 from abc import abstractmethod
 from functools import cached_property
 from typing import NamedTuple
@@ -12,13 +11,11 @@ from taskgate.boards.frontmatter import body_start
 from taskgate.boards.lanes import CANCELED, known_lane
 from taskgate.boards.logged import all_lanes, with_logged_lanes
 from taskgate.boards.markdown import Bullet, Heading, outline, unread_boxes
-from taskgate.boards.model import DONE, FOR_REVIEW, IN_PROGRESS, PLANNED, Board, Edit, Item, Lanes, Listing, Task
-from taskgate.boards.places import board_files, not_read
-from taskgate.config.options import BoardOptions
+from taskgate.boards.model import DONE, FOR_REVIEW, IN_PROGRESS, PLANNED, Edit, Item, Lanes, Listing, Task
+from taskgate.boards.single_file import SingleFileBoard
 from taskgate.core.files import decode, read_text, write_atomic
 from taskgate.errors import TaskgateError
 from taskgate.events.log import Event
-from taskgate.repo.git import Repo
 
 
 class ListedCard(NamedTuple):
@@ -43,21 +40,9 @@ class Sheet(NamedTuple):
         return found[0] if found else None
 
 
-class OneFileBoard(Board):
-    def __init__(self, repo: Repo, options: BoardOptions) -> None:
-        super().__init__(repo, options)
-        self.files = board_files(
-            self.kind, options.path or self.candidates(repo), (".md", ".markdown"), "Markdown file"
-        )
-        self.name = self.files[0]
-        self.path = self.root / self.name
-        self.globs = (glob.escape(self.name),)
-        self._last: Sheet | None = None
-
-    @classmethod
-    @abstractmethod
-    def candidates(cls, repo: Repo) -> list[str]:
-        """The files that look like such a board."""
+class CardBoard(SingleFileBoard):
+    suffixes = (".md", ".markdown")
+    _last: Sheet | None = None
 
     @abstractmethod
     def columns(self, blocks: list[Bullet | Heading], start: int) -> list[Column]: ...
@@ -74,7 +59,7 @@ class OneFileBoard(Board):
         sheet = self._sheet()
         tasks = [card.task for card in sheet.cards]
         problems = ids.duplicates(task for task in tasks if task.lane != sheet.lanes.of(DONE))
-        problems += unread_boxes(self.name, sheet.text, sheet.blocks) + not_read(self.files)
+        problems += unread_boxes(self.name, sheet.text, sheet.blocks) + self.not_read
         return Listing(self._with_lanes(sheet, tasks), problems)
 
     def find(self, task_id: str) -> Task:
