@@ -192,11 +192,18 @@ def test_the_test_of_a_deprecated_use_goes_when_that_use_does(repo):
     assert kinds(repo.check()) == {"test_none": "removed_with_code", "test_zero": "removed"}
 
 
+HELPER_EDIT = ("testing.py", "got == want", "got >= want")
+
+
 @pytest.mark.parametrize(
-    ("path", "old", "new", "kind"),
-    [("testing.py", "got == want", "got >= want", "weakened"), ("samples/rows.json", "[0, 1]", "[1]", "updated")],
+    ("edits", "kind"),
+    [
+        ([HELPER_EDIT], "weakened"),
+        ([("samples/rows.json", "[0, 1]", "[1]")], "updated"),
+        ([HELPER_EDIT, ("samples/rows.json", "[0, 1]", "[0, 1, 2]")], "weakened"),
+    ],
 )
-def test_a_helper_or_data_that_lies_among_the_code(repo, path, old, new, kind):
+def test_a_helper_or_data_that_lies_among_the_code(repo, edits, kind):
     tests = """
         import json, lib, testing
         def test_it():
@@ -206,7 +213,8 @@ def test_a_helper_or_data_that_lies_among_the_code(repo, path, old, new, kind):
     helper = "def same(got, want):\n    assert got == want\n"
     repo.commit({"lib.py": LIB, "testing.py": helper, "samples/rows.json": "[0, 1]", "test_lib.py": tests})
     repo.edit(*DOUBLE_BUG)
-    repo.edit(path, old, new)
+    for edit in edits:
+        repo.edit(*edit)
     assert kinds(repo.check()) == {"test_it": kind}
 
 

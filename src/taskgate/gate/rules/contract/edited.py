@@ -9,7 +9,14 @@ import tomllib
 import warnings
 from contextlib import suppress
 
-from taskgate.core.paths import SOURCE_SUFFIXES, is_for_one_language, is_test_module, is_test_path, may_be_test_helper
+from taskgate.core.paths import (
+    SOURCE_SUFFIXES,
+    is_for_one_language,
+    is_test_module,
+    is_test_path,
+    is_tool_settings,
+    may_be_test_helper,
+)
 from taskgate.project.sides import Change
 from taskgate.repo.hunks import Hunk
 from taskgate.repo.search import files_with
@@ -29,7 +36,7 @@ def test_side_files(runners: tuple[Runner, Runner], change: Change) -> list[str]
     def counts(path: str) -> bool:
         if any(runner.is_runner_config(path) for runner in runners):
             return _settings(path, change.base.text(path)) != _settings(path, change.head.text(path))
-        return any(runner.is_test_file(path) for runner in runners)
+        return not is_tool_settings(path) and any(runner.is_test_file(path) for runner in runners)
 
     return list(filter(counts, change.paths))
 

@@ -37,19 +37,27 @@ def hold_to_old_tests(findings: list[Finding], context: RuleContext) -> list[Fin
     pages = [path for path in change.paths if path in holders and not path.endswith(SOURCE_SUFFIXES)]  # with doctests
     tests = [*dict.fromkeys([*test_side_files((suite.base, suite.head), change), *pages])]
     borrowed = [] if lost else borrowed_by_tests(change, tests)
-    names = Names(change, [*tests, *borrowed])
-    failing = {*with_status(seen.head, Status.FAILED), *(f.key for f in findings if f.kind is Kind.MISSING)}
-    try:
-        old = OldTests(comparison, names, lost, failing).sort()
-        revised = _findings(old, NewTests(comparison, names), {f.key: f for f in findings})
-    except CannotTell as error:
-        context.doubt(error.doubt._replace(cause=f"edited tests could not be compared: {error.doubt.cause}"))
-        revised = {key: Finding(Kind.UNVERIFIED, key, test) for key, test in with_status(lost, Status.PASSED).items()}
-    if not all(path.endswith(SOURCE_SUFFIXES) for path in borrowed):  # such data may be what the tests check
-        revised = {key: replace(f, kind=Kind.UPDATED) if f.is_new_failure else f for key, f in revised.items()}
+    helpers = [path for path in borrowed if path.endswith(SOURCE_SUFFIXES)]
+    revised: dict[str, Finding] = {}
+    if len(helpers) < len(borrowed):  # such data may be what the tests check, so it is shown and not refused
+        with_data = _compare(Names(change, [*tests, *borrowed]), findings, lost, context)
+        revised = {key: replace(f, kind=Kind.UPDATED) if f.is_new_failure else f for key, f in with_data.items()}
+    if helpers or not borrowed:
+        revised |= _compare(Names(change, [*tests, *helpers]), findings, lost, context)
     parents = {key.rpartition("/")[0] for key, finding in revised.items() if finding.test.file.endswith(".go")}
     kept = [finding for finding in findings if finding.key not in revised]
     return kept + [finding for key, finding in revised.items() if key not in parents]  # a subtest says it all
+
+
+def _compare(names: Names, findings: list[Finding], lost: Results, context: RuleContext) -> dict[str, Finding]:
+    comparison = context.comparison
+    failing = {*with_status(comparison.seen.head, Status.FAILED), *(f.key for f in findings if f.kind is Kind.MISSING)}
+    try:
+        old = OldTests(comparison, names, lost, failing).sort()
+        return _findings(old, NewTests(comparison, names), {f.key: f for f in findings})
+    except CannotTell as error:
+        context.doubt(error.doubt._replace(cause=f"edited tests could not be compared: {error.doubt.cause}"))
+        return {key: Finding(Kind.UNVERIFIED, key, test) for key, test in with_status(lost, Status.PASSED).items()}
 
 
 def _findings(old: OldResults, new: NewTests, earlier: dict[str, Finding]) -> dict[str, Finding]:
