@@ -34,7 +34,7 @@ def find_sites(root: Path, covered: dict[str, list[int]]) -> list[Site]:
         lines, executed = source.splitlines(), set(covered[path])
         found = [
             Site(path, source, statement, function)
-            for statement, function in _statements(ast.parse(source), None)
+            for statement, function in statements(ast.parse(source), None)
             if statement.lineno in executed and not lines[statement.lineno - 1][: statement.col_offset].strip()
         ]
         if any(site.function for site in found):  # a module that is only imported is not tested
@@ -42,9 +42,9 @@ def find_sites(root: Path, covered: dict[str, list[int]]) -> list[Site]:
     return sites
 
 
-def _statements(parent: ast.AST, function: ast.AST | None) -> Iterator[tuple[ast.stmt, ast.AST | None]]:
+def statements(parent: ast.AST, function: ast.AST | None) -> Iterator[tuple[ast.stmt, ast.AST | None]]:
     for node in ast.iter_child_nodes(parent):
         is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
         if isinstance(node, ast.stmt) and not is_docstring:
             yield node, function
-        yield from _statements(node, node if isinstance(node, FUNCTIONS) else function)
+        yield from statements(node, node if isinstance(node, FUNCTIONS) else function)

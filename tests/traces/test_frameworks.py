@@ -1,0 +1,23 @@
+"""A small run of the differential benchmark: seeded edits of applications, against plain runs."""
+
+import os
+import re
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+APPLICATIONS = tomllib.loads(Path(__file__).with_name("frameworks.toml").read_text())
+PACKAGES = {"django": ["django", "pytest-django"], "fastapi": ["fastapi", "httpx"], "flask": ["flask"]}
+BREAKING = 12 if os.environ.get("REQUIRE_TOOLCHAINS") else 2
+
+
+@pytest.mark.parametrize("framework", APPLICATIONS)
+def test_every_breaking_edit_is_refused(repo, framework, monkeypatch, use_packages):
+    repo.commit({".gitignore": "__pycache__/\n.venv\n", **APPLICATIONS[framework]})
+    (repo.root / ".venv").symlink_to(use_packages(*PACKAGES[framework]))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    ran = repo.call(sys.executable, "-m", "benchmarks.differential", ".", f"--breaking={BREAKING}")
+    refused = re.findall(r"(?m)^\| [a-z ]+\| +\d+ +\| +\d+ +\| +(\d+)", ran.out)
+    assert (ran.code, sum(map(int, refused))) == (0, BREAKING), ran
