@@ -1,5 +1,6 @@
 """Running less: what is reused, what is said about it, and the store that holds it."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -147,3 +148,40 @@ def test_the_store_drops_its_oldest_entries_past_its_bound(tmp_path):
         store.save()
     assert (store.get(noise.at(0)), len(store.get(noise.at(59)))) == (None, 10_000)
     assert store.path.stat().st_size < 250_000
+
+
+def test_a_suite_past_the_time_limit_keeps_what_finished(repo):
+    def tests(module, count, seconds):
+        case = "def test_{}():\n    time.sleep({})\n    assert {}.value() == 1\n"
+        return f"import time\nimport {module}\n" + "".join(case.format(n, seconds, module) for n in range(count))
+
+    modules = {f"{name}.py": "def value():\n    return 1\n" for name in ("early", "slow", "late")}
+    files = {"test_a.py": tests("early", 2, 0), "test_b.py": tests("slow", 200, 0.1), "test_c.py": tests("late", 1, 0)}
+    repo.commit({**modules, **files, "taskgate.toml": "[review]\ntimeout = 5\n"})
+    repo.edit("late.py", "1", "2")
+    ran = repo.run("check", "--json")
+    assert (ran.json["new_failure_nodeids"], ran.json["tests_reused"]) == (["test_c.py::test_0"], 2)
+    assert "cannot run whole within review.timeout" in ran.err
+    repo.git("checkout", "late.py")
+    repo.edit("early.py", "1", "2")
+    evidence = repo.check()
+    assert (len(evidence["new_failure_nodeids"]), evidence["scope_source"]) == (2, "traces")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells which files native code opens")
+@pytest.mark.parametrize(("path", "broken", "reused"), [("style.css", [], 2), ("native.dat", ["test_a.py::test_c"], 0)])
+def test_data_that_no_trace_shows(repo, path, broken, reused):
+    tests = """
+        import ctypes, os
+
+        def test_c():
+            assert os.read(ctypes.CDLL(None).open(b'native.dat', 0), 9) == b'old'
+
+        def test_other():
+            pass
+        """
+    repo.commit({"style.css": "old", "native.dat": "old", "test_a.py": tests})
+    repo.run("baseline")
+    repo.write({path: "new"})
+    evidence = repo.check("--quick")
+    assert (evidence["new_failure_nodeids"], evidence["tests_reused"]) == (broken, reused)

@@ -44,6 +44,7 @@ class SuiteComparison:
         self.is_base_reusable = True
         self.is_base_down = False  # its tests could not be run at all
         self.is_too_slow = False  # a whole run that was not asked for went past the time limit
+        self.is_too_long = False  # it went past the time limit, and no test hung
         self.lines = Run().lines
         self._in_context = False
 
@@ -60,7 +61,8 @@ class SuiteComparison:
             doing = f"running {self.suite.head.name}: {self.why}"
             run = self._run(replace(self.request, stop_at_failure=fail_fast), doing)
         self._in_context, self.is_partial, self.ran = run.in_context, run.stopped or run.timed_out, set(run.results)
-        self.is_reusable = not (run.timed_out or run.doubt or run.wrong_checkout)
+        self.is_reusable = not ((run.timed_out and not run.is_too_long) or run.doubt or run.wrong_checkout)
+        self.is_too_long = run.is_too_long
         self.read, self.lines = run.read if self.request.targets else set(), run.lines
         if run.timed_out and self.suite.select_fewer(self.change):
             self.is_too_slow = True
@@ -232,7 +234,12 @@ class SuiteComparison:
 
     def _too_slow(self) -> Doubt:
         limit = self.change.head.config.review.timeout
-        return Doubt(f"the tests did not finish in {limit:g} s", "Raise review.timeout, or find what hangs.")
+        fix = (
+            "Run it again to go on, or raise review.timeout."
+            if self.is_too_long
+            else "Raise review.timeout, or find what hangs."
+        )
+        return Doubt(f"the tests did not finish in {limit:g} s", fix)
 
     def _after_breakdown(self, run: Run) -> None:
         """The run as a whole failed. That is the change's doing if it happens again, and not at the base."""

@@ -240,7 +240,7 @@ def _run_suite(suite: Suite, change: Change, fail_fast: bool) -> SuiteComparison
     if not comparison.is_too_slow:
         return comparison
     narrow = _run_suite(suite, change, fail_fast)
-    if not narrow.is_partial:  # else a test hangs, and the suite is as quick as ever
+    if comparison.is_too_long or not narrow.is_partial:  # else a test hangs, and the suite is as quick as ever
         whole.note_too_slow(suite.head, change.head)
     return narrow
 

@@ -111,7 +111,12 @@ class Session:
         return process.started(command, side.root / folder, env, self._registry, stdout)
 
     def wait(
-        self, side: "Side", running: process.Running, tick: Callable[[], bool | None], keep_children: bool = False
+        self,
+        side: "Side",
+        running: process.Running,
+        tick: Callable[[], bool | None],
+        keep_children: bool = False,
+        grace: float = 0,
     ) -> process.Finished:
         def ticks() -> bool | None:
             is_over = tick()
@@ -119,7 +124,7 @@ class Session:
             return is_over
 
         self.processes += 1
-        finished = running.wait(side.config.review.timeout, ticks, keep_children)
+        finished = running.wait(side.config.review.timeout + grace, ticks, keep_children)
         with suppress(OSError):  # a log is not worth a verdict
             self.log_path(side).parent.mkdir(parents=True, exist_ok=True)
             self.log_path(side).write_bytes(finished.output.encode())

@@ -61,6 +61,7 @@ class Run:
     left_out: set[str] = field(default_factory=set)  # keys that exist, and that the request skipped
     doubt: Doubt | None = None  # the run broke down, or its exit code and its report disagree
     timed_out: bool = False
+    is_too_long: bool = False  # it timed out between two tests, so nothing hung, and what ran can be kept
     stopped: bool = False  # at a failure, on request
     widened: bool = False  # the runner found that it had to run everything, and reused nothing
     in_context: bool = False  # each test ran after all those that run before it in an ordinary full run

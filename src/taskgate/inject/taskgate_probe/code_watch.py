@@ -8,45 +8,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any
 
-_IS_FUNCTION = 0x1  # CO_OPTIMIZED: module and class bodies lack it, and are known to run whole
-Lines = dict[str, set[int]]  # by file name; a negative number stands for a whole function
-
-
-class LineWatch:
-    """sys.monitoring, on the project's functions only. Each line reports once, and is then free until the next look."""
-
-    def __init__(self, tool: int) -> None:
-        self.monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
-        self.tool = tool
-        self.hits: list[tuple[CodeType, int]] = []
-        self.monitoring.use_tool_id(tool, "taskgate")
-        note, disable = self.hits.append, self.monitoring.DISABLE
-
-        def on_line(code: CodeType, line: int) -> Any:
-            note((code, line))
-            return disable
-
-        self.monitoring.register_callback(tool, self.monitoring.events.LINE, on_line)
-
-    def add(self, code: CodeType) -> None:
-        if code.co_flags & _IS_FUNCTION:
-            self.monitoring.set_local_events(self.tool, code, self.monitoring.events.LINE)
-        for constant in code.co_consts:
-            if type(constant) is CodeType:
-                self.add(constant)
-
-    def look(self, lines: Lines) -> bool:
-        """Adds to `lines`. False if something may have been missed."""
-        hits = self.hits[:]
-        del self.hits[: len(hits)]  # another thread may be adding
-        last = None
-        for code, line in hits:
-            if code is not last:
-                last, add = code, lines.setdefault(code.co_filename, set()).add
-            add(line)
-        if hits:
-            self.monitoring.restart_events()
-        return True
+from .line_watch import IS_FUNCTION, Lines, LineWatch
 
 
 class CallWatch:
@@ -88,14 +50,11 @@ class CallWatch:
                 codes.append(frame.f_code)
                 frame = frame.f_back
         for code in codes:
-            if self.is_ours(code.co_filename) and code.co_flags & _IS_FUNCTION:
+            if self.is_ours(code.co_filename) and code.co_flags & IS_FUNCTION:
                 lines.setdefault(code.co_filename, set()).add(-code.co_firstlineno)
         self.profiler.enable(subcalls=False, builtins=False)
         return True
 
 
 def watch_code(is_ours: Callable[[str], bool]) -> LineWatch | CallWatch:
-    monitoring = getattr(sys, "monitoring", None)
-    if monitoring is None:
-        return CallWatch(is_ours)
-    return LineWatch(next(tool for tool in (4, 3, 5, 2) if monitoring.get_tool(tool) is None))
+    return LineWatch() if hasattr(sys, "monitoring") else CallWatch(is_ours)

@@ -11,21 +11,12 @@ from types import FrameType
 from typing import Any
 
 from . import marks
+from .children import Children
 from .on_import import on_import
 from .tracer import Tracer, is_library, outside
+from .variables import watch_variables
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
-_STARTS = (
-    "subprocess.Popen",
-    "os.system",
-    "os.exec",
-    "os.posix_spawn",
-    "os.spawn",
-    "os.fork",
-    "os.forkpty",
-    "_winapi.CreateProcess",
-    "cpython.PyInterpreterState_New",
-)
 _MACHINERY = re.compile(r"importlib[./\\_]|zipimport|_pytest[/\\]|pkg_resources|linecache")
 _FILE_HELPERS = re.compile(r"(pathlib\w*|tokenize|codecs|glob|<frozen (os|codecs)>|[/\\]os)(\.py|[/\\]\w+\.py)?$")
 _PLAIN_TOOL = re.compile(
@@ -34,8 +25,8 @@ _PLAIN_TOOL = re.compile(
 
 
 class IOTracer:
-    def __init__(self, tracer: Tracer) -> None:
-        self.tracer, self.mark = tracer, tracer.mark
+    def __init__(self, tracer: Tracer, children: Children) -> None:
+        self.tracer, self.mark, self.children = tracer, tracer.mark, children
         self._is_busy = False
         handlers: dict[str, Any] = {
             "exec": tracer.on_exec,
@@ -43,7 +34,7 @@ class IOTracer:
             "os.listdir": self._on_list,
             "os.scandir": self._on_list,
         }
-        handlers.update(dict.fromkeys(_STARTS, self._on_start))
+        handlers.update(dict.fromkeys(marks.STARTS, self._on_start))
         handlers.update({"os.rename": self._on_rename, "sqlite3.connect": self._on_database})
         handlers.update({"object.__getattr__": self._on_getattr, "pickle.find_class": self._on_unpickle})
 
@@ -52,7 +43,7 @@ class IOTracer:
                 handlers[event](*arguments)
 
         sys.addaudithook(audit)
-        self._watch_variables()
+        watch_variables(self._on_variable, self._on_all_variables)
         self._watch_workers()
         self._watch_source_reads()
         self._watch_looks()
@@ -133,7 +124,8 @@ class IOTracer:
         elif self._is_asked_by_project(2):
             line = " ".join(str(argument)[:2000] for argument in arguments[:2])
             words = re.findall(r"\w+", re.sub(r"[^\s'\"]*[/\\]", "", line))  # of a path, only its last part
-            self.tracer.stack[-1].marks.update(marks.STARTED + word for word in ["", *words[:50]])
+            self.children.on_start((marks.STARTED + word for word in ["", *words[:50]]), arguments)
+            self.tracer.on_read(marks.A_PROCESS)
 
     def _is_asked_by_project(self, depth: int) -> bool:
         """As opposed to pytest on its own account, or a library that is being imported."""
@@ -174,23 +166,12 @@ class IOTracer:
         if workers is not None and workers.active_children():
             self.mark(marks.STARTED)
 
-    def _watch_variables(self) -> None:
-        environ: Any = type(os.environ)
-        get, iterate = environ.__getitem__, environ.__iter__
+    def _on_variable(self, key: Any) -> None:
+        is_new = key not in self.tracer.variables and key not in self.tracer.copying
+        if is_new and key != "PYTEST_CURRENT_TEST" and self._is_asked_by_project(3):
+            self.tracer.variables.add(os.fsdecode(key))
 
-        def __getitem__(mapping: Any, key: Any) -> Any:
-            is_new = (
-                isinstance(key, (str, bytes)) and key not in self.tracer.variables and key not in self.tracer.copying
-            )
-            if is_new and key != "PYTEST_CURRENT_TEST" and self._is_asked_by_project(2):
-                self.tracer.variables.add(os.fsdecode(key))
-            return get(mapping, key)
-
-        def __iter__(mapping: Any) -> Any:
-            keys = list(iterate(mapping))
-            self.tracer.copying.update(keys)
-            if self._is_asked_by_project(2):
-                self.mark(marks.ALL_VARIABLES)
-            return iter(keys)
-
-        environ.__getitem__, environ.__iter__ = __getitem__, __iter__
+    def _on_all_variables(self, keys: list[Any]) -> None:
+        self.tracer.copying.update(keys)
+        if self._is_asked_by_project(3):
+            self.mark(marks.ALL_VARIABLES)

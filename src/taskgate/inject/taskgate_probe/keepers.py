@@ -39,4 +39,7 @@ def cached_among(callers: set[CodeType]) -> str | None:
 def writer_among(callers: Iterable[CodeType], changed: set[tuple[str, ...]]) -> str | None:
     """One that names state which the tests left changed."""
     names = {name for aliases in changed for name in aliases}
-    return next((code.co_name for code in callers if not names.isdisjoint(code.co_names)), None)
+    return next(
+        (code.co_name for code in callers if not names.isdisjoint((code.co_name, *code.co_names, *code.co_freevars))),
+        None,
+    )

@@ -15,7 +15,7 @@ from typing import Any
 
 _DEPTH, _MAX_OBJECTS, _MAX_ENTRIES = 4, 30_000, 5_000
 _TIME_SHARE = 50  # looks are spaced so that they take one part in this many of the run
-_ATOMS = {str, bytes, int, float, bool, type(None), tuple, frozenset, FunctionType, BuiltinFunctionType, MethodType}
+_ATOMS = {str, bytes, int, float, bool, type(None), tuple, frozenset, BuiltinFunctionType, MethodType}
 _NOT_WATCHED = ("sys", "os", "builtins", "pytest", "_pytest", "pluggy", "typing", "__future__", "warnings")
 _RISES_OF_A_COUNTER = 10
 _SETTINGS = (bool, int, float, str)
@@ -30,6 +30,7 @@ class LeakDetector:
         self._rises: dict[str, float] = {}
         self._namespaces: list[Namespace] = []
         self._containers: list[tuple[Any, Any, set[str]]] = []
+        self._cells: list[tuple[str, Any, Any]] = []  # with their names and what they held
         self._names: dict[int, set[str]] = {}  # by the id of everything visited
         self._visited: list[object] = []  # so that no id is used again
         self._next_look = 0.0
@@ -50,6 +51,12 @@ class LeakDetector:
             name, value, depth = pending.popleft()
             if not isinstance(name, str) or name.startswith("__"):
                 continue
+            if type(value) in (staticmethod, classmethod):
+                value = value.__func__
+            if type(value) is FunctionType and not (
+                value.__closure__ or value.__defaults__ or value.__kwdefaults__ or vars(value)
+            ):
+                continue
             key = id(value)
             if key in self._names:
                 self._names[key].add(name)
@@ -63,6 +70,12 @@ class LeakDetector:
     def _take(self, name: str, value: Any, names: set[str], module_name: str) -> list[tuple[str, Any]]:
         """Keep a copy to compare with, and give what is inside."""
         kind = type(value)
+        if kind is FunctionType:  # a decorator may keep a cache in a closure, an attribute or a default
+            cells = zip(value.__code__.co_freevars, value.__closure__ or ())
+            self._cells += (closure := [(free, cell, _contents(cell)) for free, cell in cells])
+            defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+            inner = [(free, contents) for free, _, contents in closure]
+            return [*inner, *vars(value).items(), *((value.__code__.co_name, default) for default in defaults)]
         for plain in (dict, list, set):
             if issubclass(kind, plain):
                 if plain.__len__(value) > _MAX_ENTRIES:
@@ -125,6 +138,7 @@ class LeakDetector:
                             self._note_direction(str(name), before.get(name), value)
                 before.clear()
                 before.update(after)
+        self.changed.update((name,) for name, cell, held in self._cells if _contents(cell) is not held)
         same = []
         for entry in self._containers:
             if _is_same(entry[1], entry[0]):
@@ -132,6 +146,13 @@ class LeakDetector:
             else:
                 self.changed.add(tuple(entry[2]))
         self._containers = same
+
+
+def _contents(cell: Any) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:
+        return _ABSENT
 
 
 def _hides_a_default(kind: type, name: str, value: object) -> bool:

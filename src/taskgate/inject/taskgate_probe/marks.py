@@ -4,6 +4,7 @@ READ = "<"  # and a path: the file's bytes, or that it is absent
 LOOKED_FOR = "@"  # and a path: whether the file is there
 LISTED = "/"  # and a folder
 STARTED = "!"  # and a word of the command line. The process may have read anything.
+IN_CHILD = "~"  # and a path, or nothing: a Python that the test started, and that was traced, imported that module
 LOADED = ">"  # and a path: the import of that module began here
 COMPILED = "&"  # and `path:name`: a library read the function's bytecode, so it may run with no trace
 UNPICKLED = "^"  # and a name: pickle fetched it from some module
@@ -13,3 +14,9 @@ COUNTER = "+"  # and its name; like a fixture's mark, it stands among the state 
 UNSEEN = "?unseen"  # the tracer may have missed something
 ANY_NAME = "?names"  # code that no outline holds, such as a doctest's examples
 ALL_VARIABLES = "?variables"
+
+A_PROCESS = "a process"  # no mark: it stands among the files whose use must repeat
+STARTS = (  # the audit events that leave a trace's sight
+    *("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty"),
+    *("_winapi.CreateProcess", "cpython.PyInterpreterState_New"),
+)

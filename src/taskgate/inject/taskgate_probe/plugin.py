@@ -38,7 +38,7 @@ gc.set_threshold(_RARELY)
 OUT = Writer(PLAN["stream"])
 atexit.register(OUT.file.close)
 # Now, before any other plug-in imports the project.
-TRACING = Tracing(PLAN["root"], OUT, "" in PLAN["targets"]) if PLAN["trace"] else None
+TRACING = Tracing(PLAN["root"], OUT, "" in PLAN["targets"], PLAN["children"]) if PLAN["trace"] else None
 REPEATS = Repeats(TRACING, PLAN["known_red"], *PLAN["watched"]) if TRACING and PLAN["watched"] else None
 
 
@@ -152,7 +152,7 @@ class Probe:
         fork_server = ForkServer.start(session.items, self.rerun) if PLAN["confirm"] and may_fork else None
         yield
         self.out.send("finished", self.stopped)
-        if fork_server:
+        if fork_server and not os.access(PLAN["time_is_up"], os.F_OK):
             fork_server.confirm(self.failed)
 
     def rerun(self, items: list[pytest.Item]) -> list[pytest.Item]:
@@ -186,6 +186,8 @@ class Probe:
             if PLAN["stop_at_failure"] and key not in PLAN["known_red"] and not self.is_rerunning:
                 self.stopped = True
                 item.session.shouldstop = "taskgate: stopping at the first failure"
+        if os.access(PLAN["time_is_up"], os.F_OK):
+            item.session.shouldstop = "taskgate: the time is up"
         kind = "again" if self.is_rerunning else "result"
         values = values_of_numbered_case(item) if outcome.status == "failed" else ""
         self.out.send(kind, key, outcome.status, outcome.message, outcome.flaky, outcome.seconds, values, outcome.parts)

@@ -131,6 +131,10 @@ def install(plan_file: str) -> None:
         sys.addaudithook(redirect.watch_children)
     if plan["own_database"]:
         _keep_apart(plan)
+    if os.path.isdir(folder := os.path.join(plan["children"], str(os.getppid()))):
+        from .child import Child
+
+        Child(plan["root"], folder)
 
 
 def _keep_apart(plan: dict[str, Any]) -> None:

@@ -126,7 +126,10 @@ class Repeats:
         if not (self.callers and (detector := self.tracing.leak_detector)):
             return None
         detector.look()
-        return writer_among((code for code in self.callers if self.tracer.relative(code.co_filename)), detector.changed)
+        return writer_among(
+            (code for code in self.callers if self.tracer.relative(code.co_filename) or code.co_freevars),
+            detector.changed,
+        )
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Generator[None, Any, None]:

@@ -16,8 +16,9 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from . import marks
-from .code_watch import Lines, watch_code
+from .code_watch import watch_code
 from .importlib_bootstrap import watch_imports
+from .line_watch import Lines
 from .redirect import module_file
 from .stream import Writer
 
@@ -56,6 +57,7 @@ class Tracer:
         for module in list(sys.modules.values()):  # pytest itself may use the project
             if path := self.relative(module_file(module) or ""):
                 self.stack[0].marks.add(marks.READ + path)
+        self.loaded_by_children: set[str] = set()
         self.on_code: Callable[[CodeType], None] = lambda code: None
         self.on_read: Callable[[str], None] = lambda path: None
         self.started, self.temporary = time.time(), tempfile.gettempdir()
@@ -99,7 +101,8 @@ class Tracer:
         self.leave()
         self.stack.append(Trace(0, "session", ""))
         modules = list(sys.modules.items())
-        files = {file for _, module in modules if (file := module_file(module)) and not file.startswith(_HOME)}
+        files = {file for _, module in modules if (file := module_file(module))} | self.loaded_by_children
+        files = {file for file in files if not file.startswith(_HOME)}
         loaded = [file for file in files if "-packages" in file or not file.startswith(_STANDARD)]
         libraries = {name for name, module in modules if not self.relative(module_file(module) or "")}
         made = {file for file in loaded if file.startswith(self.temporary) and self._is_new(file)}  # by the tests

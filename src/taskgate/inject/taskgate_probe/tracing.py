@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from . import marks
+from .children import Children
 from .io_tracer import IOTracer
 from .leak_detector import LeakDetector
 from .stream import Writer
@@ -20,12 +21,13 @@ _FAILURES_LOOKED_AT = 50
 
 
 class Tracing:
-    def __init__(self, root: str, out: Writer, is_whole: bool) -> None:
+    def __init__(self, root: str, out: Writer, is_whole: bool, children: str) -> None:
         self.out, self.is_whole = out, is_whole
         self.failures = 0
         self.leak_detector: LeakDetector | None = None
         self.tracer = Tracer(root, out)
-        self.io_tracer = IOTracer(self.tracer)
+        self.children = Children(self.tracer, children)
+        self.io_tracer = IOTracer(self.tracer, self.children)
         self.tests: dict[Any, tuple[str, str, str]] = {}
         self.fixtures: dict[Any, int] = {}  # those that outlive a test, with the trace of their set-up
         self.asked_for: dict[Any, set[str]] = {}
@@ -104,6 +106,7 @@ class Tracing:
             self.tracer.mark(marks.ANY_NAME)
         yield
         self.io_tracer.note_running_workers()
+        self.children.collect()
         self.tracer.leave(self.used)
         if self.is_whole and self.leak_detector:  # to learn all that tests are in the habit of changing
             self.leak_detector.look_if_due()

@@ -23,13 +23,14 @@ class Launch:
         repo = side.session.repo
         self.side, self.python = side, python
         self.others = [str(folder) for folder in repo.worktrees if folder != side.root]
-        self.proof = scratch / "proof"
+        self.proof, self.children = scratch / "proof", scratch / "children"
         self.env = repo.test_environment()
         if python is None:
             return
         self.proof.mkdir()
         is_main = side.in_place and repo.git_dir == repo.common_dir
         plan = {"root": str(side.root), "others": self.others, "packages": _packages(side, root, python)}
+        plan["children"] = str(self.children)
         settings = {"proof": str(self.proof), "in_place": side.in_place, "own_database": not is_main}
         (scratch / "redirect").write_bytes(marshal.dumps({**plan, **settings}, 4))
         self.env["TASKGATE_REDIRECT"] = str(scratch / "redirect")

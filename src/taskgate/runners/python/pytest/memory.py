@@ -70,9 +70,13 @@ class Memory:
         events.run.written, events.run.read = recording.written, recording.inputs()
         events.run.lines = partial(recording.lines_of, self.trace_cache.outlines)
         self._ran.add(side)
-        self.of(side).is_checked |= request.targets == EVERYTHING and not (request.skip or events.run.stopped)
-        if recording.is_whole and not (events.run.doubt or events.run.timed_out):
-            recording.add_to(self.of(side).state, request, self.trace_cache.conditions)
+        run, carried = events.run, self.of(side)
+        carried.is_checked |= request.targets == EVERYTHING and not (request.skip or run.stopped or run.timed_out)
+        # Old passes that await a check must not be mixed with a run that did not get through it.
+        is_usable = not run.timed_out or (run.is_too_long and carried.watched is None)
+        if recording.is_whole and is_usable and not run.doubt:
+            recording.add_to(carried.state, request, self.trace_cache.conditions)
+            carried.is_cut_short = run.timed_out
         else:
             self._untraced.add(side)
         if events.went_beyond or events.run.wrong_checkout:

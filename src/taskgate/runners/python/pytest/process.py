@@ -16,10 +16,12 @@ from taskgate.project.sides import Side
 from taskgate.runners.model import Request, Result, Run, Status
 from taskgate.runners.python.interpreter import Interpreter
 from taskgate.runners.python.launch import Launch
+from taskgate.runners.python.pytest.opens import Opens
 from taskgate.runners.watchdog import Watchdog
 
 _MAX_CRASHES, _MAX_HANGS = 20, 3
 _EXIT_SECONDS = 10  # for pytest to end once it is done. A thread or a pool that a test left may keep it for ever
+_GRACE_SHARE = 0.1  # of the time limit, for the test in flight to end, so that what has run can be recorded
 _NO_TESTS = 5
 
 
@@ -47,6 +49,7 @@ class EventCollector:
     sampled: set[str] = field(default_factory=set)  # files of which only some tests were collected
     new_state: list[str] = field(default_factory=list)  # left changed for the first time, or by a failure
     kept: str | None = None  # a changed function or file whose result outlived a test
+    opened: set[str] | None = None  # by any process, where the system tells
     went_beyond: bool = False
     in_order: bool = False
     finished: bool = False
@@ -157,6 +160,7 @@ def _summed_up(
     unrun = events.chosen - events.run.results.keys()
     run = events.run
     run.timed_out = finished.timed_out and not (events.finished and not unrun)
+    run.is_too_long = run.timed_out and bool(events.exiting) and not crashed
     run.left_out = events.listed.keys() - events.chosen
     run.in_context = events.in_order and "" in request.targets
     is_explained = events.failures or run.load_errors or finished.code in (0, _NO_TESTS)
@@ -201,11 +205,18 @@ def _run_once(
 ) -> Finished:
     stream = pytest.scratch / "stream"
     stream.mkdir()
-    (pytest.scratch / "draft").write_bytes(marshal.dumps({**plan, "stream": str(stream)}, 4))
+    opens = Opens(side, plan["trace"])
+    limit, time_is_up = side.config.review.timeout, pytest.scratch / "stop"
+    paths = {"stream": stream, "children": pytest.launch.children, "time_is_up": time_is_up}
+    (pytest.scratch / "draft").write_bytes(marshal.dumps(plan | {key: str(path) for key, path in paths.items()}, 4))
     (pytest.scratch / "draft").rename(pytest.scratch / "plan")
     reader, events.finished, events.exiting, events.timed = Reader(stream), False, None, {}
+    deadline = monotonic() + limit
 
     def listen() -> bool:
+        if monotonic() > deadline:
+            time_is_up.touch()
+        opens.look()
         for process, record in reader.news():
             events.hear(f"{pytest.scratch.name}/{process}", record)
         side.session.progress.count(len(events.run.results), len(events.chosen), events.failures)
@@ -216,12 +227,17 @@ def _run_once(
         )
 
     try:
-        finished = side.session.wait(side, pytest.running, listen)
+        finished = side.session.wait(side, pytest.running, listen, grace=max(1, limit * _GRACE_SHARE))
+        was_late = time_is_up.exists()
         listen()
+        events.opened = opens.paths
         events.run.wrong_checkout = events.run.wrong_checkout or pytest.launch.wrong_checkout()
     finally:
+        opens.close()
         shutil.rmtree(pytest.scratch, ignore_errors=True)  # a large run's traces take room
-    return Finished(events.exiting[0], finished.output, False) if events.exiting and finished.timed_out else finished
+    if events.exiting:
+        return Finished(events.exiting[0] if finished.timed_out else finished.code, finished.output, was_late)
+    return finished
 
 
 def _blame_in_flight(events: EventCollector, finished: Finished, hung: dict[str, float], timeout: float) -> bool:

@@ -15,6 +15,7 @@ from taskgate.core.paths import (
     is_pytest_file,
     is_python_test,
     is_python_test_helper,
+    is_recipe,
     is_test_module,
     is_test_path,
 )
@@ -99,7 +100,7 @@ class PytestRunner(Runner):
         if path.endswith(".py") or self._is_setting(path):
             return False
         is_anothers = not self.owns(path) and any(other.owns(path) for other in self.neighbours)
-        return self._is_ignored(path) or is_anothers or is_js_or_go(path)
+        return self._is_ignored(path) or is_anothers or is_js_or_go(path) or is_recipe(path)
 
     def _is_setting(self, path: str) -> bool:
         is_near = is_under(path, self.root) or is_under(self.root, posixpath.dirname(path))
@@ -125,6 +126,15 @@ class PytestRunner(Runner):
             return nothing
         return self._selector.select()
 
+    def select_fewer(self, change: Change, selection: Selection) -> Selection | None:
+        """What finished in time stands. Of the files that have no record, the importers run."""
+        carried = self.memory.of(change.head)
+        if not carried.is_cut_short:
+            return None
+        self.memory.carried[change.head] = carried = Carried(carried.state, is_recorded=True, is_exact=True)
+        self._selector = Selector(change, self.root, self.memory.trace_cache, carried)
+        return self._selector.select()
+
     def run(self, side: Side, request: Request) -> Run:
         if request.is_rerun:
             return self.pytest.run(side, request, Options(jobs=self._jobs(side, request))).run
@@ -145,7 +155,7 @@ class PytestRunner(Runner):
             why = f"the result of {events.kept} is kept from one test to the next"
         elif unloadable or (has_changed_imports and (state.unconfirmed or events.failed_in_import - known_red)):
             why = "a changed module no longer imports as it did"
-        elif events.new_state:
+        elif events.new_state and not self.memory.of(side).is_exact:
             why = f"the tests left {some(events.new_state)} changed, which others may meet"
         else:
             return run

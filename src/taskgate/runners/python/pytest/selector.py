@@ -46,7 +46,8 @@ class Selector:
             touches = self.trace_cache.touches(self.state)
             is_read = any(path in self.state.tests or touches.marked(marks.READ + path) for path in paths)
             is_listed = any(touches.marked(mark) for file in self.change.files for mark in listings(file))
-            is_possible = is_read or is_listed or (touches.marked(marks.STARTED) and self.change.mentioned(paths))
+            has_started = touches.marked(marks.STARTED) or touches.marked(marks.IN_CHILD)
+            is_possible = is_read or is_listed or (has_started and self.change.mentioned(paths))
         except Forgotten:
             return True
         return bool(is_possible) or any(map(self._is_test, paths))

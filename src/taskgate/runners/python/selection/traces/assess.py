@@ -4,7 +4,7 @@ import posixpath
 import tomllib
 from contextlib import suppress
 
-from taskgate.core.paths import is_conftest
+from taskgate.core.paths import is_conftest, is_for_one_language
 from taskgate.errors import some
 from taskgate.inject.taskgate_probe import marks
 from taskgate.repo.trees import ChangedFile
@@ -45,6 +45,12 @@ class Assessor:
             self._marked(marks.UNSEEN, cause, "the test could not be traced")
         if self.changed or variables:
             self._marked(marks.STARTED, cause or "a file or a variable differs", "the test starts a process")
+        for file in self.changed:
+            if not ((file.old and file.new) or self.impact.is_test_file(file.path)):
+                self._marked(marks.IN_CHILD, f"{file.path} came or went", "a process may look for it")
+        starters = self.impact.touches.marked(marks.STARTED) | self.impact.touches.marked(marks.IN_CHILD)
+        if not self.impact.of_single_tests(starters).isdisjoint(self.impact.traces):
+            self.impact.files.add(marks.A_PROCESS)
 
     def _marked(self, mark: str, *why: str) -> None:
         self.impact.hit(self.impact.touches.marked(mark), why)
@@ -66,12 +72,23 @@ class Assessor:
         readers = impact.touches.marked(marks.READ + path)
         lookers = {trace for mark in listings(file) for trace in impact.touches.marked(mark)}
         is_setting = self.is_setting(path) and not self._is_only_for_other_tools(file)
-        if is_setting or not (readers or self.is_bystander(path) or self.is_setting(path)):
+        if is_setting or not (readers or self.is_bystander(path) or self.is_setting(path) or self._is_unopened(file)):
             raise Everything((*why, "no trace can show who depends on it"))
         if lookers or readers & impact.state.stale_traces:
             raise Everything((*why, "a test looks for it or lists its folder, and the answer may be kept"))
         impact.hit(readers, (*why, "the test reads it"), source=path)
         impact.files |= {path} if readers else set()
+
+    def _is_unopened(self, file: ChangedFile) -> bool:
+        """Data that nothing opened or looked at. A look at a source's date is enough to start a build."""
+        path, opened = file.path, self.impact.state.opened
+        is_data = bool(file.old and file.new) and not is_for_one_language(path)
+        return (
+            is_data
+            and opened is not None
+            and path not in opened
+            and not self.impact.touches.marked(marks.LOOKED_FOR + path)
+        )
 
     def _is_only_for_other_tools(self, file: ChangedFile) -> bool:
         if posixpath.basename(file.path) != "pyproject.toml" or not (file.old and file.new):
@@ -101,6 +118,8 @@ class Assessor:
             raise Everything((setting,))
         if not (file.old and file.new):
             self.users.module_came_or_went(path, why)
+        if path not in impact.loaded:
+            self._marked(marks.IN_CHILD + path, *why, "the test starts a Python that imports it")
         if path not in impact.loaded and not is_conftest(path):
             if impact.is_test_file(path) and path not in impact.state.passed_over and file.new:
                 self.imports.load(path, why)
@@ -113,6 +132,8 @@ class Assessor:
             raise Everything((f"{path} is not valid Python",))
         edits = compare(old, new)
         if edits.at_import or edits.triggers:
+            if edits.at_import:
+                self._marked(marks.IN_CHILD + path, *why, "the test starts a Python that imports it")
             if edits.at_import or not impact.touches.running(path, edits.triggers):
                 impact.imports.setdefault(path, why)  # it may parse, and not compile
             self.imports.compare(path, old, new, why)

@@ -19,7 +19,7 @@ from taskgate.runners.python.selection.traces.impact import Everything, FileKind
 from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import RECORDING_SHIFT, Forgotten, Touches
 
-_FORMAT = 8
+_FORMAT = 9
 _REMEMBERED = 64
 _CONSIDERED = 3
 _MAX_RECORDINGS = 150  # past this a state is slow to use, and a fresh start is cheaper
@@ -41,6 +41,7 @@ class Carried:
     # Functions, as ranges of lines, and files. The reuse holds once a run has shown that nothing keeps their results.
     watched: tuple[dict[str, list[tuple[int, int]]], set[str]] | None = None
     is_checked: bool = False
+    is_cut_short: bool = False  # it holds a run on this tree that went past the time limit
 
 
 class TraceCache:

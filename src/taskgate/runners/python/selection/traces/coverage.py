@@ -32,6 +32,7 @@ class TraceCoverage:
         if file.new is None or (path in self.passing_files and not path.endswith(".py")):
             return bool(self.passing_files)  # what is gone needs no test of its own
         is_seen = self._is_marked(marks.READ + path) or self._is_started(path)
+        is_imported_by_child = self._is_marked(marks.IN_CHILD + path)
         if not path.endswith(".py"):
             return is_seen or (not file.old and self._is_marked(marks.LISTED + path.rpartition("/")[0]))
         old, new = self.sources.outlines.get(file.old), self.sources.outlines.get(file.new)
@@ -46,7 +47,7 @@ class TraceCoverage:
         if any(not self.counted.isdisjoint(traces) for _, traces in runs) or self._is_started(path):
             return True
         # A new definition runs at import, though its body may not. Those lines are still named.
-        return (not runs or edits.at_import) and (is_seen or self._is_imported(path))
+        return (not runs or edits.at_import) and (is_seen or is_imported_by_child or self._is_imported(path))
 
     def _is_marked(self, mark: str) -> bool:
         return not self.counted.isdisjoint(self.touches.marked(mark))

@@ -5,6 +5,7 @@ from typing import Any
 
 from taskgate.inject.taskgate_probe import marks
 from taskgate.project.sides import Side
+from taskgate.repo.trees import GITLINK, SYMLINK
 from taskgate.runners.model import Request, Status, Within
 from taskgate.runners.python.pytest.process import EventCollector
 from taskgate.runners.python.selection.source.outlines import Outlines
@@ -64,7 +65,7 @@ class Recording:
 
     def inputs(self) -> set[str] | None:
         """The files that the run read or loaded, and the folders that it listed. None if it may have read more."""
-        if not self.is_whole or marks.STARTED in self.marks or marks.UNSEEN in self.marks:
+        if not self.is_whole or self.marks.keys() & {marks.STARTED, marks.IN_CHILD, marks.UNSEEN}:
             return None
         read = {mark[1:] for mark in self.marks if mark.startswith((marks.READ, marks.LISTED, marks.LOOKED_FOR))}
         return read | self.importers.keys() | self.lines.keys() | self.events.collected
@@ -96,7 +97,7 @@ class Recording:
         for path, importer in self.importers.items():
             state.modules[path] = (self.by_owner["module", path], importer)
         state.unconfirmed -= self.importers.keys()
-        if events.run.in_context and not request.until:
+        if events.run.in_context and not (request.until or events.run.timed_out):
             state.stale_traces.clear()
         events.new_state = sorted(min(names) for names in self.left if state.mutable.isdisjoint(names))
         abandoned = {name for key, names in self.left_by_failure.items() if key not in state.red for name in names}
@@ -114,6 +115,17 @@ class Recording:
         state.passed_over = (state.passed_over - events.collected) | {path for path in unseen if path not in errors}
         state.unloadable = {path for path in state.unloadable if path not in wanted} | events.run.load_errors.keys()
         read = {mark[1:] for mark in self.marks if mark.startswith(marks.READ)} - self.written
+        opened, data = (
+            events.opened,
+            (p for p in read & files.keys() if not p.endswith(".py") and files[p].mode != SYMLINK),
+        )
+        if state.opened is None or not opened or not opened.issuperset(data):
+            state.opened = None  # some file systems tell nothing
+        else:
+            state.opened |= {path for path in opened & files.keys() if not path.endswith(".py")}
+            state.opened |= {
+                path for path, entry in files.items() if entry.mode in (SYMLINK, GITLINK)
+            }  # passed through
         conditions.note(state, self.side, self.loaded, read, self.variables)
 
     def _doing_something(self, kind: str, name: str) -> set[int]:
@@ -134,6 +146,9 @@ class Recording:
                     state.red.discard(key)
             listed.setdefault(file, {})[key] = (key if row[0] == key else row[0], *row[1:])  # stored once if equal
         for file, rows in listed.items():
+            if events.run.timed_out and file not in state.tests and any(row[1] == UNKNOWN for row in rows.values()):
+                state.stale_traces.update(trace for row in rows.values() for trace in row[3])
+                continue  # it stays without a record, so its imports say whether it runs
             state.tests[file] = rows
             if file not in events.sampled:
                 state.collections[file] = self.by_owner.get(("file", file), ())

@@ -1,0 +1,95 @@
+"""Adding to a test's trace what the Pythons that it started have used."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import wraps
+from threading import local
+from typing import Any
+
+from . import marks
+from .child import WRITTEN
+from .stream import Reader
+from .tracer import Trace, Tracer
+
+
+class Children:
+    def __init__(self, tracer: Tracer, folder: str) -> None:
+        """A Python traces itself if there is a folder with its parent's process id."""
+        self.tracer, self.folder = tracer, os.path.join(folder, str(os.getpid()))
+        self.reader = Reader(self.folder)
+        self.awaited: list[tuple[Trace, int, set[str]]] = []  # with the marks that stand if it does not report
+        self.starting = local()
+        start = subprocess.Popen.__init__
+
+        @wraps(start)
+        def watched(process: Any, *arguments: Any, **options: Any) -> None:
+            self.starting.marks, self.starting.is_python = set(), False
+            try:
+                start(process, *arguments, **options)
+            finally:
+                held, self.starting.marks = self.starting.marks, None
+                if held and self.starting.is_python and getattr(process, "pid", None):
+                    self.awaited.append((tracer.stack[-1], process.pid, held))
+                else:
+                    tracer.stack[-1].marks.update(held or ())
+
+        subprocess.Popen.__init__ = watched  # type: ignore[assignment]
+
+    def on_start(self, unseen: Iterable[str], arguments: tuple[Any, ...]) -> None:
+        """`arguments` are the audit event's."""
+        if getattr(self.starting, "marks", None) is None:
+            self.tracer.stack[-1].marks.update(unseen)
+            return
+        if len(arguments) == 4 and self.tracer.stack[-1].kind == "test" and _is_python(arguments[0], arguments[3]):
+            with suppress(OSError):
+                os.makedirs(self.folder, exist_ok=True)
+                self.starting.is_python = True
+        self.starting.marks.update(unseen)
+
+    def collect(self) -> None:
+        """Call as a test ends. A child that is still running, or was killed, may have used anything."""
+        awaited, self.awaited, reports = self.awaited, [], {}
+        with suppress(OSError):
+            reports = dict(self.reader.news()) if awaited else {}
+        for trace, pid, unseen in awaited:
+            if str(pid) in reports:
+                self._add(trace, *reports[str(pid)])
+            else:
+                trace.marks.update(unseen)
+
+    def _add(
+        self,
+        trace: Trace,
+        used: set[tuple[str, str]],
+        lines: dict[str, set[int]],
+        loaded: set[str],
+        variables: set[Any],
+    ) -> None:
+        trace.marks.update((marks.IN_CHILD, *([marks.ALL_VARIABLES] if None in variables else [])))
+        self.tracer.variables.update(
+            map(os.fsdecode, variables - {None, "PYTEST_CURRENT_TEST"}) if None not in variables else ()
+        )
+        for mark, name in used:
+            if (path := self.tracer.project_path(name)) is not None:
+                self.tracer.written.add(path) if mark == WRITTEN else trace.marks.add(mark + path)
+        for file, ran in lines.items():
+            trace.lines.setdefault(file, set()).update(ran)
+        self.tracer.loaded_by_children |= loaded
+
+
+def _is_python(program: Any, env: Any) -> bool:
+    """Ours, or a script for it. A shell may run other programs before it becomes a Python."""
+    with suppress(OSError, TypeError, ValueError):
+        path = shutil.which(os.fsdecode(program), path=os.pathsep.join(os.get_exec_path(env))) or ""
+        if os.path.realpath(path) == os.path.realpath(sys.executable):
+            return True
+        if os.path.dirname(path) == os.path.dirname(sys.executable):
+            with open(path, "rb") as file:
+                return file.read(2) == b"#!" and b"python" in file.readline()
+    return False

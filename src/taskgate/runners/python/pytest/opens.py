@@ -1,0 +1,32 @@
+"""Which of a tree's files anything opens during a run. Linux tells this of native code too, which no trace sees."""
+
+import posixpath
+import sys
+from contextlib import ExitStack
+
+from taskgate.project.sides import Side
+
+_MOST_FOLDERS = 3000  # a user has only so many watches
+
+
+class Opens(ExitStack):
+    def __init__(self, side: Side, is_wanted: bool) -> None:
+        super().__init__()
+        self.paths: set[str] | None = None  # None: could not tell
+        folders = {posixpath.dirname(path) for path in side.files if is_wanted}
+        if sys.platform == "linux" and is_wanted and len(folders) <= _MOST_FOLDERS:
+            from inotify_simple import INotify, flags
+
+            try:
+                self._queue = self.enter_context(INotify())
+                self._folders = {self._queue.add_watch(side.root / folder, flags.OPEN): folder for folder in folders}
+            except OSError:
+                return
+            self.paths = set()
+
+    def look(self) -> None:
+        while self.paths is not None and (events := self._queue.read(timeout=0)):
+            if any(event.wd not in self._folders for event in events):  # the queue overflowed
+                self.paths = None
+            else:
+                self.paths.update(posixpath.join(self._folders[event.wd], event.name) for event in events)
