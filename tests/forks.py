@@ -10,6 +10,7 @@ import importlib
 import json
 import os
 import pkgutil
+import runpy
 import signal
 import subprocess
 import sys
@@ -51,6 +52,7 @@ def run(arguments, cwd, stdin, env):
 def _server():
     folder = tempfile.TemporaryDirectory()
     env = {**os.environ, "HOME": folder.name}  # a test knows its own processes by their HOME
+    env["PYTHONHASHSEED"] = "0"  # as taskgate sets it for pytest
     pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
     server = subprocess.Popen([sys.executable, "-P", __file__], cwd=folder.name, env=env, text=True, **pipes)
     atexit.register(folder.cleanup)
@@ -59,6 +61,7 @@ def _server():
 
 
 def _serve():
+    runpy.run_path(str(Path(__file__).with_name("pytest_forks.py")))["prepare"](_end_with)
     import taskgate.cli
 
     ours = [module.name for module in pkgutil.walk_packages(taskgate.__path__, "taskgate.")]

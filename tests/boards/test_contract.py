@@ -4,7 +4,7 @@ import pytest
 
 from taskgate.project.project import Project
 from tests.boards.samples import BEADS, CODE, SAMPLES, saved
-from tests.support import BLOCK, TOTAL
+from tests.support import BLOCK, TOTAL, Repo
 
 SKIP_GATE = ("--force", "--no-run")
 
@@ -29,6 +29,7 @@ def set_up(repo, sample, on_windows=False):
 
 def test_a_task_goes_through_the_gate_to_done(repo, sample):
     set_up(repo, sample)
+    repo.run = Repo(repo.root).run  # this one runs pytest, which a forked taskgate starts sooner
     assert Project(repo.root).board.kind == sample.kind
     repo.tick(sample.first, 2)
     repo.tick(sample.first, 3)
