@@ -95,11 +95,13 @@ def compare(clone: Path, options: argparse.Namespace, cache: str) -> Counter[tup
             if not is_broken():
                 counts[level, "harmless"] += 1
                 continue
-            outcome = json.loads(common.timed(check, clone, env=env).stdout)["outcome"]
+            evidence = json.loads(common.timed(check, clone, env=env).stdout)
         except subprocess.TimeoutExpired:
             continue
         finally:
             (clone / path).write_bytes(original)
+        outcome = evidence["outcome"]
+        counts[level, "narrow"] += bool(evidence["tests_reused"])
         result = {"new_failures": "refused", "no_new_failures": "missed", "no_coverage": "missed"}.get(outcome)
         counts.update([(level, "breaking"), (level, result or "no verdict")])
         if result != "refused":
@@ -114,7 +116,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--taskgate", type=Path, default=Path(sys.executable).with_name("taskgate"))
     options, missed = parser.parse_args(), 0
-    results = ("harmless", "breaking", "refused", "no verdict", "missed")
+    results = ("harmless", "breaking", "refused", "no verdict", "missed", "narrow")
     for clone in options.clones:
         if git(clone, "status", "--porcelain"):
             sys.exit(f"{clone} has uncommitted changes")
