@@ -101,3 +101,11 @@ def test_a_go_function_that_starts_to_return_an_error(repo, monkeypatch):
     repo.edit("a.go", "int { return 1 }", "(int, error) { return 1, nil }")
     repo.edit("a_test.go", "if Sign(2) != 1", "if n, _ := Sign(2); n != 1")
     assert kinds(repo.check()) == {"TestSign": "removed_with_code"}
+
+
+def test_code_that_is_commented_out_is_gone(repo, monkeypatch):
+    use_go(monkeypatch)
+    repo.commit({"go.mod": "module a\ngo 1.21\n", "a.go": GO, "a_test.go": GO_TESTS})
+    repo.edit("a.go", "func Sign", "// func Sign")
+    repo.edit("a_test.go", "func TestSign", "// func TestSign")
+    assert kinds(repo.check()) == {"TestSign": "removed_with_code"}

@@ -126,7 +126,7 @@ class Names:
             for word in re.findall(r"\w+", _stem(f.path))
         }
         counts = [
-            Counter(f"{path} {word}" for path in self.sources for word in re.findall(r"\w+", side.text(path)))
+            Counter(f"{path} {word}" for path in self.sources for word in re.findall(r"\w+", _live(side, path)))
             for side in (base, head)
         ]
         return lost | {entry.rpartition(" ")[2] for entry in counts[0] - counts[1]}
@@ -194,10 +194,15 @@ def _stem(path: str) -> str:
     return posixpath.basename(path.removesuffix("/__init__.py")).partition(".")[0]
 
 
+def _live(side: Side, path: str) -> str:
+    """Without lines that are all comment. Code that is commented out is gone."""
+    return re.sub(r"(?m)^[ \t]*#.*" if path.endswith(".py") else r"(?m)^[ \t]*//.*", "", side.text(path))
+
+
 def _defined(side: Side, path: str) -> set[str]:
     text = side.text(path)
     if not (tree := path.endswith(".py") and parse_python(text)):
-        return {"".join(groups) for groups in _DECLARED.findall(text)}
+        return {"".join(groups) for groups in _DECLARED.findall(_live(side, path))}
     names = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
