@@ -43,6 +43,7 @@ def js_test(actual, expected=1, top=""):
         ({"test": 'echo "Error: no jest here" && exit 1'}, []),
         ({"test": "npm test --workspaces"}, []),
         ({"test": "pnpm -r test"}, []),
+        ({"test": 'pnpm run "/^test:.*/"', "test:lint": "eslint .", "test:spec": "ava"}, [AVA]),
         ({"test": "jest -w 2 -o"}, [Script("jest", "jest", "-w 2")]),
         ({"test": "npm run test"}, []),
         (

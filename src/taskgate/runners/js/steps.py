@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from taskgate.core.shell import shell_words
@@ -99,7 +100,10 @@ def _call(words: Command) -> tuple[str, Command] | None:
 
 
 def _several(scripts: dict[str, str], words: Command) -> list[str]:
-    """The scripts that npm-run-all would run. None of them, if it is given anything that we do not know."""
+    """The scripts that npm-run-all or `pnpm run /PATTERN/` would run. None, if given what we do not know."""
+    if words[:2] == ("pnpm", "run") and (pattern := re.fullmatch(r"""["']?/(.+)/["']?""", " ".join(words[2:]))):
+        with suppress(re.error):
+            return [name for name in scripts if re.search(pattern[1], name)]
     if words[0] not in ("run-s", "run-p", "npm-run-all"):
         return []
     wanted = [re.escape(word.strip("\"'")).replace(r"\*", ".*") for word in words[1:] if not word.startswith("-")]
