@@ -23,14 +23,16 @@ def test_a_skip_is_not_reused_across_a_change(repo, say):
 
 def test_a_suite_past_the_time_limit_runs_what_imports_the_change(repo, say):
     tests = say.tests("cart", say.case("total")) | say.tests("slow", say.case("slow"))
+    tests |= say.tests("fee", *(say.case(f"goes_first_by_its_size_{n}") for n in range(3)))
     limit = {"taskgate.toml": "[review]\ntimeout = 10\n"}
-    start(repo, say.module("cart"), say.module("slow", say.hang), tests, limit)
+    start(repo, say.module("cart"), say.module("fee"), say.module("slow", say.hang), tests, limit)
     repo.write(say.module("cart", 2))
     ran = repo.run("check", "--json")
     assert (failures(ran.json), ran.json["scope_source"]) == ({say.id("cart", "total"): "broken"}, "imports")
     assert "cannot run whole within review.timeout" in ran.err
     assert scope_after(repo, say.module("cart", 3)) == [say.file("cart")]
-    assert scope_after(repo, say.module("cart", 3) | {"rates.csv": "1"}) != [say.file("cart")]
+    for data in ("rates.csv", "cart/testdata/rates.csv"):
+        assert scope_after(repo, say.module("cart", 3) | {data: "1"}) != [say.file("cart")]
 
 
 @pytest.mark.parametrize(

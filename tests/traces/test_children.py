@@ -8,6 +8,7 @@ PROJECT = {
     "lib/sums.py": "STEP = 1\n\ndef up(n):\n    return n + STEP\n\ndef down(n):\n    return n - 1\n",
     "lib/words.py": "import pkgutil\n\ndef greet():\n    return pkgutil.get_data('lib', 'word.txt').decode()\n",
     "lib/word.txt": "hello",
+    "lib/small.bin": "1",
     "lib/apart.py": "def one():\n    return 1\n",
     "lib/tool.py": "from lib.sums import up\n\nif __name__ == '__main__':\n    print(up(1))\n",
     "tests/test_apart.py": "from lib import apart, sums\n\ndef test_one():\n    assert apart.one()\n",
@@ -26,6 +27,9 @@ PROJECT = {
         def test_data():
             assert python('-c', 'from lib.words import greet; print(greet())') == 'hello'
 
+        def test_size():
+            assert python('-c', 'import os; print(os.path.getsize("lib/small.bin"))') == '1'
+
         def test_optional():
             assert python('-c', 'import importlib.util as u; print(u.find_spec("lib.extra"))') == 'None'
 
@@ -34,12 +38,15 @@ PROJECT = {
         """,
     "tests/test_unseen.py": """
         import subprocess, sys
+        from unittest import mock
 
         def test_shell():
             assert subprocess.check_output(f'cd . && {sys.executable} -m lib.tool', shell=True).strip() == b'2'
 
         def test_killed():
-            subprocess.run([sys.executable, '-c', 'import os; os._exit(0)'], check=True)
+            with mock.patch('shutil.which') as which, mock.patch('os.makedirs') as make:
+                subprocess.run([sys.executable, '-c', 'import os; os._exit(0)'], check=True)
+            assert not (which.called or make.called)
 
         def test_grandchild():
             subprocess.run([sys.executable, '-c', 'import os; os.system("true")'], check=True)
@@ -51,7 +58,8 @@ EDITS = {
     "a constant": ("lib/sums.py", "STEP = 1", "STEP = 2", ["child.py::test_module", "unseen.py::test_shell"], 2),
     "the program": ("lib/tool.py", "up(1)", "up(2)", ["child.py::test_module", "unseen.py::test_shell"], 1),
     "its data": ("lib/word.txt", "hello", "bye", ["child.py::test_data"], 1),
-    "a new module": ("lib/extra.py", None, "", ["child.py::test_optional"], 5),
+    "a new module": ("lib/extra.py", None, "", ["child.py::test_optional"], 6),
+    "a size": ("lib/small.bin", "1", "12", ["child.py::test_size"], 7),
     "other code": ("lib/apart.py", "return 1", "return 2", [], 1),
 }
 

@@ -31,10 +31,6 @@ _TOOL_SETTINGS = re.compile(
     r"|(^|/)(\.(gitlab-ci|travis|readthedocs|pre-commit-config|codecov)|mkdocs|codecov|lefthook|azure-pipelines)\.ya?ml$"
     r"|(^|/)(\.editorconfig|\.cursorrules|\.git-blame-ignore-revs|\.mailmap|CODEOWNERS|renovate\.json5?)$"
 )
-_RECIPE = re.compile(
-    r"(^|/)((GNUm|M)akefile|[Jj]ustfile|Taskfile\.ya?ml|Dockerfile[\w.-]*|\.dockerignore|Procfile|MANIFEST\.in"
-    r"|(docker-)?compose[\w.-]*\.ya?ml|\.?(mypy\.ini|ruff\.toml)|\.flake8|\.coveragerc|\.?pylintrc)$"
-)
 _MANIFEST = re.compile(
     r"(^|/)(package\.json|go\.(mod|work|work\.sum)|pyproject\.toml|setup\.cfg|tox\.ini"
     r"|pytest\.ini|Cargo\.toml|pom\.xml)$"
@@ -206,11 +202,6 @@ def is_for_one_language(path: str) -> bool:
 def is_tool_settings(path: str) -> bool:
     """Of CI, an editor, a coding agent or a documentation tool."""
     return _TOOL_SETTINGS.search(path) is not None and not path.endswith(SOURCE_SUFFIXES)
-
-
-def is_recipe(path: str) -> bool:
-    """For a program that builds, packs or deploys the project. Only that program acts on it."""
-    return _RECIPE.search(path) is not None
 
 
 def is_dotenv(path: str) -> bool:

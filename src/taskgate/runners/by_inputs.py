@@ -180,7 +180,8 @@ class InputRunner(Runner):
             return None
         seen = {file: ledger.inputs(entry) for file, entry in (entries | failed).items() if file not in related}
         edited = [path for path in change.paths if path.endswith(self.suffixes)]
-        if any(path in inputs.modules for inputs in seen.values() for path in edited):
+        # Only the record of some other file shows what is loaded for every test, as by a setup file.
+        if not seen or any(path in inputs.modules for inputs in seen.values() for path in edited):
             return None
         touched = {file for file, inputs in seen.items() if difference.cause(inputs)}
         # A failure leaves no record, so the next run would not know of that file.

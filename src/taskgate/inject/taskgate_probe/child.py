@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import atexit
+import marshal
 import os
 import sys
 
 from . import marks
 from .line_watch import Lines, LineWatch
+from .looks import watch_looks
 from .redirect import module_file
-from .stream import Writer
 from .variables import watch_variables
 
 TYPE_CHECKING = False
@@ -27,6 +28,7 @@ class Child:
         self.is_seen = True
         self.variables: set[Any] = set()  # None stands for all of them
         watch_variables(self.variables.add, lambda keys: self.variables.add(None))
+        watch_looks(lambda path: self._note(marks.LOOKED_FOR, path))
         sys.addaudithook(self._audit)
         atexit.register(self._report)
 
@@ -69,9 +71,8 @@ class Child:
         # multiprocessing starts processes without an audit event.
         is_seen = self.is_seen and not any(name.startswith("multiprocessing.popen") for name in list(sys.modules))
         if is_seen and os.getpid() == self.pid and os.path.isdir(self.folder):
-            writer = Writer(self.folder)
-            writer.send(used, lines, loaded, self.variables)
-            writer.file.close()
+            with open(os.path.join(self.folder, str(self.pid)), "wb") as report:
+                marshal.dump((used, lines, loaded, self.variables), report)
 
 
 def _caller(depth: int = 2) -> str:

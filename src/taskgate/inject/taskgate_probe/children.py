@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
-import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import wraps
+from io import FileIO
+from marshal import loads
+from os import fsdecode, mkdir, stat  # a test may be counting its calls of the os module
+from os.path import dirname
 from threading import local
 from typing import Any
 
 from . import marks
 from .child import WRITTEN
-from .stream import Reader
 from .tracer import Trace, Tracer
 
 
@@ -22,7 +24,7 @@ class Children:
     def __init__(self, tracer: Tracer, folder: str) -> None:
         """A Python traces itself if there is a folder with its parent's process id."""
         self.tracer, self.folder = tracer, os.path.join(folder, str(os.getpid()))
-        self.reader = Reader(self.folder)
+        os.makedirs(folder, exist_ok=True)
         self.awaited: list[tuple[Trace, int, set[str]]] = []  # with the marks that stand if it does not report
         self.starting = local()
         start = subprocess.Popen.__init__
@@ -47,21 +49,22 @@ class Children:
             self.tracer.stack[-1].marks.update(unseen)
             return
         if len(arguments) == 4 and self.tracer.stack[-1].kind == "test" and _is_python(arguments[0], arguments[3]):
+            self.starting.is_python = True
             with suppress(OSError):
-                os.makedirs(self.folder, exist_ok=True)
-                self.starting.is_python = True
+                mkdir(self.folder)
         self.starting.marks.update(unseen)
 
     def collect(self) -> None:
         """Call as a test ends. A child that is still running, or was killed, may have used anything."""
-        awaited, self.awaited, reports = self.awaited, [], {}
-        with suppress(OSError):
-            reports = dict(self.reader.news()) if awaited else {}
+        awaited, self.awaited = self.awaited, []
         for trace, pid, unseen in awaited:
-            if str(pid) in reports:
-                self._add(trace, *reports[str(pid)])
-            else:
+            try:
+                with FileIO(f"{self.folder}/{pid}") as file:
+                    report = loads(file.readall())
+            except (OSError, EOFError):
                 trace.marks.update(unseen)
+            else:
+                self._add(trace, *report)
 
     def _add(
         self,
@@ -85,11 +88,14 @@ class Children:
 
 def _is_python(program: Any, env: Any) -> bool:
     """Ours, or a script for it. A shell may run other programs before it becomes a Python."""
-    with suppress(OSError, TypeError, ValueError):
-        path = shutil.which(os.fsdecode(program), path=os.pathsep.join(os.get_exec_path(env))) or ""
-        if os.path.realpath(path) == os.path.realpath(sys.executable):
+    with suppress(OSError, TypeError):
+        path = fsdecode(program)
+        if not dirname(path):  # only the first folder is sure to win
+            path = (os.environ if env is None else env).get("PATH", "").partition(os.pathsep)[0] + os.sep + path
+        if stat(path)[1:3] == stat(sys.executable)[1:3]:
             return True
-        if os.path.dirname(path) == os.path.dirname(sys.executable):
-            with open(path, "rb") as file:
-                return file.read(2) == b"#!" and b"python" in file.readline()
+        if dirname(path) == dirname(sys.executable):
+            with FileIO(path) as file:
+                first = file.read(500).partition(b"\n")[0]
+            return first.startswith(b"#!") and b"python" in first
     return False

@@ -12,6 +12,7 @@ from typing import Any
 
 from . import marks
 from .children import Children
+from .looks import watch_looks
 from .on_import import on_import
 from .tracer import Tracer, is_library, outside
 from .variables import watch_variables
@@ -46,7 +47,7 @@ class IOTracer:
         watch_variables(self._on_variable, self._on_all_variables)
         self._watch_workers()
         self._watch_source_reads()
-        self._watch_looks()
+        watch_looks(self._on_look)
 
     def _watch_source_reads(self) -> None:
         get_lines = linecache.getlines
@@ -82,20 +83,10 @@ class IOTracer:
     def _on_unpickle(self, module: str, name: str) -> None:
         self.mark(marks.UNPICKLED + name.partition(".")[0])
 
-    def _watch_looks(self) -> None:
-        """A look for a file raises no audit event."""
-        look = os.stat
-
-        @wraps(look)
-        def stat(path: Any, *arguments: Any, **options: Any) -> Any:
-            found = self.tracer.is_on and self.tracer.stack[-1].kind != "session" and self.tracer.project_path(path)
-            if found and not found.endswith(".py") and self._is_asked_by_project(2):
-                self.mark(marks.LOOKED_FOR + found)
-            return look(path, *arguments, **options)
-
-        os.stat = stat
-        for supported in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
-            supported.update([stat] if look in supported else [])
+    def _on_look(self, name: Any) -> None:
+        path = self.tracer.is_on and self.tracer.project_path(name)
+        if path and not path.endswith(".py") and self._is_asked_by_project(3):
+            self.mark(marks.LOOKED_FOR + path)
 
     def _on_list(self, name: Any) -> None:
         if (path := self.tracer.project_path(name)) is not None:

@@ -9,8 +9,9 @@ import math
 import os
 import sys
 from collections import deque
+from threading import local
 from time import perf_counter
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 _DEPTH, _MAX_OBJECTS, _MAX_ENTRIES = 4, 30_000, 5_000
@@ -20,17 +21,19 @@ _NOT_WATCHED = ("sys", "os", "builtins", "pytest", "_pytest", "pluggy", "typing"
 _RISES_OF_A_COUNTER = 10
 _SETTINGS = (bool, int, float, str)
 _ABSENT = object()
+_CELL = vars(CellType)["cell_contents"]
 Namespace = tuple[Any, dict[Any, Any], type]  # the live one, its copy, and its owner's class
 
 
 class LeakDetector:
     def __init__(self) -> None:
         self.changed: set[tuple[str, ...]] = set()  # each with all the names that it goes by
+        self.filled: set[tuple[str, ...]] = set()  # attributes that were not there before
         self.settings: set[str] = set()  # of those, the plain values, as opposed to caches
         self._rises: dict[str, float] = {}
         self._namespaces: list[Namespace] = []
         self._containers: list[tuple[Any, Any, set[str]]] = []
-        self._cells: list[tuple[str, Any, Any]] = []  # with their names and what they held
+        self._slots: list[tuple[str, Any, Any, Any]] = []  # name, descriptor, owner, and what it held
         self._names: dict[int, set[str]] = {}  # by the id of everything visited
         self._visited: list[object] = []  # so that no id is used again
         self._next_look = 0.0
@@ -51,12 +54,8 @@ class LeakDetector:
             name, value, depth = pending.popleft()
             if not isinstance(name, str) or name.startswith("__"):
                 continue
-            if type(value) in (staticmethod, classmethod):
-                value = value.__func__
-            if type(value) is FunctionType and not (
-                value.__closure__ or value.__defaults__ or value.__kwdefaults__ or vars(value)
-            ):
-                continue
+            if type(value) in (staticmethod, classmethod, property):
+                value = value.fget if type(value) is property else value.__func__
             key = id(value)
             if key in self._names:
                 self._names[key].add(name)
@@ -70,12 +69,12 @@ class LeakDetector:
     def _take(self, name: str, value: Any, names: set[str], module_name: str) -> list[tuple[str, Any]]:
         """Keep a copy to compare with, and give what is inside."""
         kind = type(value)
-        if kind is FunctionType:  # a decorator may keep a cache in a closure, an attribute or a default
+        if kind is FunctionType:  # a cache may lie in a closure, an attribute or a default
+            self._namespaces.append((vars(value), vars(value).copy(), kind))
             cells = zip(value.__code__.co_freevars, value.__closure__ or ())
-            self._cells += (closure := [(free, cell, _contents(cell)) for free, cell in cells])
+            closure = [self._take_slot(free, _CELL, cell) for free, cell in cells]
             defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
-            inner = [(free, contents) for free, _, contents in closure]
-            return [*inner, *vars(value).items(), *((value.__code__.co_name, default) for default in defaults)]
+            return [*closure, *vars(value).items(), *((value.__code__.co_name, default) for default in defaults)]
         for plain in (dict, list, set):
             if issubclass(kind, plain):
                 if plain.__len__(value) > _MAX_ENTRIES:
@@ -84,13 +83,15 @@ class LeakDetector:
                 self._containers.append((value, copy, names))
                 return [(name, part) for part in (copy.values() if plain is dict else copy)]
         try:
-            namespace = (
-                type.__dict__["__dict__"].__get__(value)
-                if issubclass(kind, type)
-                else object.__getattribute__(value, "__dict__")
-            )
+            if issubclass(kind, type):
+                namespace = type.__dict__["__dict__"].__get__(value)
+            else:
+                namespace = (local if issubclass(kind, local) else object).__getattribute__(value, "__dict__")
         except AttributeError:
-            return []
+            members = (item for cls in kind.__mro__ if "__slots__" in vars(cls) for item in vars(cls).items())
+            return [
+                self._take_slot(label, slot, value) for label, slot in members if type(slot) is MemberDescriptorType
+            ]
         is_class, is_module = issubclass(kind, type), issubclass(kind, ModuleType)
         home = namespace.get("__name__") if is_module else namespace.get("__module__") if is_class else kind.__module__
         if str(home).partition(".")[0] in _NOT_WATCHED or (is_class and home != module_name):
@@ -98,6 +99,10 @@ class LeakDetector:
             return []
         self._namespaces.append((namespace, namespace.copy(), kind))
         return [] if is_module else list(namespace.items())
+
+    def _take_slot(self, name: str, slot: Any, owner: Any) -> tuple[str, Any]:
+        self._slots.append((name, slot, owner, held := _contents(slot, owner)))
+        return name, held
 
     def look_if_due(self) -> None:
         started = perf_counter()
@@ -131,6 +136,7 @@ class LeakDetector:
                     is_lazy = (
                         name not in before and before is not self._process and not _hides_a_default(kind, name, value)
                     )
+                    self.filled.update([(str(name),)] if is_lazy and type(value) is not ModuleType else [])
                     if not (is_lazy or str(name).startswith("__") or _is_same(value, before.get(name, _ABSENT))):
                         self.changed.add((str(name),))
                         if type(before.get(name, "")) in _SETTINGS or before is self._process:
@@ -138,7 +144,7 @@ class LeakDetector:
                             self._note_direction(str(name), before.get(name), value)
                 before.clear()
                 before.update(after)
-        self.changed.update((name,) for name, cell, held in self._cells if _contents(cell) is not held)
+        self.changed.update((name,) for name, *slot, held in self._slots if _contents(*slot) is not held)
         same = []
         for entry in self._containers:
             if _is_same(entry[1], entry[0]):
@@ -148,10 +154,10 @@ class LeakDetector:
         self._containers = same
 
 
-def _contents(cell: Any) -> Any:
+def _contents(slot: Any, owner: Any) -> Any:
     try:
-        return cell.cell_contents
-    except ValueError:
+        return slot.__get__(owner)
+    except (ValueError, AttributeError):
         return _ABSENT
 
 

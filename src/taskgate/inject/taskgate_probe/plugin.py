@@ -7,6 +7,7 @@ import gc
 import os
 import sys
 from collections.abc import Generator
+from os import access  # tests may patch the os module
 from pathlib import Path
 from typing import Any
 
@@ -152,7 +153,7 @@ class Probe:
         fork_server = ForkServer.start(session.items, self.rerun) if PLAN["confirm"] and may_fork else None
         yield
         self.out.send("finished", self.stopped)
-        if fork_server and not os.access(PLAN["time_is_up"], os.F_OK):
+        if fork_server and not access(PLAN["time_is_up"], os.F_OK):
             fork_server.confirm(self.failed)
 
     def rerun(self, items: list[pytest.Item]) -> list[pytest.Item]:
@@ -186,7 +187,7 @@ class Probe:
             if PLAN["stop_at_failure"] and key not in PLAN["known_red"] and not self.is_rerunning:
                 self.stopped = True
                 item.session.shouldstop = "taskgate: stopping at the first failure"
-        if os.access(PLAN["time_is_up"], os.F_OK):
+        if access(PLAN["time_is_up"], os.F_OK):
             item.session.shouldstop = "taskgate: the time is up"
         kind = "again" if self.is_rerunning else "result"
         values = values_of_numbered_case(item) if outcome.status == "failed" else ""

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_go_test_path
+from taskgate.core.paths import is_go_test_path, may_be_go_test_data
 from taskgate.core.scratch import scratch_folder
 from taskgate.core.shell import in_folder, shell_words
 from taskgate.errors import CannotTell, Doubt
@@ -88,6 +88,8 @@ class GoRunner(InputRunner):
         others = [f for f in difference.files if f.path in change.relevant and not f.path.endswith(".go")]
         compiled = [replace(each, is_opaque=False) for each in inputs.values()]
         if not all(any(difference.touches(each, file) for each in compiled) for file in others):
+            return None
+        if any(may_be_go_test_data(file.path) for file in others):  # another package's tests may read it too
             return None
         # These may read any source as data.
         readers = files_with(self.session.repo, change.head.tree.id, _READS_SOURCES, ["*.go"])

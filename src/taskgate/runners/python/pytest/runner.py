@@ -15,7 +15,6 @@ from taskgate.core.paths import (
     is_pytest_file,
     is_python_test,
     is_python_test_helper,
-    is_recipe,
     is_test_module,
     is_test_path,
 )
@@ -100,7 +99,7 @@ class PytestRunner(Runner):
         if path.endswith(".py") or self._is_setting(path):
             return False
         is_anothers = not self.owns(path) and any(other.owns(path) for other in self.neighbours)
-        return self._is_ignored(path) or is_anothers or is_js_or_go(path) or is_recipe(path)
+        return self._is_ignored(path) or is_anothers or is_js_or_go(path)
 
     def _is_setting(self, path: str) -> bool:
         is_near = is_under(path, self.root) or is_under(self.root, posixpath.dirname(path))

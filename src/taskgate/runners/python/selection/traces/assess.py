@@ -82,12 +82,13 @@ class Assessor:
     def _is_unopened(self, file: ChangedFile) -> bool:
         """Data that nothing opened or looked at. A look at a source's date is enough to start a build."""
         path, opened = file.path, self.impact.state.opened
-        is_data = bool(file.old and file.new) and not is_for_one_language(path)
+        is_edited_data = bool(file.old and file.new) and file.old != file.new and not is_for_one_language(path)
+        looks = (marks.LOOKED_FOR + path, marks.LISTED + posixpath.dirname(path))
         return (
-            is_data
+            is_edited_data
             and opened is not None
             and path not in opened
-            and not self.impact.touches.marked(marks.LOOKED_FOR + path)
+            and not any(map(self.impact.touches.marked, looks))
         )
 
     def _is_only_for_other_tools(self, file: ChangedFile) -> bool:
