@@ -36,6 +36,7 @@ class LeakDetector:
         self._slots: list[tuple[str, Any, Any, Any]] = []  # name, descriptor, owner, and what it held
         self._names: dict[int, set[str]] = {}  # by the id of everything visited
         self._visited: list[object] = []  # so that no id is used again
+        self._functions = 0  # among them. Their number is bounded by the source, so they must not crowd out data
         self._next_look = 0.0
         self._process = _process_state()
 
@@ -50,7 +51,7 @@ class LeakDetector:
 
     def watch(self, values: dict[str, Any], module_name: str = "") -> None:
         pending = deque((name, value, 1) for name, value in values.items() if type(value) not in _ATOMS)
-        while pending and len(self._visited) < _MAX_OBJECTS:
+        while pending and len(self._visited) - self._functions < _MAX_OBJECTS:
             name, value, depth = pending.popleft()
             if not isinstance(name, str) or name.startswith("__"):
                 continue
@@ -70,6 +71,7 @@ class LeakDetector:
         """Keep a copy to compare with, and give what is inside."""
         kind = type(value)
         if kind is FunctionType:  # a cache may lie in a closure, an attribute or a default
+            self._functions += 1
             self._namespaces.append((vars(value), vars(value).copy(), kind))
             cells = zip(value.__code__.co_freevars, value.__closure__ or ())
             closure = [self._take_slot(free, _CELL, cell) for free, cell in cells]
