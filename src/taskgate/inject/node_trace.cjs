@@ -3,11 +3,13 @@
 "use strict";
 const { AsyncLocalStorage } = require("async_hooks");
 const children = require("child_process");
+const { createHash } = require("crypto");
 const fs = require("fs");
 const Module = require("module");
 const net = require("net");
 const path = require("path");
 const { fileURLToPath } = require("url");
+const vm = require("vm");
 const threads = require("worker_threads");
 
 const { TASKGATE_TRACE: folder, TASKGATE_ROOT: root, TASKGATE_RUNNER: runner } = process.env;
@@ -34,6 +36,8 @@ const { now } = Date;
 const { stringify, parse } = JSON;
 
 const isChild = "TASKGATE_CHILD" in process.env;
+const compiled = new Map(); // by file, each code that the runner made of it
+const places = new Map();
 const noted = new Set();
 const globbing = new AsyncLocalStorage(); // holds the module whose globs Vite is expanding
 const realFolders = new Map();
@@ -72,6 +76,11 @@ function inProject(given) {
   if (!given || typeof given === "number" || given.fd !== undefined) return null;
   const name = String(given);
   const absolute = name.startsWith("file:") ? fileURLToPath(name) : path.resolve(name);
+  if (!places.has(absolute)) places.set(absolute, placeOf(absolute));
+  return places.get(absolute);
+}
+
+function placeOf(absolute) {
   const inner = path.relative(root, absolute.replace(PACKAGE_FOLDER, realFolder));
   const parts = inner.split(path.sep);
   return parts[0] === ".." || path.isAbsolute(inner) || parts.includes("node_modules") ? null : parts.join("/");
@@ -190,24 +199,40 @@ function connect() {
   return session;
 }
 
-// Calls `visit` for each of the project's scripts that V8 holds in this thread.
-function eachScript(visit) {
-  const session = connect();
-  const scripts = [];
-  session.on("Debugger.scriptParsed", ({ params }) => scripts.push(params));
-  ask(session, "Debugger.enable");
-  for (const script of scripts) {
-    const url = script.url.replace(/\?.*/, "");
-    const file = url.startsWith("file:") || path.isAbsolute(url) ? inProject(url) : null;
-    if (file) visit(file, script, () => ask(session, "Debugger.getScriptSource", script).scriptSource);
-  }
-  session.disconnect();
+function scriptFile(name) {
+  const url = String(name).replace(/\?.*/, "");
+  return url.startsWith("file:") || path.isAbsolute(url) ? inProject(url) : null;
 }
 
+// Calls `visit` for each of the project's scripts that V8 holds in this thread. This is slow, and empties V8's cache.
+function eachScript(visit) {
+  const session = connect();
+  const urls = [];
+  session.on("Debugger.scriptParsed", ({ params }) => urls.push(params.url));
+  ask(session, "Debugger.enable");
+  session.disconnect();
+  for (const file of urls.map(scriptFile)) if (file) visit(file);
+}
+
+// Coverage counts by offsets in the code that the runner compiled, so that code is kept.
+function watchCompiler() {
+  const keep = (source, ...rest) => {
+    const options = rest[rest.length - 1] || {};
+    const file = scriptFile(typeof options === "string" ? options : options.filename || options.identifier);
+    const known = compiled.get(file) || [];
+    if (file && !known.some((each) => each.source === source)) compiled.set(file, [...known, { source }]);
+  };
+  for (const name of ["Script", "SourceTextModule", "compileFunction", "runInThisContext", "runInContext"]) {
+    watch(vm, name, keep);
+  }
+}
+
+const textOf = (file) => readFileSync(path.join(root, file), "utf8").replace(/^\uFEFF/, "");
+
 // Where each line of a script starts, and which line of the file it was made from. Empty if that is not known.
-function lineTable(file, { sourceMapURL }, source) {
-  const text = readFileSync(path.join(root, file), "utf8").replace(/^\uFEFF/, "");
-  const encoded = /^data:.*?base64,(.*)/.exec(sourceMapURL || "");
+function lineTable(file, source) {
+  const text = textOf(file);
+  const encoded = /^\S*?=data:\S*?base64,(\S*)/.exec(source.slice(source.lastIndexOf("//# sourceMappingURL=") + 4));
   const payload = encoded && parse(Buffer.from(encoded[1], "base64").toString());
   const isOwnMap = payload && payload.sources && payload.sources.length === 1;
   const original = isOwnMap && payload.sourcesContent && payload.sourcesContent[0];
@@ -229,12 +254,12 @@ function lineTable(file, { sourceMapURL }, source) {
 }
 
 // Each test file compiles the same modules again, so the workers share the tables.
-function sharedTable(file, script, source) {
-  const saved = path.join(folder, `${script.hash}.lines`);
+function sharedTable(file, source) {
+  const saved = path.join(folder, `${createHash("sha256").update(file).update(source).digest("hex")}.lines`);
   try {
     return parse(readFileSync(saved, "utf8"));
   } catch {
-    const table = lineTable(file, script, source());
+    const table = lineTable(file, source);
     writeFileSync(saved, stringify(table));
     return table;
   }
@@ -263,19 +288,30 @@ function linesRun(table, functions) {
 }
 
 function startCoverage() {
+  eachScript((loaded) => note("read", "", loaded)); // as by a custom environment
   process.env.TASKGATE_CHILD = "";
   coverage = connect();
   ask(coverage, "Profiler.enable");
   ask(coverage, "Profiler.startPreciseCoverage", { callCount: true, detailed: true });
 }
 
+// A script's first range is all of it, unless it was loaded before this test file. Its length tells which code it is.
+function noteScript(file, functions) {
+  const [{ startOffset, endOffset }] = functions[0].ranges;
+  const withLength = (codes) => codes.filter(({ source }) => startOffset === 0 && source.length === endOffset);
+  let codes = withLength(compiled.get(file) || []);
+  if (!codes.length && runner === "vitest") codes = withLength([{ source: textOf(file) }]); // Node loaded it
+  else if (!codes.length && (startOffset === 0 || !compiled.has(file))) return note("read", "", file); // for Jest
+  if (codes.length !== 1) return note("module", test, file, "");
+  codes[0].table = codes[0].table || sharedTable(file, codes[0].source);
+  note("module", test, file, linesRun(codes[0].table, functions));
+}
+
 function endTest() {
-  const counts = new Map(ask(coverage, "Profiler.takePreciseCoverage").result.map((s) => [s.scriptId, s.functions]));
-  eachScript((file, script, source) => {
-    const functions = counts.get(script.scriptId);
-    if (runner === "jest" && (script.executionContextAuxData || {}).isDefault) note("read", "", file);
-    else if (functions) note("module", test, file, linesRun(sharedTable(file, script, source), functions));
-  });
+  for (const { url, functions } of ask(coverage, "Profiler.takePreciseCoverage").result) {
+    const file = scriptFile(url);
+    if (file) noteScript(file, functions);
+  }
   note("end", test, "", `${now() - since} ${Math.random()}`);
   since = now();
 }
@@ -306,7 +342,6 @@ function beginVitest(file) {
   test = inProject(file) || "";
   quietly(() => {
     if (coverage) return note("opaque", test); // it may find modules that an earlier file loaded
-    eachScript((loaded) => note("read", "", loaded)); // as by a custom environment
     startCoverage();
   });
   return () => quietly(endTest);
@@ -322,6 +357,7 @@ function watchGlobs(plugin) {
 }
 
 if (folder) {
+  if (!isChild) watchCompiler();
   watchInputs();
   if (runner === "jest" && !isChild) watchJest();
   if (runner === "vitest" && !isChild) process[Symbol.for("taskgate.begin")] = beginVitest;
