@@ -1,15 +1,15 @@
 """Whether evidence still speaks for a task: its own change must be what was judged. The trunk may move on."""
 
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property, partial
 
-from taskgate.audit.arrivals import is_held, log_name
+from taskgate.audit.arrivals import LOGS, is_held, log_name
 from taskgate.events.log import Event, evidence_of, judged_tree, parse_log
 from taskgate.gate.base_context import find_trunk
 from taskgate.gate.stack import STACKED, StackedOn, logged_between, task_beneath, task_of_branch
 from taskgate.project.project import Project
 from taskgate.repo.base import Branches
-from taskgate.repo.queries import authors, commit_that_brought, first_parents, parents
+from taskgate.repo.queries import authors, first_parent_edits, first_parents, parents
 from taskgate.repo.trees import change_id, diff
 
 _LONGEST_BRANCH = 30  # commits, where a rebase has put them on the trunk one by one
@@ -28,7 +28,10 @@ class Freshness:
         """`base` serves where no trunk can be found, as in a CI checkout."""
         self.project, self.repo = project, project.repo
         self.commit, self.tree, self.branch, self.base = commit or "HEAD", tree, branch, base
-        self._change_ids: dict[tuple[str, str], str] = {}
+        # A board asks about thousands of tasks, and many landed with the same commits.
+        self._change_ids, self._authors = cache(partial(change_id, self.repo)), cache(partial(authors, self.repo))
+        self._first_parents, self._tree = cache(partial(first_parents, self.repo)), cache(project.tree)
+        self._log_edits = cache(partial(first_parent_edits, self.repo, folder=LOGS))
 
     @classmethod
     def of_working_tree(cls, project: Project, base: str | None = None) -> "Freshness":
@@ -64,7 +67,7 @@ class Freshness:
         return there if there is Standing.OUTDATED else Standing.LANDED
 
     def _at(self, commit: str, branch: str | None, fork: str | None) -> "Freshness":
-        there = Freshness(self.project, commit, self.project.tree(commit).id, branch, self.base)
+        there = Freshness(self.project, commit, self._tree(commit).id, branch, self.base)
         there._fork = fork
         return there
 
@@ -74,7 +77,7 @@ class Freshness:
         if len(sides) != 2 or not self.repo.is_ancestor(sides[0], str(self._fork)):
             return None
         fork = self.repo.merge_base(*sides)
-        if fork and self._change_id(sides[0], tree) == self._change_id(fork, self.project.tree(sides[1]).id):
+        if fork and self._change_id(sides[0], tree) == self._change_id(fork, self._tree(sides[1]).id):
             return self._at(sides[1], None, fork)
         return None
 
@@ -106,10 +109,7 @@ class Freshness:
         return task_beneath(self.project, self._branches, task_id, self.commit, str(self._fork))
 
     def _change_id(self, start: str, tree: str) -> str:
-        pair = (self.project.tree(start).id, tree)
-        if pair not in self._change_ids:
-            self._change_ids[pair] = change_id(self.repo, *pair)
-        return self._change_ids[pair]
+        return self._change_ids(self._tree(start).id, tree)
 
     def _has_landed(self, fork: str, event: Event) -> bool:
         """As it was judged, and with no more work on it since."""
@@ -117,14 +117,14 @@ class Freshness:
         end = self._end_of_work(fork, event)
         if end is None:
             return False
-        if self.branch == branch and self.tree != self.project.tree(fork).id:
+        if self.branch == branch and self.tree != self._tree(fork).id:
             return False
         if branch != self._trunk:
             return not self._was_continued(end, fork, event)
         # On the trunk itself, only the author tells the task's later commits from other work.
-        actor, tree = str(event.get("actor")).casefold(), self.project.tree
-        own = (commit for commit, author in authors(self.repo, end, fork).items() if author.casefold() == actor)
-        return all(self.repo.commit(f"{commit}^2") or tree(commit).id == tree(f"{commit}^").id for commit in own)
+        actor, tree = str(event.get("actor")).casefold(), self._tree
+        own = (commit for commit, author in self._authors(end, fork).items() if author.casefold() == actor)
+        return all(tree(commit).id == tree(f"{commit}^").id or self.repo.commit(f"{commit}^2") for commit in own)
 
     def _was_continued(self, end: str, fork: str, event: Event) -> bool:
         """A fast-forward or a rebase does not show where a branch ended, so its later commits look like the trunk's.
@@ -135,8 +135,8 @@ class Freshness:
         if len(parents(self.repo, end)) > 1:
             return False
         evidence, task_id, last = evidence_of(event) or {}, str(event.get("task_id")), end
-        tree, actor = self.project.tree, str(event.get("actor")).casefold()
-        for commit, author in list(authors(self.repo, end, fork).items())[:_LONGEST_BRANCH]:
+        tree, actor = self._tree, str(event.get("actor")).casefold()
+        for commit, author in list(self._authors(end, fork).items())[:_LONGEST_BRANCH]:
             if author.casefold() != actor or parents(self.repo, commit) != [last]:
                 break
             if others := logged_between(self.project, last, commit) - {task_id}:
@@ -166,18 +166,19 @@ class Freshness:
 
     def _start_of_work(self, end: str, evidence: Event) -> str | None:
         """The commit since which the edits up to `end` are the judged ones."""
-        tree, starts = self.project.tree(end).id, first_parents(self.repo, end, limit=_LONGEST_BRANCH + 1)[1:]
+        tree, starts = self._tree(end).id, self._first_parents(end, limit=_LONGEST_BRANCH + 1)[1:]
         return next((start for start in starts if self._change_id(start, tree) == evidence["change_id"]), None)
 
     def _end_of_work(self, fork: str, event: Event) -> str | None:
         """The commit of the trunk that completes the judged change: a merge, a squash, or the last of a rebase."""
         evidence = evidence_of(event) or {}
-        landing = commit_that_brought(self.repo, fork, event["event_id"], log_name(str(event.get("task_id"))))
+        edits = self._log_edits(fork).get(log_name(str(event.get("task_id"))), ())
+        landing = next((commit for commit in edits if not is_held(self.repo, f"{commit}^", event)), None)
         if landing is None:
             return None
         # `move --commit` may come just before the commit of the code.
-        for end in (landing, *first_parents(self.repo, f"{landing}..{fork}")[-1:]):
-            if self.project.tree(end).id == judged_tree(evidence) or self._start_of_work(end, evidence):
+        for end in (landing, *self._first_parents(f"{landing}..{fork}")[-1:]):
+            if self._tree(end).id == judged_tree(evidence) or self._start_of_work(end, evidence):
                 return end
-        merged = self._merged_branch(landing, self.project.tree(landing).id)  # a stack, of which this was a part
+        merged = self._merged_branch(landing, self._tree(landing).id)  # a stack, of which this was a part
         return landing if merged and merged.standing(event) is not Standing.OUTDATED else None

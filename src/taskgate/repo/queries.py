@@ -61,11 +61,16 @@ def parents(repo: Repo, commit: str) -> list[str]:
     return repo.git("rev-parse", f"{commit}^@").split()
 
 
-def commit_that_brought(repo: Repo, tip: str, text: str, path: str) -> str | None:
-    """The commit or merge with which `text` came into a file, on the branch that ends at `tip`."""
-    options = ("--no-show-signature", "--first-parent", "-m", "--no-patch", "--no-textconv", "--format=%H")
-    commits = repo.git("-c", "log.follow=false", "log", *options, f"-S{text}", tip, "--", f":(literal){path}").split()
-    return commits[0] if commits else None
+def first_parent_edits(repo: Repo, tip: str, folder: str) -> dict[str, list[str]]:
+    """For each file in `folder`, the commits that changed it on the first-parent line of `tip`, newest first."""
+    options = ("--no-show-signature", "--first-parent", "-m", "--root", "--no-renames", "--name-only", "-z")
+    edits, commit = dict[str, list[str]](), ""
+    for field in repo.fields("-c", "log.follow=false", "log", *options, "--format=%H", tip, "--", folder):
+        if (field := field.lstrip("\n")).startswith(folder):
+            edits.setdefault(field, []).append(commit)
+        else:
+            commit = field
+    return edits
 
 
 def authors(repo: Repo, base: str, head: str) -> dict[str, str]:
