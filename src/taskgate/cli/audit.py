@@ -31,7 +31,9 @@ class DateOrTime(click.ParamType):  # type: ignore[type-arg]
 @common.optional_task
 @click.option("--task", metavar="ID", help="Only this task.")
 @click.option("--actor", metavar="TEXT", help="Only people or agents whose name holds this.")
-@click.option("--since", type=DateOrTime(time.min), help="Only from this date or time on, in UTC.")
+@click.option(
+    "--since", type=DateOrTime(time.min), help="Only from this ISO date or time on. UTC unless it has an offset."
+)
 @click.option("--until", type=DateOrTime(time.max), help="Only up to and including this date or time.")
 @click.option("--sync", is_flag=True, help="First exchange the notes of pushes and finishes with the remote.")
 @click.option("--remote", metavar="NAME", help="For --sync. Default: where `git push` goes.")
