@@ -12,7 +12,8 @@ from taskgate import inject
 from taskgate.core.scratch import scratch_root
 
 _NODE_PRELOAD = Path(inject.__file__).with_name("connections.cjs")
-_SYSTEM = ("/dev", "/proc", "/sys", "/etc", "/usr", "/lib")
+_DEVICES = ("null", "zero", "random", "urandom", "tty", "ptmx", "pts", "fd", "stdin", "stdout", "stderr", "log")
+_SYSTEM = (*(f"/dev/{name}" for name in _DEVICES), "/proc", "/sys", "/etc", "/usr", "/lib")
 _THIS_MACHINE = ("localhost", "127.", "::1", "0.0.0.0", "::ffff:127.")
 
 
