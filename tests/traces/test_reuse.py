@@ -185,3 +185,13 @@ def test_data_that_no_trace_shows(repo, path, broken, reused):
     repo.write({path: "new"})
     evidence = repo.check("--quick")
     assert (evidence["new_failure_nodeids"], evidence["tests_reused"]) == (broken, reused)
+
+
+@pytest.mark.parametrize("line", ["from typing import Any", "import json", "from table import ROWS", "dumps = 1"])
+def test_a_new_name_is_not_taken_for_another_modules(repo, line):
+    table = "import json\nfrom typing import Any\nROWS = json.loads(json.dumps([1]))\n@print\ndef f(x: Any): ...\n"
+    tests = "import table, plain\nfrom table import ROWS\nROWS.sort()\ndef test_rows():\n    assert ROWS\n"
+    repo.commit({"table.py": table, "plain.py": "ONE = 1\n", "test_table.py": tests})
+    repo.run("baseline")
+    repo.edit("plain.py", "ONE", f"{line}\nONE")
+    assert repo.check("--quick")["tests_reused"] == 1

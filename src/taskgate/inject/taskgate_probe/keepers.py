@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import gc
 import pickle
 from collections.abc import Callable, Iterable
@@ -36,10 +37,14 @@ def cached_among(callers: set[CodeType]) -> str | None:
     return None
 
 
-def writer_among(callers: Iterable[CodeType], changed: set[tuple[str, ...]]) -> str | None:
-    """One that names state which the tests left changed."""
+def writer_among(callers: Iterable[CodeType], changed: set[tuple[str, ...]], filled: set[str]) -> str | None:
+    """One that names state which the tests left changed, or that sets an attribute which they left filled in."""
     names = {name for aliases in changed for name in aliases}
-    return next(
-        (code.co_name for code in callers if not names.isdisjoint((code.co_name, *code.co_names, *code.co_freevars))),
-        None,
-    )
+    for code in callers:
+        stored = (step.argval for step in dis.get_instructions(code) if step.opname in ("STORE_ATTR", "STORE_GLOBAL"))
+        spelled = (constant for constant in code.co_consts if type(constant) is str)
+        if names.intersection([code.co_name, *code.co_names, *code.co_freevars]):
+            return code.co_name
+        if filled.intersection([code.co_name, *stored, *spelled]):
+            return code.co_name
+    return None

@@ -28,7 +28,7 @@ Namespace = tuple[Any, dict[Any, Any], type]  # the live one, its copy, and its 
 class LeakDetector:
     def __init__(self) -> None:
         self.changed: set[tuple[str, ...]] = set()  # each with all the names that it goes by
-        self.filled: set[tuple[str, ...]] = set()  # attributes that were not there before
+        self.filled: set[str] = set()  # attributes that were not there before
         self.settings: set[str] = set()  # of those, the plain values, as opposed to caches
         self._rises: dict[str, float] = {}
         self._namespaces: list[Namespace] = []
@@ -138,7 +138,7 @@ class LeakDetector:
                     is_lazy = (
                         name not in before and before is not self._process and not _hides_a_default(kind, name, value)
                     )
-                    self.filled.update([(str(name),)] if is_lazy and type(value) is not ModuleType else [])
+                    self.filled.update([str(name)] if is_lazy and type(value) is not ModuleType else [])
                     if not (is_lazy or str(name).startswith("__") or _is_same(value, before.get(name, _ABSENT))):
                         self.changed.add((str(name),))
                         if type(before.get(name, "")) in _SETTINGS or before is self._process:

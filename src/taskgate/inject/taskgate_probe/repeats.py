@@ -128,7 +128,8 @@ class Repeats:
         detector.look()
         return writer_among(
             (code for code in self.callers if self.tracer.relative(code.co_filename) or code.co_freevars),
-            detector.changed | detector.filled,
+            detector.changed,
+            detector.filled,
         )
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)

@@ -88,6 +88,9 @@ class Users:
         self.impact.hit(self.impact.touches.marked(marks.UNPICKLED + name), (*why, f"pickle fetches {name}"))
         sources, why = self.sources, (*why, f"code uses {name}")
         users = [*sources.mentioning("globals", name, [path]), *sources.mentioning("lookups", name)]
+        bound = {each for place in sources.outline(path).places if not place.owners for each in place.node.binds}
+        is_new = bound.isdisjoint((name, "*", "__getattr__"))
+        users = [(file, place) for file, place in users if self._may_see(file, place.node, path, name, is_new)]
         # Not the statement that binds it.
         users = [(f, p) for f, p in users if (f, p.node.binds, p.owners) != (path, (name,), ()) or p.node.flags & ACTS]
         if is_description:
@@ -96,6 +99,8 @@ class Users:
         self._affect(users, why, is_description, is_variable=is_defined_here and self._is_variable(path, name))
         self._affect(self._module_holders(path), (*why, f"the module {module_name(path)} is handed on"))
         for file, function in sources.annotated_with(name):
+            if not self._may_see(file, function.node, path, name, is_new):
+                continue
             if function.function:
                 self.impact.ran(file, [function], why)
             else:
@@ -103,6 +108,15 @@ class Users:
         for file in self.star_importers(path):
             is_named |= self.follow(file, name, why, is_description)
         return is_named
+
+    def _may_see(self, file: str, user: Node, path: str, name: str, is_new: bool) -> bool:
+        """Whether a mention of the name may be of this module's, and not of another's that is spelled the same."""
+        module = module_name(path)
+        if file == path or name == module:
+            return True
+        if user.kind == "import":  # a module that hands the name on is followed in its turn
+            return user.name.split(".")[-2:-1] in ([module], [""])
+        return not is_new or f" {module} " in self.sources.summaries[file].words or path.endswith("__init__.py")
 
     def _affect(
         self, users: Iterable[tuple[str, Place]], why: Why, is_description: bool = False, is_variable: bool = False
