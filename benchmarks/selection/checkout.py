@@ -52,7 +52,7 @@ class Checkout:
         self._saved_state = self.path.with_suffix(".warm")
 
     @contextmanager
-    def opened(self) -> Iterator["Checkout"]:
+    def opened(self) -> Iterator[Checkout]:
         """Ours alone, at the base commit, with warm bytecode."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(self.path.with_suffix(".lock"))

@@ -32,12 +32,12 @@ class Results:
         file.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
 
     @classmethod
-    def read(cls, file: Path) -> "Results":
+    def read(cls, file: Path) -> Results:
         results = cls(**json.loads(file.read_bytes()))
         results.projects = {name: _read_project(**fields) for name, fields in results.projects.items()}
         return results
 
-    def borrow(self, earlier: "Results") -> None:
+    def borrow(self, earlier: Results) -> None:
         """Fill in the tools that this run left out."""
         for name, ours in self.projects.items():
             theirs = earlier.projects.get(name)

@@ -16,7 +16,7 @@ class Score:
     missed: int = 0
     wrongly_named: int = 0
 
-    def __add__(self, other: "Score") -> "Score":
+    def __add__(self, other: Score) -> Score:
         return Score(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
     def __str__(self) -> str:

@@ -260,7 +260,7 @@ def full_id(short):
 
 @pytest.fixture
 def project(request, recorded_copy):
-    return recorded_copy(PROJECT, getattr(request, "param", "3.13"))
+    return recorded_copy(PROJECT, getattr(request, "param", "3.15"))
 
 
 # Where only functions are traced, these take another path.
@@ -269,7 +269,7 @@ BY_FUNCTION = ("code run by a decorator", "lazy global", "lazy attribute", "clos
 
 @pytest.mark.parametrize(
     ("project", "case"),
-    [*(("3.13", case) for case in CASES), *(("3.9", case) for case in BY_FUNCTION), ("ours", "constant")],
+    [*(("3.15", case) for case in CASES), *(("3.9", case) for case in BY_FUNCTION), ("ours", "constant")],
     indirect=["project"],
 )
 def test_a_blind_spot_widens_the_scope(project, case):

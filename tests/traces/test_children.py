@@ -64,7 +64,7 @@ EDITS = {
 }
 
 
-@pytest.mark.parametrize(("version", "edit"), [*(("3.13", edit) for edit in EDITS), ("3.9", "a statement")])
+@pytest.mark.parametrize(("version", "edit"), [*(("3.15", edit) for edit in EDITS), ("3.9", "a statement")])
 def test_edit(recorded_copy, version, edit):
     project, (path, old, new, broken, selected) = recorded_copy(PROJECT, version), EDITS[edit]
     project.edit(path, old, new) if old else project.write({path: new})

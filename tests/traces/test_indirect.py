@@ -19,7 +19,7 @@ def apply(project, case):
 
 
 @pytest.mark.parametrize(
-    ("version", "case"), [*(("3.13", case) for case in CASES), *(("3.9", case) for case in BY_FUNCTION)]
+    ("version", "case"), [*(("3.15", case) for case in CASES), *(("3.9", case) for case in BY_FUNCTION)]
 )
 def test_with_traces(recorded_copy, version, case):
     project = recorded_copy(PROJECT, version)

@@ -32,13 +32,13 @@ def recorded(shop):
 
 
 def test_only_tests_that_ran_the_statement_run_and_unrun_lines_are_named(shop, monkeypatch):
-    monkeypatch.setenv("VIRTUAL_ENV", environment("3.13"))
+    monkeypatch.setenv("VIRTUAL_ENV", environment("3.15"))
     shop.rebase_on({"shop/cart.py": BRANCHES, "tests/test_cart.py": TESTS})
     shop.run("baseline")
     shop.edit("shop/cart.py", "    return sum", "    if len(prices) > 9:\n        raise ValueError\n    return sum")
     assert shop.run("scope", "--why", TOTAL).out.splitlines() == ["shop/cart.py:4 changed", f"  -> {TOTAL} runs that"]
     said, evidence = shop.run("scope", "--why", "tests/test_cart.py::test_empty").out, shop.check("--quick")
-    if shop.call(f"{environment('3.13')}/bin/python", "-c", "from sys import monitoring").code:
+    if shop.call(f"{environment('3.15')}/bin/python", "-c", "from sys import monitoring").code:
         assert ("runs that" in said, ran(evidence)) == (True, ("no_new_failures", 2, 1))  # only functions are traced
     else:
         assert "would not run" in said
@@ -106,7 +106,7 @@ def test_fail_fast_stops_at_a_regression_and_not_at_an_old_failure(shop):
 
 def test_tracing_works_beside_coverage_workers_and_asyncio(shop, monkeypatch, use_packages):
     use_packages("pytest-cov", "pytest-xdist")
-    monkeypatch.setenv("VIRTUAL_ENV", environment("3.13"))
+    monkeypatch.setenv("VIRTUAL_ENV", environment("3.15"))
     test = """
         import asyncio, coverage
         from shop import tax

@@ -29,7 +29,7 @@ class Arrival(NamedTuple):
     closed_at: str = ""
 
     @classmethod
-    def of(cls, task: Task, from_lane: str | None, path: str) -> "Arrival":
+    def of(cls, task: Task, from_lane: str | None, path: str) -> Arrival:
         owners, item = task.part or ((), "")
         return cls(task.id, from_lane, task.lane, path, task.ungated, task.archived, owners, item, task.closed_at)
 

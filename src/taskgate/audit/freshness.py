@@ -34,7 +34,7 @@ class Freshness:
         self._log_edits = cache(partial(first_parent_edits, self.repo, folder=LOGS))
 
     @classmethod
-    def of_working_tree(cls, project: Project, base: str | None = None) -> "Freshness":
+    def of_working_tree(cls, project: Project, base: str | None = None) -> Freshness:
         return cls(project, project.repo.head, project.working_tree_id(), project.repo.branch, base)
 
     def standing(self, event: Event, base_branch: str | None = None) -> Standing:
@@ -66,12 +66,12 @@ class Freshness:
         there = self._at(below.commit, below.task_id, self._fork).standing(event, base_branch)
         return there if there is Standing.OUTDATED else Standing.LANDED
 
-    def _at(self, commit: str, branch: str | None, fork: str | None) -> "Freshness":
+    def _at(self, commit: str, branch: str | None, fork: str | None) -> Freshness:
         there = Freshness(self.project, commit, self._tree(commit).id, branch, self.base)
         there._fork = fork
         return there
 
-    def _merged_branch(self, commit: str, tree: str) -> "Freshness | None":
+    def _merged_branch(self, commit: str, tree: str) -> Freshness | None:
         """The view from the branch that this commit merged into the trunk, if it brought just that branch's edits."""
         sides = parents(self.repo, commit)
         if len(sides) != 2 or not self.repo.is_ancestor(sides[0], str(self._fork)):

@@ -224,7 +224,7 @@ class BeadsBoard(Board):
         return done.stdout
 
 
-def _complaint(done: "subprocess.CompletedProcess[bytes]") -> str:
+def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     """With `--json`, an error can come as an object. Its cause stands first, and pages of advice follow."""
     said = (done.stderr or done.stdout).decode(errors="replace").strip()
     with suppress(ValueError, KeyError, TypeError):

@@ -50,7 +50,7 @@ def _bare(line: str) -> str:
 def _entry(line: str, number: int) -> Issue:
     try:
         return {**json.loads(_bare(line) or "{}")}
-    except (ValueError, TypeError, RecursionError):
+    except ValueError, TypeError, RecursionError:
         raise TaskgateError(f"{EXPORT}: line {number} is not a JSON object") from None
 
 

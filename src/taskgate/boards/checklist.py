@@ -28,7 +28,7 @@ def full_text(text: str, bullet: Bullet) -> str:
     return f"{bullet.title}\n{dedent(nested)}".strip()
 
 
-def numbered(task: Task, entries: Sequence[T], number: int) -> T:
+def numbered[T](task: Task, entries: Sequence[T], number: int) -> T:
     if not 1 <= number <= len(entries):
         has = f"Its items are 1 to {len(entries)}." if entries else "It has no checklist."
         raise TaskgateError(f"{task.id} has no item {number}. {has}")

@@ -64,7 +64,7 @@ class Frontmatter:
             [(key, _)] = Counter(map(_plain_key, values)).most_common(1)
             raise TaskgateError(f"{name}: the frontmatter has `{key}` twice")
 
-    def _document(self) -> "Document":
+    def _document(self) -> Document:
         from taskgate.core import yamltext
 
         text = _PEOPLE.sub(lambda lines: lines[0].replace("@", "_"), self.text[self.start : self.end])
@@ -97,7 +97,7 @@ class Frontmatter:
         return with_scalar(self.text, self.start, spans[key], value)
 
 
-def with_scalar(text: str, yaml_at: int, span: "Span", value: str) -> str:
+def with_scalar(text: str, yaml_at: int, span: Span, value: str) -> str:
     """`span` counts from `yaml_at`. The value gets the quotes that the old one had."""
     line = [yaml_at, *(found.end() for found in islice(_LINE_START.finditer(text, yaml_at), span.line))][-1]
     start, end = line + span.start, line + span.end

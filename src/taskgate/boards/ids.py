@@ -24,7 +24,7 @@ def plain_id(task_id: str) -> str:
     return _LEADING_ZEROS.sub("", task_id.strip().casefold())
 
 
-def in_id_order(task: "Task") -> list[str | int]:
+def in_id_order(task: Task) -> list[str | int]:
     parts: list[str | int] = list(_DIGITS.split(task.id.casefold()))
     parts[1::2] = map(int, parts[1::2])
     return parts
@@ -39,7 +39,7 @@ def fitting(typed: str) -> Callable[[str], bool]:
     return lambda task_id: pattern.fullmatch(plain_id(task_id)) is not None
 
 
-def choose(typed: str, listing: "Listing", active_scope: Callable[[], str | None] = lambda: None) -> "Task":
+def choose(typed: str, listing: Listing, active_scope: Callable[[], str | None] = lambda: None) -> Task:
     fits = fitting(typed)
     found = [task for task in listing.tasks if fits(task.id)]
     if not found and (worded := _TASK_NUMBER.fullmatch(typed.strip())):
@@ -66,12 +66,12 @@ def ambiguous(typed: str, qualified: list[str]) -> TaskgateError:
     return TaskgateError(f"{typed} fits several tasks. Name one of: {some(qualified, 20)}")
 
 
-def duplicate(tasks: "list[Task]") -> str:
+def duplicate(tasks: list[Task]) -> str:
     files = " and ".join(dict.fromkeys(f"{task.path.parent.name}/{task.path.name}" for task in tasks))
     return f"duplicate id {tasks[0].id} in {files}. Give one of them another id."
 
 
-def duplicates(tasks: "Iterable[Task]") -> list[str]:
+def duplicates(tasks: Iterable[Task]) -> list[str]:
     by_id: dict[str, list[Task]] = {}
     for task in tasks:
         by_id.setdefault(task.id.casefold(), []).append(task)
@@ -84,7 +84,7 @@ def in_branch(branch: str) -> list[str]:
     return list(dict.fromkeys(_IN_BRANCH.findall(branch) + ([last] if "-" in last else [])))
 
 
-def named_by_branch(branch: str | None, find: "Callable[[str], Task]") -> "Task | None":
+def named_by_branch(branch: str | None, find: Callable[[str], Task]) -> Task | None:
     """The task of `fix/task-12-login` or `T7`. A branch that names several tasks is for none of them."""
     if branch is None:
         return None

@@ -35,7 +35,7 @@ class Bullet:
     box: tuple[int, int] | None  # what stands between the brackets
     mark: str  # empty for an open box, or none
     is_optional: bool
-    children: "list[Bullet]" = field(default_factory=list)
+    children: list[Bullet] = field(default_factory=list)
 
     @property
     def ticked(self) -> bool:

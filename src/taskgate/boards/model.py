@@ -28,7 +28,7 @@ class Task:
     settings: TaskSettings = TaskSettings()
     holds_settings: bool = False  # its own file can. Otherwise they go under `[tasks."ID"]`
     ungated: bool = False  # from `parse`: the board's own record shows it entering review without the gate
-    part: "Part | None" = None
+    part: Part | None = None
     archived: bool = False  # only the board's own client takes a task to done this way, so no move to done is owed
     is_remark: bool = False  # a box beside the numbered tasks. It is listed, and anyone may tick it
     closed_at: str = ""  # an ISO time, where the board keeps one. A later one shows that it was reopened meanwhile
@@ -62,7 +62,7 @@ class Edit(NamedTuple):
     path: Path
     before: bytes
     after: bytes
-    derived: "tuple[Edit, ...]" = ()  # other files that must follow this one
+    derived: tuple[Edit, ...] = ()  # other files that must follow this one
     command: Callable[[], object] | None = None  # makes the edit, on a board that only its own client may write
     exports: tuple[Path, ...] = ()  # the files that `command` brings up to date
 
@@ -71,7 +71,7 @@ class Edit(NamedTuple):
         return [*(file.path for file in self.files), *self.exports]
 
     @property
-    def files(self) -> "list[Edit]":
+    def files(self) -> list[Edit]:
         return [edit for edit in (self, *self.derived) if edit.before != edit.after]
 
 

@@ -45,7 +45,7 @@ class StatusFileBoard(SingleFileBoard):
     def lanes(self) -> Lanes:
         try:
             return self._lanes_of(self.sheet()[1])
-        except (TaskgateError, OSError):
+        except TaskgateError, OSError:
             return self._lanes_of([])  # a version in git may still be read, and reading a task names the fault
 
     def lane(self, name: str) -> str:

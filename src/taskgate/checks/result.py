@@ -22,7 +22,7 @@ class Report(NamedTuple):
     detail: str = ""  # a command's output: shown, and never committed
 
     @classmethod
-    def of(cls, faults: Sequence[str], fix: str = "") -> "Report":
+    def of(cls, faults: Sequence[str], fix: str = "") -> Report:
         return cls(CheckStatus.FAILED, faults, fix) if faults else cls(CheckStatus.PASSED)
 
 

@@ -71,7 +71,7 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
         sys.exit(USAGE)
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         _fail("interrupted", INTERRUPTED)
     except (TaskgateError, CannotTell, OSError) as error:
         _fail(f"error: {error}", USAGE)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def _task_ids(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
     try:
         return [task.id for task in Project().board.tasks().tasks if task.id.lower().startswith(typed.lower())]
-    except (TaskgateError, OSError):  # shell completion must stay silent
+    except TaskgateError, OSError:  # shell completion must stay silent
         return []
 
 
@@ -87,7 +87,7 @@ def force_reason(force: bool, reason: str | None) -> str | None:
     return (reason or "").strip() or None
 
 
-def terminal_progress() -> "Progress":
+def terminal_progress() -> Progress:
     from taskgate.report.progress import TerminalProgress
 
     return TerminalProgress()

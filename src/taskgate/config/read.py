@@ -71,7 +71,7 @@ def parse_toml(data: bytes, name: str) -> dict[str, Any]:
         raise TaskgateError(f"{name}: not valid TOML: {error}") from None
 
 
-def validated(kind: type[T], value: Any, file: str, key: str = "") -> T:
+def validated[T](kind: type[T], value: Any, file: str, key: str = "") -> T:
     return cast(T, _convert(kind, value, file, key))
 
 

@@ -40,7 +40,7 @@ def without_noise(output: str) -> str:
 
 
 class Running(NamedTuple):
-    child: "subprocess.Popen[bytes]"
+    child: subprocess.Popen[bytes]
     token: str
 
     def wait(self, timeout: float, tick: Callable[[], bool | None], keep_children: bool = False) -> Finished:
@@ -99,7 +99,7 @@ def started(
 
 
 @contextmanager
-def _ended_with_us(child: "subprocess.Popen[bytes]") -> Iterator[None]:
+def _ended_with_us(child: subprocess.Popen[bytes]) -> Iterator[None]:
     """If we are killed outright, a shell sees its input close, and ends the child's process group."""
     if sys.platform == "win32":
         yield
@@ -113,7 +113,7 @@ def _ended_with_us(child: "subprocess.Popen[bytes]") -> Iterator[None]:
         shell.communicate(b"\n")
 
 
-def _kill_group(child: "subprocess.Popen[bytes]") -> None:
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         if sys.platform == "win32":
             child.kill()
@@ -123,7 +123,7 @@ def _kill_group(child: "subprocess.Popen[bytes]") -> None:
 
 def _start(
     command: Sequence[str] | str, cwd: Path, env: Mapping[str, str], stdout: IO[bytes] | None
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(
             command,

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from taskgate.core.files import MEGABYTE
 
@@ -18,13 +18,13 @@ _STALE_SECONDS = 3600
 T = TypeVar("T")
 
 
-class Key(str, Generic[T]):
+class Key[T](str):
     """Names one stored value, and says what type it has."""
 
     load: Callable[[Any], T]
 
 
-class Record(Generic[T]):
+class Record[T]:
     """A kind of stored value. It must be made of plain types, or be a named tuple of them that `load` rebuilds."""
 
     def __init__(self, name: str, load: Callable[[Any], T] = lambda stored: stored) -> None:

@@ -87,7 +87,7 @@ def parse_event(line: bytes) -> Event | None:
     try:
         event = _DECODER.decode(line.decode(errors="replace"))
         is_event = type(event["event_id"]) is type(event["at"]) is type(event["kind"]) is str
-    except (ValueError, RecursionError, KeyError, TypeError):
+    except ValueError, RecursionError, KeyError, TypeError:
         return None
     return event if is_event else None
 

@@ -36,7 +36,7 @@ def find_trunk(branches: Branches, head: str, head_config: Config) -> str | None
     def trunk_at_base_with(name: str) -> str | None:
         try:
             return config_at(repo, branch_base(branches, head, name).commit).review.trunk
-        except (CannotTell, TaskgateError):
+        except CannotTell, TaskgateError:
             return None  # named later, when this base is used
 
     if agreed := trunk_at_base_with(detected):

@@ -35,7 +35,7 @@ _STOPPED = Doubt(
 
 
 @contextmanager
-def open_gate(project: Project, request: GateRequest, progress: Progress) -> "Iterator[Gate]":
+def open_gate(project: Project, request: GateRequest, progress: Progress) -> Iterator[Gate]:
     """Checkouts and the store are held until the block ends."""
     with ExitStack() as resources:
         folder = project.repo.cache_dir

@@ -8,7 +8,7 @@ from typing import TypeVar
 P = TypeVar("P", bound=PurePath)
 
 
-def given_folder(text: str, kind: type[P]) -> P:
+def given_folder[P: PurePath](text: str, kind: type[P]) -> P:
     """Cursor on Windows sends `/c:/Users/...`."""
     return kind(re.sub(r"^/(?=[A-Za-z]:)", "", text) if isinstance(kind(), PureWindowsPath) else text)
 

@@ -33,7 +33,7 @@ def judge_finish(guard: Guard, watch: Watch, tree: str, is_pause: bool) -> Answe
         project = Project(guard.repo.root)
         with _time_limit(project.config.guard.timeout):
             return _judge(project, guard, watch, tree, is_pause)
-    except (TaskgateError, KeyboardInterrupt):
+    except TaskgateError, KeyboardInterrupt:
         if guard.repo.head:
             proof = {"outcome": Outcome.RUN_FAILED, "head": {"tree": tree}, "new_failure_nodeids": []}
             _note_once(guard, proof, "the finish guard met an error or ran out of time")

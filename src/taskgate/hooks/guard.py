@@ -86,7 +86,7 @@ class Guard:
         unseen = self._watch_from(tree)
         return unseen if source in CONTINUES else Answer()
 
-    def stop(self, judge: "Callable[[Guard, Watch, str], Answer]") -> Answer:
+    def stop(self, judge: Callable[[Guard, Watch, str], Answer]) -> Answer:
         """`judge` is asked only about an edited tree."""
         tree, watch = snapshot(self.repo), self.watch()
         if watch is None:

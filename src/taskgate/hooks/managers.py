@@ -72,7 +72,7 @@ def pre_commit_lists(root: Path, hook: str) -> bool:
     config = yamltext.load(text, PRE_COMMIT_CONFIG).value
     try:
         return any(entry["id"] == _IDS[hook] for repo in config["repos"] for entry in repo["hooks"])
-    except (TypeError, KeyError):
+    except TypeError, KeyError:
         raise TaskgateError(f"{PRE_COMMIT_CONFIG} is not valid. Run `pre-commit validate-config`.") from None
 
 

@@ -107,7 +107,7 @@ class Journal:
                 edit = self.board.ticked(task, same[0]) if len(same) == 1 else None
             else:
                 edit = self.board.moved(task, event["to_lane"], event) if task.lane == event["from_lane"] else None
-        except (TaskgateError, FileNotFoundError):
+        except TaskgateError, FileNotFoundError:
             return  # the next command that reads this task reports the error
         for file in edit.files if edit else ():
             write_atomic(file.path, file.after)

@@ -54,7 +54,7 @@ class Project:
     def label(self, lane: str) -> str:
         return self.board.lanes.label(lane)
 
-    def working_on(self, task: Task, needs_code: bool = True) -> "Project":
+    def working_on(self, task: Task, needs_code: bool = True) -> Project:
         """The project as seen from the checkout that holds the task's code."""
         try:
             folder = self.board.workplace(task)
@@ -77,7 +77,7 @@ class Project:
                 raise TaskgateError(f"that is recorded, but it could not be committed. {error}") from None
 
     @cached_property
-    def secrets(self) -> "Secrets":
+    def secrets(self) -> Secrets:
         from taskgate.events.secrets import Secrets
 
         return Secrets(self.repo)

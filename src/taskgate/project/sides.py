@@ -66,7 +66,7 @@ class Session:
     will_run: bool = False  # as opposed to only planning
     processes: int = 0  # how many have been run
     has_setup: bool = False  # a command prepares each side, so only one side's processes may run at a time
-    before_run: "Callable[[Side], None] | None" = None
+    before_run: Callable[[Side], None] | None = None
 
     def __post_init__(self) -> None:
         self._registry = self.repo.state_dir / "running"
@@ -79,7 +79,7 @@ class Session:
 
     def run(
         self,
-        side: "Side",
+        side: Side,
         command: Sequence[str] | str,
         folder: str,
         env: Mapping[str, str],
@@ -92,7 +92,7 @@ class Session:
 
     def start(
         self,
-        side: "Side",
+        side: Side,
         command: Sequence[str] | str,
         folder: str,
         env: Mapping[str, str],
@@ -112,7 +112,7 @@ class Session:
 
     def wait(
         self,
-        side: "Side",
+        side: Side,
         running: process.Running,
         tick: Callable[[], bool | None],
         keep_children: bool = False,
@@ -132,7 +132,7 @@ class Session:
             require_space(side.root)
         return finished
 
-    def log_path(self, side: "Side") -> Path:
+    def log_path(self, side: Side) -> Path:
         return self.repo.own_dir / "taskgate" / "logs" / f"{side.name}.log"
 
 
@@ -146,27 +146,27 @@ class Side:
         self.needs_large_files = True
         self._own_resources: ExitStack | None = None
 
-    def with_files_of(self, other: "Side", paths: Collection[str], name: str) -> "Side":
+    def with_files_of(self, other: Side, paths: Collection[str], name: str) -> Side:
         """This tree with the other's version of some files, and the other's configuration."""
         repo, trees_of_both = self.session.repo, zip(self.tree, other.tree, strict=True)
         tree = Tree(*(trees.graft(repo, ours, theirs, paths) for ours, theirs in trees_of_both))
         return Side(self.session, name, tree, self.commit, other.config)
 
-    def with_texts(self, texts: Mapping[str, str]) -> "Side":
+    def with_texts(self, texts: Mapping[str, str]) -> Side:
         contents = {path: text.encode(errors="replace") for path, text in texts.items() if text != self.text(path)}
         if not contents:
             return self
         tree = Tree(*(trees.with_files(self.session.repo, tree, contents) for tree in self.tree))
         return Side(self.session, self.name, tree, self.commit, self.config)
 
-    def elsewhere(self, without: Iterable[str] = ()) -> "Side":
+    def elsewhere(self, without: Iterable[str] = ()) -> Side:
         """The same tree in a new checkout."""
         side = Side(self.session, self.name, self.tree, self.commit, self.config)
         side.withheld = frozenset(without)
         return side
 
     @contextmanager
-    def afresh(self) -> "Iterator[Side]":
+    def afresh(self) -> Iterator[Side]:
         """The same tree in a checkout that nothing has written in, and that is given back straight afterwards."""
         side = self.elsewhere()
         with ExitStack() as side._own_resources:
@@ -183,7 +183,7 @@ class Side:
         return self.session.repo.root if self.in_place else self.checkout.root
 
     @cached_property
-    def checkout(self) -> "Checkout":
+    def checkout(self) -> Checkout:
         from taskgate.project.checkout.checkout import Checkout
 
         session, links = self.session, [path for path, entry in self.files.items() if entry.mode == trees.SYMLINK]
@@ -198,7 +198,7 @@ class Side:
         return self.checkout.missing if "checkout" in vars(self) else []
 
     @cached_property
-    def connections(self) -> "Connections":
+    def connections(self) -> Connections:
         from taskgate.project.checkout.connections import Connections
 
         folder = self.session.resources.enter_context(scratch_folder())
@@ -236,11 +236,11 @@ class Change:
     files: list[ChangedFile]
 
     @classmethod
-    def between(cls, base: Side, head: Side) -> "Change":
+    def between(cls, base: Side, head: Side) -> Change:
         return cls(base, head, trees.diff(head.session.repo, base.tree.id, head.tree.id))
 
     @cached_property
-    def times(self) -> "Times":
+    def times(self) -> Times:
         repo = self.head.session.repo
         start = self.base.commit or "HEAD"
         base, written = committed_at(repo, start), written_at(repo, start, self.head.commit or "HEAD")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 
 @dataclass(frozen=True, order=True)
@@ -54,7 +54,7 @@ CompiledT = TypeVar("CompiledT", bound=Compiled)
 
 
 @dataclass(frozen=True)
-class Repair(Generic[CompiledT]):
+class Repair[CompiledT: Compiled]:
     name: str
     find: Callable[[CompiledT], Iterable[Proposal | Refusal]]
     moves_code: bool = False  # a pure move must change no test result, not even from red to green

@@ -35,7 +35,7 @@ class GitError(TaskgateError):
         self.code = code
 
 
-def _start(cwd: Path, arguments: Sequence[str], env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+def _start(cwd: Path, arguments: Sequence[str], env: Mapping[str, str]) -> subprocess.Popen[bytes]:
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     inherited = {name: value for name, value in os.environ.items() if name not in _LOCATORS}
     try:
@@ -112,7 +112,7 @@ class Repo:
         return alternates.exists()
 
     @cached_property
-    def public(self) -> "Repo":
+    def public(self) -> Repo:
         """This repository as the user's git sees it."""
         return Repo(self.root, private=False)
 
@@ -184,7 +184,7 @@ class Repo:
         return list(dict.fromkeys([self.root, *others]))
 
     @cached_property
-    def porcelain(self) -> "gitpython.Repo":
+    def porcelain(self) -> gitpython.Repo:
         """GitPython's view. Unlike `git` above, it runs with the user's own settings and hooks."""
         import git as gitpython
 

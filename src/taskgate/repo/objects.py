@@ -16,7 +16,7 @@ class Object(NamedTuple):
 
 
 class Objects:
-    def __init__(self, start: "Callable[[], subprocess.Popen[bytes]]") -> None:
+    def __init__(self, start: Callable[[], subprocess.Popen[bytes]]) -> None:
         """`start` starts `git cat-file --batch`."""
         self._start = start
         self._process: subprocess.Popen[bytes] | None = None

@@ -70,7 +70,10 @@ def change_id(repo: Repo, old: str, new: str) -> str:
 def is_board_path(path: str, board_globs: Iterable[str]) -> bool:
     """Globs are matched one path segment at a time. A glob that matches a folder matches all that is in it."""
     parts = path.split("/")
-    return any(glob.count("/") < len(parts) and all(map(fnmatchcase, parts, glob.split("/"))) for glob in board_globs)
+    return any(
+        glob.count("/") < len(parts) and all(map(fnmatchcase, parts, glob.split("/"), strict=False))
+        for glob in board_globs
+    )
 
 
 def tree_of(repo: Repo, revision: str, board_globs: Sequence[str]) -> Tree:

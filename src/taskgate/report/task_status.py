@@ -129,7 +129,7 @@ class TaskStatus:
             if found
         ]
 
-    def _place(self, task: Task) -> "Freshness":
+    def _place(self, task: Task) -> Freshness:
         from taskgate.audit.freshness import Freshness
 
         project, there = self.project, self.elsewhere.get(task.id)

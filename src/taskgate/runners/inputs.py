@@ -28,11 +28,11 @@ class Inputs:
         return (*paths, dict(sorted(self.modules.items())), self.is_opaque)
 
     @classmethod
-    def load(cls, stored: tuple[Any, ...]) -> "Inputs":
+    def load(cls, stored: tuple[Any, ...]) -> Inputs:
         reads, probes, listed, folders, *rest = stored
         return cls(set(reads), set(probes), set(listed), set(folders), *rest)
 
-    def add(self, other: "Inputs") -> None:
+    def add(self, other: Inputs) -> None:
         self.reads |= other.reads
         self.probes |= other.probes
         self.listed |= other.listed

@@ -28,7 +28,7 @@ def locked_packages(path: str, text: str) -> list[Locked]:
 def changes_packages(change: Change, path: str) -> bool:
     try:
         return _packages(path, change.base.text(path)) != _packages(path, change.head.text(path))
-    except (ValueError, AttributeError, TypeError):  # not of the shape that its name promises
+    except ValueError, AttributeError, TypeError:  # not of the shape that its name promises
         return True
 
 

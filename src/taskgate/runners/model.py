@@ -108,7 +108,7 @@ class Runner(Protocol):
     isolates_files: bool = True  # a test cannot be affected by the tests of another file or package
     takes_targets: bool = False  # can derive no scope itself, but runs what path groups hand it
     splits_by_file: bool = False  # runs only the files of `session.shard`. Otherwise one shard gets the whole suite
-    neighbours: "Sequence[Runner]" = ()  # the side's other suites
+    neighbours: Sequence[Runner] = ()  # the side's other suites
 
     @staticmethod
     def roots(side: Side) -> list[str]:
@@ -116,7 +116,7 @@ class Runner(Protocol):
         return []
 
     @property
-    def inner(self) -> "list[Runner]":
+    def inner(self) -> list[Runner]:
         return [other for other in self.neighbours if other.root != self.root and is_under(other.root, self.root)]
 
     def owns(self, path: str) -> bool:

@@ -16,7 +16,7 @@ class Point:
     name: str
     outcome: str  # passed, failed or skipped
     comments: list[str]  # those since the point before it
-    children: "list[Point]"
+    children: list[Point]
     block: list[str] = field(default_factory=list)  # its YAML
 
     @property
@@ -33,7 +33,7 @@ class Point:
         entry = re.search(rf"(?m)^{key}:.*(\n( .*)?$)*", self.details)
         try:
             return yaml.load(entry[0], yaml.BaseLoader)[key] if entry else ""
-        except (yaml.YAMLError, TypeError):
+        except yaml.YAMLError, TypeError:
             return ""
 
 

@@ -37,7 +37,7 @@ class Suite:
     declared: Targets = ()  # changed files that the configuration says it tests
     why_whole: str | None = None  # the head runs every test, and the selection only limits what the base runs
     is_derived: bool = False  # by the runner, and not yet cut down to fit the time limit
-    routing: "Routing | None" = None
+    routing: Routing | None = None
 
     def select_fewer(self, change: Change) -> bool:
         """For when the tests do not fit in the time limit. Whether there is less to run now."""
@@ -75,7 +75,7 @@ class Suite:
 class Plan:
     suites: list[Suite] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)  # one for each suite that cannot be run
-    routing: "Routing | None" = None
+    routing: Routing | None = None
     affected: Targets = ()  # under an override, what would have been run without it
     has_other_shards: bool = False  # this is one shard's part of a scope that is not empty
 
@@ -130,7 +130,7 @@ def derive(change: Change) -> Plan:
     return plan
 
 
-def _suite(head: Runner, base: Runner, change: Change, routing: "Routing | None") -> Suite:
+def _suite(head: Runner, base: Runner, change: Change, routing: Routing | None) -> Suite:
     def whole(why: str, declared: Targets = ()) -> Suite:
         return Suite(head, base, Selection("full", why, EVERYTHING, EVERYTHING), declared=declared)
 
@@ -159,7 +159,7 @@ def _declared_inputs(change: Change, root: str) -> list[str]:
     return [path for path in change.paths if any(globs.names_path(pattern, path) for pattern in patterns)]
 
 
-def _add_groups(suite: Suite, routing: "Routing", change: Change) -> None:
+def _add_groups(suite: Suite, routing: Routing, change: Change) -> None:
     selection, runner = suite.selection, suite.head
     routed = {target for target in routing.all_targets if is_under(target, runner.root)}
     if runner.takes_targets:

@@ -23,7 +23,7 @@ _ACCEPTED = (DONE, "approved")
 class Moved:
     event: Event
     task: Task
-    review: "Review | None" = None
+    review: Review | None = None
     objection: str | None = None  # the board's own rule that the move breaks
     warnings: list[str] = field(default_factory=list)
     written: list[Path] = field(default_factory=list)  # the board's files
@@ -37,7 +37,7 @@ def move_task(
     project: Project,
     task: Task,
     lane: str,
-    progress: "Callable[[], Progress]",
+    progress: Callable[[], Progress],
     force: bool = False,
     reason: str | None = None,
     no_run: bool = False,

@@ -20,7 +20,7 @@ class Policy:
     on_inconclusive: bool = False
 
     @classmethod
-    def strictest(cls, *configs: Config) -> "Policy":
+    def strictest(cls, *configs: Config) -> Policy:
         return cls(
             any(config.blocks for config in configs),
             any(config.review.fail_on_unverified for config in configs),

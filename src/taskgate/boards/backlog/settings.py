@@ -21,7 +21,7 @@ class Settings:
     folder: str  # of the board, from the repository's root
 
     @classmethod
-    def find(cls, root: Path) -> "Settings | None":
+    def find(cls, root: Path) -> Settings | None:
         if (root / _ROOT_FILE).is_file():
             found = cls(root / _ROOT_FILE, read_text(root / _ROOT_FILE), "")
             usual = next((name for name in _FOLDERS if (root / name).is_dir()), _FOLDERS[0])

@@ -28,7 +28,7 @@ class Mission:
             document = json.loads(read_bytes(self.folder / file))
         except FileNotFoundError:
             return {}
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             document = None
         if not isinstance(document, dict):
             raise TaskgateError(f"{SPECS}/{self.name}/{file} is not a JSON object")

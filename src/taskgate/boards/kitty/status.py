@@ -70,7 +70,7 @@ def _events(text: str, name: str) -> list[Event]:
                 continue
             payload = isinstance(event["delta"], dict) if "kind" in event else isinstance(event["to_lane"], str)
             is_sound = payload and type(event["event_id"]) is type(event["at"]) is type(event["wp_id"]) is str
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             is_sound = False
         if not is_sound:
             raise TaskgateError(f"{name}: line {number} is not an event. Fix or remove that line.")

@@ -66,7 +66,7 @@ class Appender:
             snapshot = json.loads(before)
             for event in self.events:
                 _apply(snapshot, event)
-        except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+        except FileNotFoundError, ValueError, KeyError, TypeError, AttributeError:
             return ()
         after = (json.dumps(snapshot, sort_keys=True, indent=2, ensure_ascii=False) + "\n").encode(
             errors="backslashreplace"
@@ -79,7 +79,7 @@ def _just_after(at: str, name: str) -> str:
     try:
         step = timedelta(microseconds=1) if "." in at and not at.endswith("Z") else timedelta(seconds=1)
         return (datetime.fromisoformat(at) + step).isoformat(timespec="microseconds")
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise TaskgateError(f"{name}: {at!r} is not a time") from None
 
 

@@ -20,7 +20,7 @@ class SpecTask:
     title: str
     bullet: Bullet
     has_id: bool
-    parent: "SpecTask | None" = None
+    parent: SpecTask | None = None
     steps: list[Bullet] = field(default_factory=list)  # the boxes directly below it, by indent or by number
 
 

@@ -22,7 +22,7 @@ def why_hollow(side: Side, path: str, text: str) -> str | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None  # for the tests to report
     if not all(map(_is_scaffolding, body)) or _serves_others(side, path, body):
         return None

@@ -17,7 +17,7 @@ class LineWatch:
     """sys.monitoring, on the project's functions only. Each line reports once, and is then free until the next look."""
 
     def __init__(self) -> None:
-        self.monitoring: Any = sys.monitoring  # type: ignore[attr-defined]
+        self.monitoring: Any = sys.monitoring
         self.tool = tool = next(tool for tool in (4, 3, 5, 2) if self.monitoring.get_tool(tool) is None)
         self.hits: list[tuple[CodeType, int]] = []
         self.monitoring.use_tool_id(tool, "taskgate")

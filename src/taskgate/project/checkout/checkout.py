@@ -111,5 +111,5 @@ class Checkout:
                     bytecode.unlink()
             remove(self.root.parent / ".bytecode" / self.root.relative_to(self.root.anchor))
             clear(self.repo, self.root, self.tree, self.ignored.listed.installed)
-        except (GitError, OSError):  # as when a test has left a read-only folder
+        except GitError, OSError:  # as when a test has left a read-only folder
             remove(self.root)

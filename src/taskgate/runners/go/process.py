@@ -87,7 +87,7 @@ class GoTest:
         self.run.timed_out |= finished.timed_out
         return events.complete(finished.output), finished
 
-    def _follow(self, tests: "_Tests", log: PackageLog, finished: Finished) -> None:
+    def _follow(self, tests: _Tests, log: PackageLog, finished: Finished) -> None:
         if log.build_error is not None:
             self._unloaded(tests.package, f"{log.build_error.strip()}\n[build failed]")
             return
@@ -116,7 +116,7 @@ class GoTest:
         elif not self.run.timed_out:
             self._cut_off(tests, [name for name in rest if name not in tests.statuses])
 
-    def _cut_off(self, tests: "_Tests", names: list[str]) -> None:
+    def _cut_off(self, tests: _Tests, names: list[str]) -> None:
         cause = f"the tests of {tests.package.path} crashed too often for all of them to run"
         if names and self.side.name == "head":
             self.run.load_errors |= dict.fromkeys(map(tests.file_of, names), cause)

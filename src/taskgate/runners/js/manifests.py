@@ -33,7 +33,7 @@ def is_unreadable(side: Side, folder: str) -> bool:
 def parse(data: bytes | None) -> Manifest:
     try:
         value = json.loads(data or b"")
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return value if isinstance(value, dict) else {}
 

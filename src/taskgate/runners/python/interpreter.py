@@ -54,7 +54,7 @@ class Interpreter:
         folder = Path(self.executable).parent.parent
         return folder if (folder / "pyvenv.cfg").exists() else None
 
-    def moved_to(self, copy: Path) -> "Interpreter":
+    def moved_to(self, copy: Path) -> Interpreter:
         paths = [path.replace(str(self.environment), str(copy), 1) for path in (self.executable, *self.site_folders)]
         return Interpreter(paths[0], self.version, paths[1:], self.found_by)
 
@@ -155,7 +155,7 @@ def _probe(side: Side, executable: str, found_by: str) -> Interpreter | None:
         try:
             said = subprocess.run([executable, "-c", _PROBE], cwd=side.session.repo.root, capture_output=True).stdout
             answer = ast.literal_eval(said.splitlines()[-1].decode())
-        except (OSError, IndexError, SyntaxError, ValueError):
+        except OSError, IndexError, SyntaxError, ValueError:
             return None
         if marker.exists():
             store.put(key, answer)

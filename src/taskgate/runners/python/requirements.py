@@ -44,7 +44,7 @@ def _declared(document: dict[str, Any]) -> list[str]:
     return [str(line) for group in (project.get("dependencies", []), *groups, tables) for line in group]
 
 
-def parse(line: str) -> "Requirement | None":
+def parse(line: str) -> Requirement | None:
     from packaging.requirements import InvalidRequirement, Requirement
 
     with suppress(InvalidRequirement):

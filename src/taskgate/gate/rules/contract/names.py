@@ -50,7 +50,7 @@ class Names:
         self.sources = [path for path in change.paths if path.endswith(SOURCE_SUFFIXES) and path not in tests]
 
     @cached_property
-    def reversed(self) -> "Names":
+    def reversed(self) -> Names:
         return Names(Change.between(self.change.head, self.change.base), self.tests)
 
     @cached_property

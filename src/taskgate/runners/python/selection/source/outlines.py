@@ -35,7 +35,7 @@ class Place(NamedTuple):
     def top_class(self) -> Node | None:
         return self.owners[0] if self.owners and self.owners[0].kind == "class" else None
 
-    def inside(self) -> "Iterator[Place]":
+    def inside(self) -> Iterator[Place]:
         """Everything beneath it."""
         owners = (*self.owners, self.node) if self.node.kind in ("def", "class") else self.owners
         for child in self.node.children():

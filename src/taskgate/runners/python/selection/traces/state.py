@@ -39,7 +39,7 @@ class State:
     def dump(self) -> tuple[Any, ...]:
         return tuple(getattr(self, part.name) for part in fields(self))
 
-    def moved_to(self, tree: str) -> "State":
+    def moved_to(self, tree: str) -> State:
         """A copy. The rows of each file are shared, so replace them and do not change them."""
         return State(tree, *(value.copy() if hasattr(value, "copy") else value for value in self.dump()[1:]))
 
