@@ -223,3 +223,10 @@ def test_a_key_that_goes_with_its_assertion(repo):
     repo.commit({"lib.py": code, "test_lib.py": tests + "    assert f()['b']\n"})
     repo.write({"lib.py": code.replace(", 'b': 2", ""), "test_lib.py": tests})
     assert kinds(repo.check()) == {"test_it": "removed_with_code"}
+
+
+def test_a_lazy_import_in_a_test_file_with_a_stale_import(lib):
+    lib.edit("test_lib.py", "import pytest\n", "import pytest\nlazy import json\n")
+    lib.commit()
+    apply(lib, [*NO_OLD, BUG, test(CHECK, "")])
+    assert kinds(lib.check("--base", "HEAD")) == {"test_label": "weakened", "test_old": "removed_with_code"}

@@ -6,7 +6,6 @@ import subprocess
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
 
 from taskgate.boards import ids
 from taskgate.boards.beads_export import EXPORT, Issue, is_issue, issues_in, with_change
@@ -30,7 +29,6 @@ _SUMMARY = " UNION ALL ".join(
     for table in ("issues", "wisps")
 )
 _BUG, _OTHER = TaskSettings(type="bug"), TaskSettings()
-T = TypeVar("T")
 
 
 class BeadsBoard(Board):
@@ -203,7 +201,7 @@ class BeadsBoard(Board):
 
         return Edit(self.path, b"", b"", command=command, exports=exports)
 
-    def _ask(self, shape: type[T], *arguments: str) -> T:
+    def _ask[T](self, shape: type[T], *arguments: str) -> T:
         try:
             answer = json.loads(self._run(*arguments, "--json"))
         except ValueError:

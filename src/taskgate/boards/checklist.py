@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from textwrap import dedent
-from typing import TypeVar
 
 from taskgate.boards.markdown import Bullet, Heading, with_box
 from taskgate.boards.model import Edit, Item, Task
 from taskgate.errors import TaskgateError
-
-T = TypeVar("T")
 
 
 def checkboxes(blocks: Iterable[Bullet | Heading]) -> list[Bullet]:

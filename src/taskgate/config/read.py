@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, TypeVar, cast, get_args, get_origin
+from typing import Any, Literal, cast, get_args, get_origin
 
 from taskgate.config.options import CheckOptions, Config, Level, Seconds
 from taskgate.core.files import decode, for_sniffing, read_bytes
@@ -21,7 +21,6 @@ _MISNAMED = re.compile(r"(?i)\.?task[-_]?gate\.toml(\.txt)?")
 _KITTY_FILE = ".kittify/config.yaml"
 
 Reader = Callable[[str], bytes | None]  # a repository path's content, or None if there is no such file
-T = TypeVar("T")
 
 
 def config_in(root: Path) -> Config:

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from taskgate.core.files import MEGABYTE
 
@@ -15,7 +15,6 @@ _FILE = "records-1.sqlite"
 _BATCH = 500
 _SMALL = 4096
 _STALE_SECONDS = 3600
-T = TypeVar("T")
 
 
 class Key[T](str):
@@ -47,15 +46,15 @@ class Store:
         self._used: list[str] = []
         self._connection: sqlite3.Connection | None = None
 
-    def get(self, key: Key[T]) -> T | None:
+    def get[T](self, key: Key[T]) -> T | None:
         return self.get_many([key]).get(key)
 
-    def get_many(self, keys: Iterable[Key[T]]) -> dict[Key[T], T]:
+    def get_many[T](self, keys: Iterable[Key[T]]) -> dict[Key[T], T]:
         wanted = list(dict.fromkeys(keys))
         found = self._stored(wanted)
         return {key: key.load(found[key]) for key in wanted if key in found}
 
-    def put(self, key: Key[T], value: T) -> None:
+    def put[T](self, key: Key[T], value: T) -> None:
         self._hold(key, _plain(value))
 
     def _stored(self, wanted: Sequence[str]) -> dict[str, Any]:
@@ -115,7 +114,7 @@ class Store:
         )
         return int((pages - free) * size)
 
-    def _with_recovery(self, action: Callable[[sqlite3.Connection], T], rebuild: bool = True) -> T | None:
+    def _with_recovery[T](self, action: Callable[[sqlite3.Connection], T], rebuild: bool = True) -> T | None:
         """A damaged file is deleted and made again. If it is only unavailable, `trouble` says why."""
         try:
             return action(self._connection or self._connect())

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from taskgate.core.files import append_line, write_atomic
@@ -17,7 +17,6 @@ from taskgate.repo.git import Repo
 SCHEMA = 1
 FOLDER = ".taskgate"
 Event = dict[str, Any]  # kept as read, so that keys from other versions survive
-T = TypeVar("T")
 _DECODER = json.JSONDecoder()
 _TIME = re.compile(rb'"at"\s*:\s*"([^"]*)"')
 
@@ -141,7 +140,7 @@ class EventLog:
         """One task's events, or every task's, oldest first."""
         return Log(*self.scan(task_id, lambda event, line: event))
 
-    def scan(self, task_id: str | None, keep: Callable[[Event, bytes], T]) -> tuple[list[T], list[str]]:
+    def scan[T](self, task_id: str | None, keep: Callable[[Event, bytes], T]) -> tuple[list[T], list[str]]:
         """As `read`, but holding only what `keep` makes of each event and its line: a whole log can be large."""
         kept: dict[str, tuple[str, str, T]] = {}
         damaged: list[str] = []

@@ -3,9 +3,6 @@
 import re
 import shlex
 from pathlib import PurePath, PureWindowsPath
-from typing import TypeVar
-
-P = TypeVar("P", bound=PurePath)
 
 
 def given_folder[P: PurePath](text: str, kind: type[P]) -> P:

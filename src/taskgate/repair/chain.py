@@ -6,19 +6,18 @@ So a pass applies either all the repairs that keep the line count, or a single o
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Generic
 
-from taskgate.repair.model import CompiledT, CompileError, Proposal, Refusal, Repair
+from taskgate.repair.model import Compiled, CompileError, Proposal, Refusal, Repair
 from taskgate.repair.workspace import Contents, Workspace, differing
 
 MAX_PASSES = 200
 
 
 @dataclass(frozen=True)
-class Chain(Generic[CompiledT]):
-    compile: Callable[[], CompiledT]
-    line_keeping: Sequence[Repair[CompiledT]]
-    line_shifting: Sequence[Repair[CompiledT]]
+class Chain[C: Compiled]:
+    compile: Callable[[], C]
+    line_keeping: Sequence[Repair[C]]
+    line_shifting: Sequence[Repair[C]]
     # Lays out a repaired file, given its path, its original and its content. It runs last, so it may shift lines.
     tidy: Callable[[str, bytes, bytes], bytes] = lambda path, original, content: content
 
@@ -44,7 +43,7 @@ class ChainResult:
     receivers: list[str] = field(default_factory=list)  # the files that code was moved into, in that order
 
 
-def run_chain(chain: Chain[CompiledT], workspace: Workspace, max_passes: int = MAX_PASSES) -> ChainResult:
+def run_chain[C: Compiled](chain: Chain[C], workspace: Workspace, max_passes: int = MAX_PASSES) -> ChainResult:
     result = ChainResult()
     states = [workspace.contents()]
     while True:
@@ -72,9 +71,9 @@ def run_chain(chain: Chain[CompiledT], workspace: Workspace, max_passes: int = M
         states.append(state)
 
 
-def _choose(
-    chain: Chain[CompiledT], compiled: CompiledT, workspace: Workspace, refused: list[Step]
-) -> list[tuple[Repair[CompiledT], Proposal]]:
+def _choose[C: Compiled](
+    chain: Chain[C], compiled: C, workspace: Workspace, refused: list[Step]
+) -> list[tuple[Repair[C], Proposal]]:
     chosen = []
     taken: set[tuple[str, int]] = set()
     for repair in chain.line_keeping:
@@ -91,8 +90,8 @@ def _choose(
     return []
 
 
-def _proposals(
-    repair: Repair[CompiledT], compiled: CompiledT, workspace: Workspace, refused: list[Step]
+def _proposals[C: Compiled](
+    repair: Repair[C], compiled: C, workspace: Workspace, refused: list[Step]
 ) -> Iterator[Proposal]:
     for found in repair.find(compiled):
         if isinstance(found, Refusal):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 
 @dataclass(frozen=True, order=True)
@@ -50,13 +50,10 @@ class Compiled(Protocol):
     def errors(self) -> tuple[CompileError, ...]: ...
 
 
-CompiledT = TypeVar("CompiledT", bound=Compiled)
-
-
 @dataclass(frozen=True)
-class Repair[CompiledT: Compiled]:
+class Repair[C: Compiled]:
     name: str
-    find: Callable[[CompiledT], Iterable[Proposal | Refusal]]
+    find: Callable[[C], Iterable[Proposal | Refusal]]
     moves_code: bool = False  # a pure move must change no test result, not even from red to green
 
 

@@ -13,10 +13,11 @@ from hashlib import blake2b
 from typing import Any
 
 from .nodes import ACTS, INERT, Node
-from .reading import FileNames, Reading, chain_of
+from .reading import HAS_LAZY_IMPORTS, FileNames, Reading, chain_of
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "orelse", "finalbody")
+_LAZY_MODULES = "__lazy_modules__"  # from Python 3.15, imports of what it lists wait for their first use
 _ONLY_BIND = ("Assign", "AnnAssign", "TypeAlias", "Import", "ImportFrom", "If", "Try", "Pass", "Expr")
 
 
@@ -28,6 +29,9 @@ class _Outliner:
     def __init__(self, tree: ast.Module) -> None:
         self.file = FileNames()
         self._find_names(tree.body)
+        if _LAZY_MODULES in _scope(tree.body)[0]:
+            self.file.lazy.update(self.file.origins, [_LAZY_MODULES])
+        self.file.words.update([HAS_LAZY_IMPORTS] if self.file.lazy else [])
 
     def _find_names(self, body: list[Any]) -> None:
         for node in body:
@@ -36,6 +40,7 @@ class _Outliner:
                 for alias in node.names:
                     named = alias.name if alias.asname else alias.name.partition(".")[0]
                     self.file.origins[alias.asname or named] = source + named
+                    self.file.lazy.update([alias.asname or named] if getattr(node, "is_lazy", 0) else [])
             elif isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
                 self.file.defined.add(node.name)
             for field in (*_BLOCKS, "handlers", "cases"):

@@ -9,12 +9,14 @@ from typing import Any
 from .nodes import ACTS, Mentions
 
 OWN_MODULE = "__module__"  # as a value: the statement can reach its own module's globals by computed names
+HAS_LAZY_IMPORTS = "<lazy>"  # among a file's words
 _WORD = re.compile(r"[^\W\d]\w*")
 _DOTTED = re.compile(r"\.*[^\W\d]\w*(?:[.:/]\w+)*")
 # Callables of Python and pytest that only make a value, by their full names.
 _ONLY_MAKE_A_VALUE = re.compile(
-    r"(builtins\.(frozenset|set|dict|list|tuple|str|int|float|bool|bytes|object|len|range|sorted|min|max|property"
-    r"|staticmethod|classmethod|isinstance|hasattr|chr|ord|zip|enumerate)|(typing|typing_extensions|dataclasses)\.\w+"
+    r"(builtins\.(frozenset|frozendict|sentinel|set|dict|list|tuple|str|int|float|bool|bytes|object|len|range"
+    r"|sorted|min|max|property|staticmethod|classmethod|isinstance|hasattr|chr|ord|zip|enumerate)"
+    r"|(typing|typing_extensions|dataclasses)\.\w+"
     r"|functools\.(lru_cache|cache|cached_property|partial|total_ordering)|contextlib\.(async)?contextmanager"
     r"|re\.(compile|escape)|abc\.abstractmethod|enum\.(auto|unique)|collections\.\w+|decimal\.Decimal|pathlib\.Path"
     r"|datetime\.(date|timedelta)|logging\.getLogger|os\.path\.\w+|pytest\.(param|mark\..*)|\w+\.(getter|setter|deleter))"
@@ -32,6 +34,7 @@ class FileNames:
     def __init__(self) -> None:
         self.origins: dict[str, str] = {}  # from an imported name to the dotted name behind it
         self.defined: set[str] = set()
+        self.lazy: set[str] = set()  # names whose first use loads a module, and the list that may make them so
         self.imports: set[str] = set()
         self.strings: set[str] = set()
         self.words: set[str] = set()
@@ -87,6 +90,7 @@ class Reading:
             self.binds.add(node.id)
         if node.id not in self.local:
             self.globals.add(node.id)
+            self.flags |= ACTS if node.id in self.file.lazy else 0
         if is_value and (node.id not in self.local or node.id in self.file.origins):
             self.values.update((node.id, self.file.origins.get(node.id, node.id).rpartition(".")[2]))
         if node.id in ("globals", "eval", "exec", "locals", "__name__"):
@@ -133,4 +137,5 @@ class Reading:
         self.lookups.update(filter(None, dotted.split(".")))
         self.file.imports.add(dotted)
         self.binds.add(alias.asname or alias.name.partition(".")[0])
+        self.flags |= ACTS if self.binds & self.file.lazy else 0
         return dotted

@@ -109,6 +109,8 @@ def _tolerant(source: str) -> str:
         is_docstring = isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
         if is_docstring or (isinstance(statement, ast.ImportFrom) and statement.module == "__future__"):
             return [statement]  # they must come first
+        if getattr(statement, "is_lazy", 0):
+            return [statement]  # it fails only where it is used, and may not stand in a `try`
         if isinstance(statement, ast.ClassDef):
             statement.body = [part for member in statement.body for part in guarded(member)]
         parts = [statement]
@@ -129,7 +131,7 @@ def with_new_definitions(old: str, new: str) -> str:
     known = {name for statement in was.body for name in _bound(statement)}
     added = [statement for statement in now.body if _bound(statement) and known.isdisjoint(_bound(statement))]
     added += [
-        ast.ImportFrom(statement.module, [alias], statement.level)
+        ast.ImportFrom(statement.module, [alias], statement.level, statement.is_lazy)
         for statement in now.body
         if isinstance(statement, ast.ImportFrom) and statement not in added
         for alias in statement.names

@@ -3,7 +3,8 @@
 from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
 
-from taskgate.inject.taskgate_probe.nodes import Mentions, Summary
+from taskgate.inject.taskgate_probe.nodes import ACTS, Mentions, Node, Summary
+from taskgate.inject.taskgate_probe.reading import HAS_LAZY_IMPORTS
 from taskgate.repo.search import files_with, globs_under
 from taskgate.repo.trees import SYMLINK, Entry
 from taskgate.runners.python.selection.source.outlines import EMPTY, Outline, Outlines, Place
@@ -51,6 +52,16 @@ class Sources:
 
     def annotated_with(self, name: str) -> Iterator[tuple[str, Place]]:
         return ((path, p) for path, p in self._places_near(name) if p.node.kind == "def" and name in p.node.annotated)
+
+    def may_load_lazily(self, node: Node) -> bool:
+        """Whether it fetches from another module a name that is imported lazily there."""
+        lookups = node.mentions.lookups
+        return any(name in lookups or (module in lookups and "*" in lookups) for module, name in self._lazy_imports)
+
+    @cached_property
+    def _lazy_imports(self) -> set[tuple[str, str]]:
+        places = self._places_near(HAS_LAZY_IMPORTS)
+        return {(module_name(f), p.node.binds[0]) for f, p in places if p.node.kind == "import" and p.node.flags & ACTS}
 
     def _places_near(self, name: str, paths: Iterable[str] | None = None) -> Iterator[tuple[str, Place]]:
         needle = f" {name} "

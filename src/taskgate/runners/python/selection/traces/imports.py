@@ -3,6 +3,7 @@
 import sys
 
 from taskgate.inject.taskgate_probe import marks
+from taskgate.inject.taskgate_probe.nodes import ACTS
 from taskgate.runners.python.selection.source.graph import ImportGraph
 from taskgate.runners.python.selection.source.outlines import EMPTY, Outline
 from taskgate.runners.python.selection.source.sources import Sources, module_name
@@ -59,7 +60,8 @@ class Imports:
         )
 
     def _loads(self, path: str, outline: Outline) -> list[str]:
-        """In order: the project's files, and the dotted names of other modules."""
-        imports = (place.node.name for place in outline.places if place.node.kind == "import" and not place.function)
+        """In order: the project's files, and the dotted names of other modules. A lazy import loads nothing yet."""
+        nodes = (place.node for place in outline.places if place.node.kind == "import" and not place.function)
+        imports = (node.name for node in nodes if not node.flags & ACTS)
         loads = (name for dotted in imports for name in [*self.graph.resolve(path, dotted)] or [dotted])
         return [name for name in dict.fromkeys(loads) if name != path and (name.endswith(".py") or name[0] != ".")]

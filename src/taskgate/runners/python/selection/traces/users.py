@@ -163,8 +163,11 @@ class Users:
         for place in places:
             node = place.node
             is_definition = node.kind in ("def", "class") or place.owners
-            acts = node.flags & ACTS or any(
-                self._is_watched(path, c) for c in (node, *place.owners) if c.kind == "class"
+            classes = (each for each in (node, *place.owners) if each.kind == "class")
+            acts = (
+                node.flags & ACTS
+                or self.sources.may_load_lazily(node)
+                or any(self._is_watched(path, each) for each in classes)
             )
             owners_act = any(owner.flags & ACTS for owner in place.owners)
             if is_test_file and is_definition:  # a test's marks and patches are its own; a fixture's are its file's
