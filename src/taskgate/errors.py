@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from typing import NamedTuple
+lazy import tempfile
+lazy import traceback
+lazy from difflib import get_close_matches
 
 REFUSED, USAGE, BUG, INTERRUPTED = 1, 2, 3, 130  # exit codes
 
@@ -27,17 +30,12 @@ class CannotTell(Exception):
 
 
 def log_traceback() -> str:
-    import tempfile
-    import traceback
-
     with tempfile.NamedTemporaryFile("w", prefix="taskgate-bug-", suffix=".log", delete=False) as log:
         traceback.print_exc(file=log)
     return log.name
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
-    from difflib import get_close_matches
-
     by_folded = {choice.casefold(): choice for choice in choices}
     return by_folded[get_close_matches(word.casefold(), by_folded, n=1, cutoff=0)[0]]
 

@@ -229,4 +229,4 @@ def test_a_lazy_import_in_a_test_file_with_a_stale_import(lib):
     lib.edit("test_lib.py", "import pytest\n", "import pytest\nlazy import json\n")
     lib.commit()
     apply(lib, [*NO_OLD, BUG, test(CHECK, "")])
-    assert kinds(lib.check("--base", "HEAD")) == {"test_label": "weakened", "test_old": "removed_with_code"}
+    assert kinds(lib.check("--base", "HEAD", code=None)) == {"test_label": "weakened", "test_old": "removed_with_code"}

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
+lazy from difflib import get_close_matches
 
 from taskgate.boards.model import DONE, FOR_REVIEW, PLANNED, Board, Task
 from taskgate.errors import TaskgateError
@@ -154,8 +155,6 @@ class BoardChange:
 
 def _retitled(task: Task, gone: list[Task]) -> Task | None:
     """A card may take its id from its title, so that mending a typo makes it look new."""
-    from difflib import get_close_matches
-
     titles = {old.title: old for old in gone[:200] if old.title and old.path == task.path}
     for title in get_close_matches(task.title, titles, n=1, cutoff=0.7):
         gone.remove(titles[title])

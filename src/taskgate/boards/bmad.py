@@ -18,6 +18,8 @@ from taskgate.core.files import read_bytes, read_text
 from taskgate.errors import TaskgateError
 from taskgate.events.log import Event
 from taskgate.repo.git import Repo
+lazy from taskgate.core import yamltext
+lazy from taskgate.core.yamltext import Span
 
 _FILE = "sprint-status.yaml"
 _FOLDERS = ("_bmad-output/implementation-artifacts", "_bmad-output", "docs/sprint-artifacts", "docs/stories", "docs")
@@ -52,8 +54,6 @@ class BmadBoard(StatusFileBoard):
         return [name for name in dict.fromkeys(found) if (repo.root / name).is_file()]
 
     def read(self, text: str) -> tuple[list[Row], list[str]]:
-        from taskgate.core import yamltext
-
         blocks = list(_BLOCK.finditer(text))
         if len(blocks) != 1:
             raise TaskgateError(f"{self.name}: it must have `development_status:` once, at the start of a line")
@@ -100,8 +100,6 @@ class BmadBoard(StatusFileBoard):
         return super().current()
 
     def moved(self, task: Task, lane: str, event: Event | None = None) -> Edit:
-        from taskgate.core.yamltext import Span
-
         text, row = self.located(task)
         at, *span = map(int, row.place)
         status = self.lanes.label(lane)

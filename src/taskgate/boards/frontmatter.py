@@ -7,15 +7,14 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from taskgate.boards import flatyaml
 from taskgate.config.options import TaskSettings
 from taskgate.config.read import validated
 from taskgate.errors import TaskgateError
-
-if TYPE_CHECKING:
-    from taskgate.core.yamltext import Document, Span
+lazy from taskgate.core import yamltext
+lazy from taskgate.core.yamltext import Document, Span
 
 # A BOM, blank lines or a title may stand above the opening fence.
 _OPENING = re.compile(r"\ufeff?\s*+(?:[^\s-][^\n]*\n(?:\s*\n)?)??[ \t]*---[ \t]*\r?\n")
@@ -65,8 +64,6 @@ class Frontmatter:
             raise TaskgateError(f"{name}: the frontmatter has `{key}` twice")
 
     def _document(self) -> Document:
-        from taskgate.core import yamltext
-
         text = _PEOPLE.sub(lambda lines: lines[0].replace("@", "_"), self.text[self.start : self.end])
         document = yamltext.load(text, self.name, self.text.count("\n", 0, self.start) + 1)
         if not isinstance(document.value, dict):

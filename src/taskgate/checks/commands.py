@@ -9,6 +9,7 @@ from taskgate.core.scratch import scratch_folder
 from taskgate.errors import CannotTell
 from taskgate.gate.verdict import Outcome
 from taskgate.project.sides import Side
+lazy from taskgate.runners.command import tool_environment
 
 _OUTPUT_LINES = 30
 
@@ -42,8 +43,6 @@ class Commands:
 
 def _run(original: Side, name: str, line: str) -> Finished:
     """Such tools write: a build, a migration, a reformatted file. Neither the user nor the next one may see that."""
-    from taskgate.runners.command import tool_environment
-
     original.session.progress.stage(f"running the check {name} at the {original.name}")
     with original.afresh() as side, scratch_folder() as scratch:
         finished = side.session.run(side, line, "", tool_environment(side, scratch))

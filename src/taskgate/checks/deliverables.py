@@ -10,6 +10,7 @@ from taskgate.config.options import split_deliverable
 from taskgate.core import globs
 from taskgate.errors import CannotTell
 from taskgate.project.sides import Change
+lazy from taskgate.checks.hollow import hollow_files, is_placeholder
 
 _FIX = "Finish what is named, or delete a file that is not needed."
 _KEYWORDS = "type|class|struct|interface|enum|trait|record|def|func|function|fn|const|let|var"
@@ -27,8 +28,6 @@ def deliverables(work: Work) -> Report | None:
             raise
         added = {}
     if added:
-        from taskgate.checks.hollow import hollow_files
-
         faults += _hollow_lines(hollow_files(work.head, added, promised=False))
     return Report.of([*dict.fromkeys(faults), *unticked], _FIX) if promised or items or added else None
 
@@ -44,8 +43,6 @@ def _added(change: Change) -> dict[str, str]:
 
 
 def _undelivered(work: Work, entry: str) -> Iterator[str]:
-    from taskgate.checks.hollow import hollow_files, is_placeholder
-
     head = work.head
     path, name = (entry, None) if entry in head.files else split_deliverable(entry)
     named = [path] if path in head.files else [file for file in head.files if globs.names_path(path, file)]

@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 
 from taskgate.errors import BUG, INTERRUPTED, USAGE, CannotTell, TaskgateError, log_traceback
+lazy from taskgate.report.text import say
 
 COMMANDS = {
     "init": "Detect the board, runner and trunk, and write taskgate.toml.",
@@ -82,7 +83,5 @@ def main() -> None:
 
 
 def _fail(message: str, code: int) -> None:
-    from taskgate.report.text import say
-
     say(f"taskgate: {message}", "red", err=True)
     sys.exit(code)

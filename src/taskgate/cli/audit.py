@@ -11,6 +11,8 @@ from taskgate.errors import TaskgateError, count, some
 from taskgate.events.log import Event, author_of, evidence_of
 from taskgate.project.project import Project
 from taskgate.report.text import one_line, print_json, say, warn
+lazy from taskgate.repo.notes import sync_notes
+lazy from taskgate.repo.pushes import usual_remote
 
 
 class DateOrTime(click.ParamType):  # type: ignore[type-arg]
@@ -72,9 +74,6 @@ def _task_id(project: Project, name: str) -> str:
 
 
 def _sync(project: Project, remote: str | None) -> None:
-    from taskgate.repo.notes import sync_notes
-    from taskgate.repo.pushes import usual_remote
-
     if remote is None and not project.repo.has_remote:
         raise TaskgateError("this repository has no remote to sync with. Add one, or pass --remote URL.")
     remote = remote or usual_remote(project.repo)

@@ -8,6 +8,7 @@ from taskgate.core.store import Store
 from taskgate.project.project import Project
 from taskgate.report.task_status import Card, TaskStatus
 from taskgate.report.text import print_json, say, warn
+lazy from taskgate.report.columns import show_columns
 
 
 @click.command()
@@ -24,8 +25,6 @@ def command(limit: int, branches: bool, as_json: bool) -> None:
         if as_json:
             print_json([_card_json(project, statuses.card(task)) for task in tasks])
         elif tasks:
-            from taskgate.report.columns import show_columns
-
             show_columns(statuses.lanes(tasks, limit))
         else:
             say("No tasks yet. Add one with `taskgate new TITLE`.")

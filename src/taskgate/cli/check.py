@@ -19,6 +19,10 @@ from taskgate.report.text import in_github_actions, print_json, say
 from taskgate.workflow.check import as_event, remember
 from taskgate.workflow.evidence import evidence
 from taskgate.workflow.review import Review, run_review
+lazy from taskgate.report import github, markdown
+lazy from taskgate.report.junit import junit_xml
+lazy from taskgate.report.task_report import gate_report
+lazy from taskgate.report.task_status import Card
 
 
 def _shard(context: click.Context, parameter: click.Parameter, typed: str | None) -> tuple[int, int] | None:
@@ -99,10 +103,6 @@ def _remove_earlier_report(path: Path) -> None:
 
 
 def _publish(project: Project, review: Review, event: Event, form: str, junit: Path | None, err: bool) -> None:
-    from taskgate.report import github, markdown
-    from taskgate.report.task_report import gate_report
-    from taskgate.report.task_status import Card
-
     shard = "shard {}/{}".format(*review.request.shard) if review.request.shard else ""
     task = review.request.task or Task("taskgate check", shard, "", project.repo.root)
     folder = project.repo.cache_dir
@@ -115,8 +115,6 @@ def _publish(project: Project, review: Review, event: Event, form: str, junit: P
         for line in github.annotations(review, report):
             click.echo(line, err=err)
     if junit:
-        from taskgate.report.junit import junit_xml
-
         common.write_output(junit, junit_xml(review, report.summary, project.secrets.mask))
         if junit.resolve().is_relative_to(project.repo.root):  # it is no part of the next command's change
             remember_outputs(project.repo, [junit.resolve().relative_to(project.repo.root).as_posix()])

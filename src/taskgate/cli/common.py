@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,9 +14,8 @@ from taskgate.project.branches import Across, across_branches
 from taskgate.project.project import Project
 from taskgate.repo.base import Base, given_base
 from taskgate.report.text import one_line, say, warn
-
-if TYPE_CHECKING:
-    from taskgate.project.sides import Progress
+lazy from taskgate.project.sides import Progress
+lazy from taskgate.report.progress import TerminalProgress
 
 
 def _task_ids(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -88,8 +87,6 @@ def force_reason(force: bool, reason: str | None) -> str | None:
 
 
 def terminal_progress() -> Progress:
-    from taskgate.report.progress import TerminalProgress
-
     return TerminalProgress()
 
 

@@ -7,6 +7,11 @@ import click
 from taskgate.errors import REFUSED
 from taskgate.hooks.firings import note_firing
 from taskgate.repo.git import Repo
+lazy from taskgate.hooks.agent_io import answer_agent
+lazy from taskgate.hooks.backlog_status import gate_status_change
+lazy from taskgate.hooks.commit import is_commit_allowed
+lazy from taskgate.hooks.push import Push
+lazy from taskgate.hooks.pushed_refs import pushed_refs
 
 
 @click.group()
@@ -25,13 +30,10 @@ def _fired(hook: str) -> Repo:
 @click.argument("url", required=False)
 def pre_push(remote_name: str | None, url: str | None) -> int:
     """Judge the commits that git lists on standard input."""
-    from taskgate.hooks.pushed_refs import pushed_refs
-
     repo = _fired("pre-push")
     remote, updates = pushed_refs(repo, remote_name)
     if not (commits := remote.new_commits(updates)):
         return 0
-    from taskgate.hooks.push import Push
 
     return 0 if Push(repo, remote, updates).is_allowed(commits) else REFUSED
 
@@ -39,8 +41,6 @@ def pre_push(remote_name: str | None, url: str | None) -> int:
 @command.command("pre-commit")
 def pre_commit() -> int:
     """Look for staged tasks that went to review or done by hand. Runs no tests."""
-    from taskgate.hooks.commit import is_commit_allowed
-
     _fired("pre-commit")
     return 0 if is_commit_allowed() else REFUSED
 
@@ -48,8 +48,6 @@ def pre_commit() -> int:
 @command.command("backlog-status")
 def backlog_status() -> int:
     """Gate a move that Backlog.md has just made. Its onStatusChange calls this."""
-    from taskgate.hooks.backlog_status import gate_status_change
-
     _fired("backlog")
     return gate_status_change()
 
@@ -62,8 +60,6 @@ _LENIENT = {"ignore_unknown_options": True}
 @click.argument("words", metavar="--agent NAME", nargs=-1, type=click.UNPROCESSED)
 def agent_start(words: tuple[str, ...]) -> None:
     """Note the working tree as a coding agent finds it. Runs no tests."""
-    from taskgate.hooks.agent_io import answer_agent
-
     answer_agent(words, is_stop=False)
 
 
@@ -71,6 +67,4 @@ def agent_start(words: tuple[str, ...]) -> None:
 @click.argument("words", metavar="--agent NAME", nargs=-1, type=click.UNPROCESSED)
 def agent_stop(words: tuple[str, ...]) -> None:
     """Refuse an agent's finish if a test that passed at its start no longer does."""
-    from taskgate.hooks.agent_io import answer_agent
-
     answer_agent(words, is_stop=True)

@@ -13,6 +13,7 @@ from taskgate.report import markdown
 from taskgate.report.task_report import task_report
 from taskgate.report.task_status import TaskStatus
 from taskgate.report.text import warn
+lazy from taskgate.report.html import page
 
 _CARDS = 100  # in each lane
 _TASKS_IN_DETAIL = 200
@@ -64,8 +65,6 @@ def _markdown(statuses: TaskStatus, listing: Listing, task: Task | None) -> str:
 
 
 def _html(statuses: TaskStatus, listing: Listing, focus: Task | None) -> str:
-    from taskgate.report.html import page
-
     project, (tasks, problems) = statuses.project, listing
     times = project.log.last_times() | {name: found.log.last_time(name) for name, found in statuses.elsewhere.items()}
     others = [task for task in tasks if task.id in times and not (focus and task.id == focus.id)]

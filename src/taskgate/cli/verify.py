@@ -7,6 +7,8 @@ from taskgate.cli import common
 from taskgate.errors import REFUSED, count
 from taskgate.project.project import Project
 from taskgate.report.text import in_github_actions, one_line, print_json, say
+lazy from taskgate.report import github, markdown
+lazy from taskgate.workflow.approval import Bypasses
 
 
 @click.command()
@@ -19,8 +21,6 @@ def command(base: str | None, require_approval: bool, as_json: bool) -> int:
     notes = Verification(project, chosen).notes()
     entered = len(notes)
     if require_approval:
-        from taskgate.workflow.approval import Bypasses
-
         notes += Bypasses(project, chosen.commit, str(project.repo.head), project.working_tree()).notes()
     faults = [note for note in notes if note.fails]
     if as_json:
@@ -43,8 +43,6 @@ def command(base: str | None, require_approval: bool, as_json: bool) -> int:
 
 
 def _publish(faults: list[Note]) -> None:
-    from taskgate.report import github, markdown
-
     github.write_summary(markdown.faults("taskgate verify", [(note.kind, note.message) for note in faults]))
     for note in faults:
         click.echo(github.annotation("error", f"{note.kind}: {note.subject}", note.message))

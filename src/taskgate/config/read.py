@@ -15,6 +15,7 @@ from taskgate.core.files import decode, for_sniffing, read_bytes
 from taskgate.core.plugins import load_plugins
 from taskgate.errors import TaskgateError, nearest
 from taskgate.repo.git import Repo
+lazy from taskgate.config.spec_kitty import with_kitty_review
 
 CONFIG_FILE, PYPROJECT = "taskgate.toml", "pyproject.toml"
 _MISNAMED = re.compile(r"(?i)\.?task[-_]?gate\.toml(\.txt)?")
@@ -34,8 +35,6 @@ def config_at(repo: Repo, revision: str) -> Config:
 def _load(read: Reader, names: list[str]) -> Config:
     config = _own_config(read, names)
     if (data := read(_KITTY_FILE)) is not None and b"review" in data:
-        from taskgate.config.spec_kitty import with_kitty_review
-
         return with_kitty_review(config, data, _KITTY_FILE)
     return config
 

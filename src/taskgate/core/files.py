@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+lazy from filelock import FileLock, Timeout
+
 from taskgate.core.pids import is_alive
 from taskgate.errors import TaskgateError
 
@@ -141,8 +143,6 @@ def make_link(link: Path | str, target: str, is_folder: bool) -> None:
 
 @contextmanager
 def locked(path: Path, seconds: float = 120) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
     try:
         held = FileLock(path).acquire(timeout=seconds, poll_interval=0.02)
     except Timeout:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from functools import cache
 
+lazy from wcmatch import glob
+
 from taskgate.core.files import is_under
 from taskgate.errors import TaskgateError
 
@@ -56,8 +58,6 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
 
 
 def _library_matcher(pattern: str) -> Callable[[str], bool]:
-    from wcmatch import glob
-
     flags = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE | glob.EXTGLOB | glob.FORCEUNIX
     grouped = re.sub(r"(?<![?*+@!\\])\(", "@(", pattern).replace("[!", r"[\!")
     # A bracket also matches itself, as in the folder name `[id]`; and `a/**` matches `a`.

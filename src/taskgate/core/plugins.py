@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Any
+lazy from importlib.metadata import entry_points
 
 from taskgate.errors import TaskgateError
 
@@ -20,7 +21,6 @@ def load_plugins(group: str) -> dict[str, Any]:
     """What installed packages offer under an entry point group such as `taskgate.boards`, by name."""
     if not _has_plugins():
         return {}
-    from importlib.metadata import entry_points
 
     found = {}
     for entry in entry_points(group=group):

@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
+lazy import psutil
+
 from taskgate.core.files import MEGABYTE
 from taskgate.core.pids import is_alive
 from taskgate.errors import CannotTell
@@ -152,7 +154,6 @@ def _kill_runs(tokens: set[str], parent: int | None = None) -> None:
     """Kill these runs' processes and wait for them, so that their ports and locks are free for the next run."""
     if parent is None and not _may_be_running(tokens):
         return
-    import psutil
 
     victims = []
     if parent is not None:

@@ -3,6 +3,7 @@
 import shlex
 import sys
 from collections.abc import Sequence
+lazy from subprocess import list2cmdline
 
 
 def in_folder(folder: str, line: str) -> str:
@@ -13,7 +14,5 @@ def in_folder(folder: str, line: str) -> str:
 def shell_words(words: Sequence[str]) -> str:
     """Arguments as one line that this platform's shell splits back into the same arguments."""
     if sys.platform == "win32":
-        from subprocess import list2cmdline
-
         return "".join(f"^{char}" if char in '()%!^"<>&|' else char for char in list2cmdline(words))
     return shlex.join(words)

@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
+lazy from filelock import FileLock, Timeout
+
 from taskgate.core.files import remove, write_atomic
 from taskgate.core.pids import is_alive
 from taskgate.core.scratch import scratch_root
@@ -19,8 +21,6 @@ _UNUSED_SECONDS = 14 * 24 * 3600
 @contextmanager
 def free_slot(kind: Literal["checkout", "installed"], owner: Path) -> Iterator[Path]:
     """A folder for a copy of `owner`, ours until the block ends."""
-    from filelock import FileLock, Timeout
-
     for number in itertools.count():
         slot = scratch_root() / f"{kind}-{digest(str(owner))}-{number}"
         if not slot.exists():
@@ -43,8 +43,6 @@ def free_slot(kind: Literal["checkout", "installed"], owner: Path) -> Iterator[P
 
 def writable_git_dir(common_dir: Path) -> Path:
     """A folder for our files and new objects when `.git` is read-only, as in a coding agent's sandbox."""
-    from filelock import FileLock
-
     slot = scratch_root() / f"git-{digest(str(common_dir))}"
     with FileLock(slot.with_suffix(".lock")):
         write_atomic(slot / ".owner", os.fsencode(common_dir))
@@ -81,8 +79,6 @@ def _remove_abandoned() -> None:
 
 def _remove(slot: Path) -> bool:
     """False if it is in use."""
-    from filelock import FileLock, Timeout
-
     with suppress(Timeout), FileLock(slot.with_suffix(".lock")).acquire(blocking=False):
         remove(slot)
         return True

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
+lazy from hashlib import blake2b
 
 from taskgate.core.files import MEGABYTE
 
@@ -156,6 +157,4 @@ def _encode(key: str) -> bytes:
 
 
 def digest(*parts: object) -> str:
-    from hashlib import blake2b
-
     return blake2b(ascii(parts).encode(), digest_size=12).hexdigest()

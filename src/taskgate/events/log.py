@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
+lazy from ulid import ULID
+
 from taskgate.core.files import append_line, write_atomic
 from taskgate.events.agents import running_agent
 from taskgate.repo.git import Repo
+lazy from taskgate.events.secrets import Secrets
 
 SCHEMA = 1
 FOLDER = ".taskgate"
@@ -32,11 +35,7 @@ def timestamp(seconds: float | None = None) -> str:
 
 
 def new_event(repo: Repo, kind: str, task_id: str | None, **fields: Any) -> Event:
-    from ulid import ULID
-
     if fields.get("reason"):
-        from taskgate.events.secrets import Secrets
-
         fields["reason"] = Secrets(repo).mask(fields["reason"])
     return {
         "schema": SCHEMA,

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from urllib.parse import quote, quote_plus, unquote
 
+lazy from dotenv.parser import parse_stream
+
 from taskgate.core.paths import is_dotenv
 from taskgate.repo.git import Repo
 from taskgate.repo.ignored import list_ignored
@@ -70,8 +72,6 @@ class Secrets:
         root = self.repo.root
         files = {*(root / path for path in list_ignored(self.repo).data if is_dotenv(path)), root / ".env"}
         for file in (file for file in files if file.is_file() and os.access(file, os.R_OK)):
-            from dotenv.parser import parse_stream
-
             with open(file, encoding="utf-8-sig", errors="replace") as stream:
                 yield from ((line.key, line.value, True) for line in parse_stream(stream) if line.key and line.value)
 

@@ -2,9 +2,12 @@
 
 from contextlib import ExitStack, suppress
 
+lazy from filelock import FileLock, Timeout
+
 from taskgate.core.scratch import scratch_folder
 from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Session, Side
+lazy from taskgate.runners.command import tool_environment
 
 
 class SetupFailed(CannotTell):
@@ -39,8 +42,6 @@ class Preparation:
 
     def _wait_for_turn(self) -> None:
         """Gates in several worktrees would meet on ports and databases."""
-        from filelock import FileLock, Timeout
-
         lock, progress = FileLock(self.session.repo.state_dir / "tests.lock"), self.session.progress
         self.session.resources.callback(lock.release)
         with suppress(Timeout):
@@ -61,8 +62,6 @@ class Preparation:
             ) from None
 
     def _set_up(self, side: Side, command: str) -> Doubt | None:
-        from taskgate.runners.command import tool_environment
-
         session = self.session
         session.progress.stage(f"running review.setup_command for the {side.name}")
         env = tool_environment(side, self._servers.enter_context(scratch_folder()))

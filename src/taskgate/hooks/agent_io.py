@@ -10,6 +10,7 @@ from taskgate.errors import CannotTell, TaskgateError
 from taskgate.hooks.agent_session import consult
 from taskgate.hooks.agents import AGENTS, CALLERS, listener
 from taskgate.report.text import plain, say
+lazy from taskgate.errors import log_traceback
 
 _LONGEST = 9000  # Claude Code cuts a string at 10,000 characters
 
@@ -30,8 +31,6 @@ def answer_agent(words: Sequence[str], is_stop: bool) -> None:
     except (TaskgateError, CannotTell, OSError) as error:
         notice = [_unchecked(str(error))]
     except Exception as error:
-        from taskgate.errors import log_traceback
-
         notice = [_unchecked(f"this is a bug in taskgate: {error!r}. The traceback is in {log_traceback()}")]
     agent = listener(agent or AGENTS["claude"], given)
     if refusal:

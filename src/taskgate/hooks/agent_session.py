@@ -10,6 +10,8 @@ from taskgate.hooks.agents import AGENTS, CLAUDE_PLUGIN, Agent
 from taskgate.hooks.firings import note_firing
 from taskgate.hooks.guard import CONTINUES, Answer, Guard, Watch, has_records
 from taskgate.repo.queries import is_submodule
+lazy from taskgate.hooks.agent_settings import AgentSettings
+lazy from taskgate.hooks.finish import judge_finish
 
 _PROJECT_FOLDERS = ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR")
 
@@ -74,7 +76,6 @@ def _is_second_call(agent: Agent, guard: Guard) -> bool:
     others = [name for name in ("cursor", "copilot", "claude") if name != agent.name and guard.is_watched_by(name)]
     if not others:
         return False
-    from taskgate.hooks.agent_settings import AgentSettings
 
     return any(AgentSettings(guard.repo.root, AGENTS[name]).is_installed for name in others)
 
@@ -85,8 +86,6 @@ def _stop(guard: Guard, given: dict[str, Any]) -> Answer:
         return Answer()
 
     def judge(guard: Guard, watch: Watch, tree: str) -> Answer:
-        from taskgate.hooks.finish import judge_finish  # an unedited tree does without the gate
-
         return judge_finish(guard, watch, tree, is_pause=bool(given.get("background_tasks")))
 
     return guard.stop(judge)

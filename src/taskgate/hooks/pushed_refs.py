@@ -8,6 +8,8 @@ from taskgate.hooks.shared_input import starved_by
 from taskgate.repo.git import Repo
 from taskgate.repo.pushes import Remote, Update, parse_updates
 from taskgate.report.text import warn
+lazy from taskgate.hooks.pre_commit_run import leave_own_environment, told_updates
+lazy from taskgate.hooks.push_command import named_remote, named_updates, push_arguments
 
 
 def pushed_refs(repo: Repo, remote_name: str | None) -> tuple[Remote, list[Update]]:
@@ -15,13 +17,10 @@ def pushed_refs(repo: Repo, remote_name: str | None) -> tuple[Remote, list[Updat
         _protect_uploads(repo)
         return Remote(repo, remote_name), updates
     if os.environ.get("PRE_COMMIT"):
-        from taskgate.hooks.pre_commit_run import leave_own_environment, told_updates
-
         leave_own_environment()
         remote = Remote(repo, os.environ.get("PRE_COMMIT_REMOTE_NAME"))
         return remote, told_updates(repo, remote)
     # Either there is nothing to push, or a manager or an earlier line has kept the refs from us.
-    from taskgate.hooks.push_command import named_remote, named_updates, push_arguments
 
     if (arguments := push_arguments()) is not None:
         remote = Remote(repo, remote_name or named_remote(arguments))

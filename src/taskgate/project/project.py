@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from taskgate.boards import open_board
@@ -20,9 +19,7 @@ from taskgate.project.journal import Journal
 from taskgate.repo.git import Repo
 from taskgate.repo.trees import Tree, diff, is_board_path, tree_of
 from taskgate.repo.working import snapshot
-
-if TYPE_CHECKING:
-    from taskgate.events.secrets import Secrets
+lazy from taskgate.events.secrets import Secrets
 
 
 class Project:
@@ -78,8 +75,6 @@ class Project:
 
     @cached_property
     def secrets(self) -> Secrets:
-        from taskgate.events.secrets import Secrets
-
         return Secrets(self.repo)
 
     @cached_property

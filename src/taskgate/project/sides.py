@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from taskgate.config.differences import differences
 from taskgate.config.options import Config
@@ -25,10 +25,8 @@ from taskgate.repo.hunks import Hunk, hunks
 from taskgate.repo.queries import committed_at, written_at
 from taskgate.repo.search import lines_with
 from taskgate.repo.trees import ChangedFile, Entry, Tree
-
-if TYPE_CHECKING:
-    from taskgate.project.checkout.checkout import Checkout
-    from taskgate.project.checkout.connections import Connections
+lazy from taskgate.project.checkout.checkout import Checkout
+lazy from taskgate.project.checkout.connections import Connections
 
 _HEAD_CODE = ("head", "removed", "control", "fix")  # the names of the sides that run the change
 Shard = tuple[int, int]  # (2, 4) is the second of four
@@ -184,8 +182,6 @@ class Side:
 
     @cached_property
     def checkout(self) -> Checkout:
-        from taskgate.project.checkout.checkout import Checkout
-
         session, links = self.session, [path for path, entry in self.files.items() if entry.mode == trees.SYMLINK]
         limit = self.config.review.copy_limit * MEGABYTE
         made = Checkout(session.repo, self.tree.whole, session.ignored, self.resources, limit, self.withheld)
@@ -199,8 +195,6 @@ class Side:
 
     @cached_property
     def connections(self) -> Connections:
-        from taskgate.project.checkout.connections import Connections
-
         folder = self.session.resources.enter_context(scratch_folder())
         return Connections(folder, self.root)
 

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import getpass
+
+lazy import git as gitpython
 
 from taskgate.core.files import locked, write_atomic
 from taskgate.errors import TaskgateError
 from taskgate.repo.objects import Objects
-
-if TYPE_CHECKING:
-    import git as gitpython
+lazy from taskgate.core.slots import writable_git_dir
 
 # The user's settings must not affect our own index files, or start a file monitor or a hook.
 _SETTINGS = ("core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false", f"core.hooksPath={os.devnull}")
@@ -91,8 +91,6 @@ class Repo:
         self._local_variables = lines[3:]
         self.own_dir, self.shared_dir = self.git_dir, self.common_dir  # for our files: per worktree, and shared
         if not os.access(self.common_dir, os.W_OK):
-            from taskgate.core.slots import writable_git_dir
-
             self.shared_dir = writable_git_dir(self.common_dir)
             self.own_dir = self.shared_dir / "worktrees" / self.git_dir.name
         self.state_dir = self.shared_dir / "taskgate"
@@ -167,8 +165,6 @@ class Repo:
 
     @cached_property
     def actor(self) -> str:
-        import getpass
-
         return os.environ.get("GIT_AUTHOR_EMAIL") or self.ask("config", "user.email") or getpass.getuser()
 
     @property
@@ -186,8 +182,6 @@ class Repo:
     @cached_property
     def porcelain(self) -> gitpython.Repo:
         """GitPython's view. Unlike `git` above, it runs with the user's own settings and hooks."""
-        import git as gitpython
-
         return gitpython.Repo(self.root)
 
     @property

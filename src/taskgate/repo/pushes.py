@@ -5,6 +5,7 @@ from typing import NamedTuple
 from taskgate.errors import Doubt, TaskgateError
 from taskgate.repo.base import Base, pulled_since
 from taskgate.repo.git import Repo
+lazy from taskgate.core.store import digest
 
 
 class Update(NamedTuple):
@@ -127,8 +128,6 @@ def short_ref(ref: str) -> str:
 
 def authorships(repo: Repo, *revisions: str) -> dict[str, str]:
     """Each commit's author and time of writing, which a rebase and an amend both keep. Newest first."""
-    from taskgate.core.store import digest
-
     lines = repo.git("log", "--no-show-signature", "--format=%H %at %ae", *revisions, "--").splitlines()
     return {commit: digest(stamp) for commit, stamp in (line.split(" ", 1) for line in lines)}
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from typing import NamedTuple
+lazy from hashlib import blake2b
 
 from taskgate.core.globs import is_glob
 from taskgate.core.scratch import scratch_folder
@@ -57,8 +58,6 @@ def patch(repo: Repo, old: str, new: str) -> str:
 
 def change_id(repo: Repo, old: str, new: str) -> str:
     """The same for the same edits, wherever other edits have moved them. `git patch-id` would ignore indentation."""
-    from hashlib import blake2b
-
     settings = ("-c", "core.quotePath=false", "-c", "diff.suppressBlankEmpty=false")
     options = ("-r", "-U1", "--no-renames", "--full-index", "--indent-heuristic", "--ignore-submodules=none")
     said = repo.raw(*settings, "diff-tree", *options, old, new, env={"GIT_DIFF_OPTS": ""})

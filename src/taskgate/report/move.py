@@ -4,12 +4,11 @@ from taskgate.core.shell import shell_words
 from taskgate.project.project import Project
 from taskgate.report.text import say, warn
 from taskgate.workflow.move import Moved
+lazy from taskgate.report.terminal import show_review
 
 
 def show_move(project: Project, moved: Moved, err: bool) -> None:
     if moved.review:
-        from taskgate.report.terminal import show_review
-
         show_review(moved.review, err=err)
     for warning in moved.warnings:
         warn(warning)

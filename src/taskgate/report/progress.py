@@ -2,13 +2,13 @@
 
 import sys
 from time import monotonic
-from typing import TYPE_CHECKING
+
+lazy from rich.console import Console
+lazy from rich.status import Status
+lazy from rich.text import Text
 
 from taskgate.project.sides import Progress
 from taskgate.report.text import one_line, say
-
-if TYPE_CHECKING:
-    from rich.status import Status
 
 HEARTBEAT_SECONDS = 10
 
@@ -40,9 +40,6 @@ class TerminalProgress(Progress):
             say(f"taskgate: still {line}", err=True)
 
     def _show(self, line: str) -> None:
-        from rich.console import Console
-        from rich.text import Text
-
         if self.status is None:
             self.status = Console(stderr=True).status(Text(line))
             self.status.start()

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from taskgate.boards.lanes import CANCELED
 from taskgate.boards.model import DONE, FOR_REVIEW, Task
@@ -11,9 +11,8 @@ from taskgate.errors import TaskgateError
 from taskgate.events.log import Event, EventLog, evidence_of, listed
 from taskgate.project.branches import Elsewhere
 from taskgate.project.project import Project
-
-if TYPE_CHECKING:
-    from taskgate.audit.freshness import Freshness
+lazy from taskgate.audit.freshness import Freshness, Standing
+lazy from taskgate.workflow.records import failed_check
 
 _TONES = {"no_new_failures": "good", "new_failures": "bad", "passed": "good", "failed": "bad"}
 _CLOSED = (DONE, CANCELED)
@@ -103,9 +102,6 @@ class TaskStatus:
         return self._against_the_code(card, latest) if latest and is_open else card._replace(outdated=closed_outdated)
 
     def _against_the_code(self, card: Card, latest: Event) -> Card:
-        from taskgate.audit.freshness import Standing
-        from taskgate.workflow.records import failed_check
-
         try:
             place = self._place(card.task)
             settings = card.task.settings if card.branch else self.project.configured(card.task).settings
@@ -130,8 +126,6 @@ class TaskStatus:
         ]
 
     def _place(self, task: Task) -> Freshness:
-        from taskgate.audit.freshness import Freshness
-
         project, there = self.project, self.elsewhere.get(task.id)
         key = there.ref if there else project.board.workplace(task)
         if key not in self._places:

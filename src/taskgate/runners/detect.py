@@ -22,6 +22,10 @@ from taskgate.core.paths import (
 )
 from taskgate.project.sides import Side
 from taskgate.repo.search import files_with
+lazy from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
+lazy from taskgate.runners.js.script import LIKELY, UNKNOWN, by_suite, test_scripts
+lazy from taskgate.runners.python.pytest.runner import PytestRunner
+lazy from taskgate.runners.python.pytest.selector import configuration
 
 
 def _folders_with(side: Side, names: tuple[str, ...]) -> set[str]:
@@ -76,9 +80,6 @@ def python_roots(side: Side) -> list[str]:
     """The root serves all that plain `pytest` would collect there. Other projects are suites of their own."""
     if not any(path.endswith(".py") for path in side.files):
         return []
-    from taskgate.runners.python.pytest.runner import PytestRunner
-    from taskgate.runners.python.pytest.selector import configuration
-
     if not PytestRunner.detect(side, ""):
         return []
     folders = _ours(_folders_with(side, PYTHON_PROJECT_FILES) - {""})
@@ -111,9 +112,6 @@ def js_suites(side: Side) -> list[tuple[str, str]]:
     folders = _ours(_folders_with(side, ("package.json",)))
     if not folders:
         return []
-    from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
-    from taskgate.runners.js.script import LIKELY, UNKNOWN, by_suite, test_scripts
-
     found: list[tuple[str, str]] = []
     unclaimed = [path for path in side.files if is_js_unit_test(path)]
     test_code = [path for path in side.files if may_be_script_test(path)]

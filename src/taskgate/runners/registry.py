@@ -11,6 +11,7 @@ from taskgate.errors import TaskgateError, nearest
 from taskgate.project.sides import Side
 from taskgate.runners.detect import cargo_roots, go_roots, js_roots, js_suites, maven_roots, python_roots
 from taskgate.runners.model import Runner
+lazy from taskgate.runners.command import CommandRunner
 
 _REQUIRED = ("select", "run", "recall", "coverage", "is_test_file", "rerun_command")
 
@@ -81,8 +82,6 @@ def _configured(side: Side, settings: SuiteSettings) -> list[Runner]:
     if (settings.test_command and settings.runner) or (settings.test_report and not settings.test_command):
         raise TaskgateError(f"the suite in {settings.root} takes a runner, or a test_command and its test_report")
     if settings.test_command:
-        from taskgate.runners.command import CommandRunner
-
         return [CommandRunner(side, root, settings.test_command, settings.test_report)]
     names = [settings.runner.lower()] if settings.runner else [name for at, name in _detected(side) if at == root]
     if settings.runner and names == ["npm"]:  # it stands for every step but Jest and Vitest

@@ -22,6 +22,8 @@ from taskgate.runners.model import (
 )
 from taskgate.scope.pairs import paired_runners
 from taskgate.scope.whole import is_too_slow, why_whole
+lazy from taskgate.runners.command import CommandRunner
+lazy from taskgate.scope.groups import route
 
 if TYPE_CHECKING:
     from taskgate.scope.groups import Routing
@@ -94,8 +96,6 @@ def make_plan(change: Change, task_scope: Targets = ()) -> Plan:
         targets = tuple(dict.fromkeys(target for typed in task_scope for target in _named(typed, change)))
         plan.suites = [narrowed for suite in derived.suites if (narrowed := _narrowed(suite, targets))]
     elif command:
-        from taskgate.runners.command import CommandRunner
-
         runner = CommandRunner(change.head, "", command)
         selection = replace(runner.select(change), source="config", why="review.pre_review_test_command")
         plan.suites = [Suite(runner, runner, selection)]
@@ -116,8 +116,6 @@ def left_out(affected: Targets, ran: Iterable[Result]) -> list[str]:
 def derive(change: Change) -> Plan:
     plan = Plan()
     if change.head.config.scope.filters or change.base.config.scope.filters:
-        from taskgate.scope.groups import route
-
         plan.routing = route(change)
     for head, base in paired_runners(change):
         try:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+lazy import tomlkit
+
 from taskgate.boards import other_boards
 from taskgate.checks.suggested import suggested_commands
 from taskgate.errors import CannotTell, Doubt, TaskgateError, count, some
@@ -81,8 +83,6 @@ def _gate_items(gate: Gate) -> Iterator[Diagnosis]:
     if change.files and runners:
         yield from _scope_items(gate, change)
     if suggested := suggested_commands(gate.head):
-        import tomlkit
-
         table = tomlkit.dumps({"checks": {"commands": suggested}}).strip()
         yield Diagnosis("checks", True, f"to run the project's other tools too, add to taskgate.toml:\n{table}")
     if misses := gate.session.store.get(MISSES):

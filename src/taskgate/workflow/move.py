@@ -11,9 +11,14 @@ from taskgate.events.log import Event, evidence_of, new_event
 from taskgate.project.project import Project
 from taskgate.repo.base import Base
 from taskgate.workflow.send_backs import send_back_of
+lazy from taskgate.audit.freshness import Freshness, Standing
+lazy from taskgate.gate.pipeline import open_gate
+lazy from taskgate.gate.result import GateRequest
+lazy from taskgate.project.sides import Progress
+lazy from taskgate.workflow.evidence import evidence
+lazy from taskgate.workflow.review import policy_of, review_of
 
 if TYPE_CHECKING:
-    from taskgate.project.sides import Progress
     from taskgate.workflow.review import Review
 
 _ACCEPTED = (DONE, "approved")
@@ -49,11 +54,6 @@ def move_task(
     require_reason(project.config.review.require_force_reason, force, reason)
     project.board.moved(task, lane)  # a task file that cannot be edited should fail before the tests run, not after
     if lane == FOR_REVIEW and (force or not objection):
-        from taskgate.gate.pipeline import open_gate
-        from taskgate.gate.result import GateRequest
-        from taskgate.workflow.evidence import evidence
-        from taskgate.workflow.review import policy_of, review_of
-
         with open_gate(project, GateRequest(task, base, force=force, no_run=no_run, jobs=jobs), progress()) as gate:
             require_reason(policy_of(gate).needs_reason, force, reason)
             review = review_of(gate)
@@ -98,8 +98,6 @@ def last_evidence(project: Project, task_id: str) -> Event | None:
 
 
 def outdated_evidence(project: Project, task: Task) -> str | None:
-    from taskgate.audit.freshness import Freshness, Standing
-
     event = last_evidence(project, task.id)
     if not event:
         return f"{task.id} has no evidence: it never went through the gate"

@@ -8,6 +8,7 @@ from taskgate.boards import flatyaml
 from taskgate.core.files import read_text, write_atomic
 from taskgate.core.globs import clean_path
 from taskgate.errors import TaskgateError
+lazy from taskgate.core import yamltext
 
 _ROOT_FILE = "backlog.config.yml"
 _FOLDERS = ("backlog", ".backlog")
@@ -50,8 +51,6 @@ class Settings:
         if not (block := self._statuses_block()):
             return _DEFAULT_STATUSES
         if (values := flatyaml.load(block[0].rstrip() + "\n")) is None:
-            from taskgate.core import yamltext
-
             values = yamltext.load(block[0], self.path.name, self.text.count("\n", 0, block.start()) + 1).value
         statuses = (values["statuses"] if isinstance(values, dict) else values) or _DEFAULT_STATUSES
         if not isinstance(statuses, list) or not all(isinstance(status, str) for status in statuses):

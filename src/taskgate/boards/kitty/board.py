@@ -23,6 +23,7 @@ from taskgate.errors import TaskgateError, some
 from taskgate.events.log import Event, new_event
 from taskgate.repo.base import Base
 from taskgate.repo.git import Repo
+lazy from taskgate.boards.kitty.start import start_of
 
 _PACKAGE = re.compile(r"(?i)WP\d+(?=[-_.])")
 _NATIVE = {
@@ -153,8 +154,6 @@ class SpecKittyBoard(Board):
         return mission.workplace(package)
 
     def base(self, task: Task, head: str) -> Base | None:
-        from taskgate.boards.kitty.start import start_of
-
         mission, package = self._place(task)
         return start_of(mission, package, _frontmatter(task).scalar("base_commit"), head, self.globs)
 

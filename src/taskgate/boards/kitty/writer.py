@@ -4,6 +4,8 @@ import json
 from datetime import datetime, timedelta
 from typing import Any
 
+lazy from ulid import ULID
+
 from taskgate.boards.kitty.mission import Mission
 from taskgate.boards.kitty.rules import steps
 from taskgate.boards.kitty.status import LOG, SNAPSHOT, StatusLog, read_status
@@ -44,8 +46,6 @@ class Appender:
         self._add(ours, kind="annotation", delta={"subtasks": {subtask: "done"}})
 
     def _add(self, ours: Event, **fields: Any) -> None:
-        from ulid import ULID
-
         newest = self.events[-1]["at"] if self.events else self.status.newest
         at = ours["at"] if ours["at"] > newest else _just_after(newest, self.mission.log_name)
         self.events.append({"event_id": str(ULID()), "wp_id": self.package, "at": at, "actor": ours["actor"], **fields})

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from taskgate.core.paths import SOURCE_SUFFIXES, may_be_empty
 from taskgate.project.sides import Side
 from taskgate.repo.sizes import blob_sizes
+lazy from taskgate.checks.hollow import others, python
 
 _SOURCE_LIMIT = 32 * 1024  # bytes: a larger file holds something
 _BLANK_LIMIT = 64
@@ -38,11 +39,7 @@ def _why_hollow(side: Side, path: str, data: bytes) -> str | None:
     if not text.strip():
         return "is empty"
     if path.endswith(".py"):
-        from taskgate.checks.hollow import python
-
         return python.why_hollow(side, path, text)
     if path.endswith(SOURCE_SUFFIXES):
-        from taskgate.checks.hollow import others
-
         return others.why_hollow(side, path, text)
     return None

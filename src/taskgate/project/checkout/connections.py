@@ -8,6 +8,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+lazy import psutil
+
 from taskgate import inject
 from taskgate.core.scratch import scratch_root
 
@@ -58,8 +60,6 @@ class Connections:
 
 def _is_listened_on(address: str) -> bool:
     """A port or a socket's path."""
-    import psutil
-
     try:
         if not address.isdigit():
             return any(

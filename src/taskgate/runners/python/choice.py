@@ -12,6 +12,7 @@ from taskgate.runners.model import Runner
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.pytest.runner import PytestRunner
 from taskgate.runners.python.pytest.selector import configuration
+lazy from taskgate.runners.python.unittests import UnittestRunner
 
 _SETTINGS = ("tests/settings.py", "tests/test_settings.py", "test_settings.py")
 
@@ -28,8 +29,6 @@ def python_runner(side: Side, root: str) -> Runner:
 
 
 def unittest_runner(side: Side, root: str) -> Runner:
-    from taskgate.runners.python.unittests import UnittestRunner
-
     django = _django_start(side, root)
     return UnittestRunner(side, root, django or ["discover", *_test_folders(side, root)], bool(django))
 

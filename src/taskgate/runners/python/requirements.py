@@ -4,13 +4,13 @@ import posixpath
 import re
 import tomllib
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from packaging.requirements import InvalidRequirement, Requirement
+lazy from packaging.version import InvalidVersion, Version
 
 from taskgate.runners.lockfiles import locked_packages
 from taskgate.runners.python.interpreter import canonical
-
-if TYPE_CHECKING:
-    from packaging.requirements import Requirement
 
 # By package, its lines. One line must hold for a lock file, which lists a version for each platform.
 Wanted = dict[str, set[str]]
@@ -45,16 +45,12 @@ def _declared(document: dict[str, Any]) -> list[str]:
 
 
 def parse(line: str) -> Requirement | None:
-    from packaging.requirements import InvalidRequirement, Requirement
-
     with suppress(InvalidRequirement):
         return Requirement(line)
     return None
 
 
 def allows(lines: set[str], version: str) -> bool:
-    from packaging.version import InvalidVersion, Version
-
     with suppress(InvalidVersion):
         public = Version(version).public
         specifiers = (requirement.specifier for requirement in filter(None, map(parse, lines)))

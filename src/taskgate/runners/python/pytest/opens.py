@@ -4,6 +4,8 @@ import posixpath
 import sys
 from contextlib import ExitStack
 
+lazy from inotify_simple import INotify, flags
+
 from taskgate.project.sides import Side
 
 _MOST_FOLDERS = 3000  # a user has only so many watches
@@ -15,8 +17,6 @@ class Opens(ExitStack):
         self.paths: set[str] | None = None  # None: could not tell
         folders = {posixpath.dirname(path) for path in side.files if is_wanted}
         if sys.platform == "linux" and is_wanted and len(folders) <= _MOST_FOLDERS:
-            from inotify_simple import INotify, flags
-
             try:
                 self._queue = self.enter_context(INotify())
                 self._folders = {self._queue.add_watch(side.root / folder, flags.OPEN): folder for folder in folders}

@@ -18,6 +18,7 @@ from taskgate.runners.python.selection.traces.conditions import Conditions
 from taskgate.runners.python.selection.traces.impact import Everything, FileKinds, Impact, Why
 from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import RECORDING_SHIFT, Forgotten, Touches
+lazy from taskgate.runners.python.selection.traces.assess import Assessor
 
 _FORMAT = 9
 _REMEMBERED = 64
@@ -130,7 +131,6 @@ class TraceCache:
         carried.state.all_variables = self.conditions.all_variables
         if not (changed or variables):
             return carried
-        from taskgate.runners.python.selection.traces.assess import Assessor  # an unchanged tree does without it
 
         new = self.sources(side)
         try:
