@@ -21,17 +21,17 @@ from benchmarks.common import ROOT, BenchmarkError, checked, git, program, timed
 class Installation(NamedTuple):
     installer: str
     source: str
-    python: str
+    python: str = "3.15"
 
 
 # Each with the Python and the pytest of the projects that it gates.
 CASES = {
-    Installation("pip", "wheel", "3.11"): [("3.9", 7), ("3.13", 9), ("3.12", 8)],
-    Installation("pip", "git", "3.13"): [("3.9", 8), ("3.11", 9)],
-    Installation("pipx", "wheel", "3.13"): [("3.10", 7), ("3.12", 9)],
-    Installation("pipx", "git", "3.11"): [("3.10", 8), ("3.13", 7)],
-    Installation("uv tool", "wheel", "3.11"): [("3.10", 9), ("3.12", 7), ("3.13", 8)],
-    Installation("uv tool", "git", "3.13"): [("3.11", 7), ("3.11", 8)],
+    Installation("pip", "wheel"): [("3.9", 7), ("3.13", 9), ("3.15", 9)],
+    Installation("pip", "git"): [("3.9", 8), ("3.11", 9)],
+    Installation("pipx", "wheel"): [("3.10", 7), ("3.12", 9)],
+    Installation("pipx", "git"): [("3.10", 8), ("3.14", 9)],
+    Installation("uv tool", "wheel"): [("3.10", 9), ("3.12", 7), ("3.13", 8)],
+    Installation("uv tool", "git"): [("3.11", 7), ("3.14", 8)],
 }
 PROJECT = {
     "shop.py": "def total(prices):\n    return sum(prices)\n\n\ndef count(prices):\n    return len(prices)\n",

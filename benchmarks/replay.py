@@ -170,7 +170,7 @@ class Replay:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("projects", nargs="*", metavar="PROJECT", help=", ".join(PROJECTS))
-    parser.add_argument("--python", default="3.12", help="a version or a path")
+    parser.add_argument("--python", default="3.15", help="a version or a path")
     parser.add_argument("--work", type=Path, default=common.DEFAULT_WORK / "replay")
     arguments = parser.parse_args()
     if unknown := set(arguments.projects) - PROJECTS.keys():

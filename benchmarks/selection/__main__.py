@@ -27,7 +27,7 @@ def parse_options() -> argparse.Namespace:
     add("--only", nargs="+", choices=TOOLS, metavar="TOOL", help="some of %(choices)s")
     add("--peers", type=Path, metavar="JSON", help="take the tools that --only leaves out from an earlier run")
     add("--results", nargs="+", type=Path, metavar="JSON", help="report: the runs to join")
-    add("--python", default="3.12", help="the projects' interpreter, as a version or a path (default: %(default)s)")
+    add("--python", default="3.15", help="the projects' interpreter, as a version or a path (default: %(default)s)")
     add("--source", type=Path, default=common.ROOT, help="the taskgate tree to build a wheel from (default: this one)")
     add("--taskgate", type=Path, metavar="COMMAND", help="an installed taskgate to use in place of a wheel")
     add("--work", type=Path, default=common.DEFAULT_WORK, help="holds checkouts and edits (default: %(default)s)")

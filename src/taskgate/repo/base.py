@@ -116,7 +116,6 @@ class Pulled(NamedTuple):
 
 
 def pulled_since(repo: Repo, base: str, head: str, known: frozenset[str] | None = None) -> list[Pulled]:
-    # Not through GitPython, which cannot list commits with SHA-256 ids.
     wanted = "\n".join([head, *sorted(known or ()), f"^{base}"]).encode()  # `head` may hold only a copy of a known one
     log = repo.git("log", "--no-show-signature", "--format=%H%x00%P%x00%ae", "--stdin", stdin=wanted).splitlines()
     commits = {sha: (parents, author) for sha, parents, author in (line.split("\0") for line in log)}

@@ -180,18 +180,18 @@ class Repo:
         return list(dict.fromkeys([self.root, *others]))
 
     @cached_property
-    def porcelain(self) -> gitpython.Repo:
-        """GitPython's view. Unlike `git` above, it runs with the user's own settings and hooks."""
-        return gitpython.Repo(self.root)
+    def porcelain(self) -> gitpython.Git:
+        """Unlike `git` above, it runs with the user's own settings and hooks. GitPython's `Repo` needs a newer git."""
+        return gitpython.Git(self.root)
 
     @property
     def has_remote(self) -> bool:
-        return bool(self.porcelain.remotes)
+        return bool(self.porcelain.remote())
 
     def hooks_folder(self) -> tuple[Path, bool]:
         """Where git looks for hooks, and whether core.hooksPath is set."""
-        hooks_path = self.porcelain.git.config("core.hooksPath", with_exceptions=False)
-        return self.root / self.porcelain.git.rev_parse("--git-path", "hooks"), bool(hooks_path)
+        hooks_path = self.porcelain.config("core.hooksPath", with_exceptions=False)
+        return self.root / self.porcelain.rev_parse("--git-path", "hooks"), bool(hooks_path)
 
     def require_settled(self) -> str:
         """HEAD. Raises if there is no commit yet, or if a merge, rebase or the like is in progress."""
@@ -247,6 +247,6 @@ class Repo:
         with locked(self.git_dir / "taskgate-commit.lock"):  # git does not wait for its own lock
             self.public.git("add", "--force", "--", *names)
             options = {"with_exceptions": False, "with_extended_output": True}
-            code, output, errors = self.porcelain.git.commit("-q", "--only", "-m", message, "--", *names, **options)
+            code, output, errors = self.porcelain.commit("-q", "--only", "-m", message, "--", *names, **options)
         if code:
             raise GitError(f"git commit: {errors or output}")
