@@ -45,6 +45,12 @@ def js_test(actual, expected=1, top=""):
         ({"test": "pnpm -r test"}, []),
         ({"test": 'pnpm run "/^test:.*/"', "test:lint": "eslint .", "test:spec": "ava"}, [AVA]),
         ({"test": "jest -w 2 -o"}, [Script("jest", "jest", "-w 2")]),
+        ({"test": "jest --only-changed --update-snapshot -f --run-in-band"}, [Script("jest", "jest", "--run-in-band")]),
+        ({"test": "vitest -u all --since-last-run --lastFailed src"}, [Script("vitest", "vitest", "src")]),
+        (
+            {"test": "node --experimental-test-coverage --test --test-coverage-lines 90 --test-rerun-failures=state t"},
+            [Script("node", "node --test", "t")],
+        ),
         ({"test": "npm run test"}, []),
         (
             {"pretest": "yarn build", "build": "tsc", "test": "mocha"},
@@ -283,7 +289,7 @@ def test_a_package_json_that_is_not_json_is_named(repo):
 
 
 @pytest.mark.parametrize(
-    ("other", "blamed"), [("node --test test/", "is one"), ("node test/tax.js", "the test command")]
+    ("other", "blamed"), [("node --test test/tax.js", "is one"), ("node test/tax.js", "the test command")]
 )
 def test_a_second_runner_beside_jest_is_run_too(repo, other, blamed):
     install_js(repo, "jest")

@@ -110,8 +110,25 @@ def test_what_vite_reads_for_a_module_selects_the_tests_that_load_it(repo, sourc
     assert scope_after(repo, {"steps/2.js": ""}) == ["steps.test.js"]
 
 
-def test_vitest_on_vite_6_with_a_stylesheet_inside_another(repo):
-    install_js(repo, "vitest", source="vite6")
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_a_file_that_node_opens_in_native_code(repo, runner):
+    install_js(repo, runner)
+    load = "const { readFileSync } = require('fs');"
+    count = "new (require('node:sqlite').DatabaseSync)('rows.db').prepare('select * from sqlite_schema').all().length"
+    files = {
+        "rows.db": "",
+        "bytes.test.js": js_test("readFileSync('rows.db') && 1", top=load),
+        "query.test.js": js_test(count, 0),
+    }
+    start(repo, IGNORE, manifest("jest" if runner == "jest" else "vitest --globals"), files)
+    repo.run("baseline")
+    repo.write({"rows.db": "this is no database, whatever its name says"})
+    assert failures(repo.check("--quick")) == {"query.test.js::it": "broken"}
+
+
+@pytest.mark.parametrize("source", ["js", "vite6"])
+def test_vitest_with_a_stylesheet_inside_another(repo, source):
+    install_js(repo, "vitest", source=source)
     files = {
         "vitest.config.js": "export default { test: { css: true, globals: true } };",
         "base.css": ".a { color: red }",
@@ -120,6 +137,7 @@ def test_vitest_on_vite_6_with_a_stylesheet_inside_another(repo):
         "b.test.js": js_test(1, top="import './base.css';"),
     }
     start(repo, IGNORE, manifest("vitest"), files)
+    repo.call("node_modules/.bin/vitest", "run")  # fills its own cache
     repo.run("baseline")
     repo.edit("base.css", "red", "blue")
     assert failures(repo.check("--quick")) == {"a.test.js::it": "broken"}

@@ -71,3 +71,33 @@ def test_a_step_after_one_that_was_red_already_is_run(repo, after, blamed):
     )
     repo.edit("tax.js", "1", "2")
     assert failures(repo.check()) == {blamed: "broken"}
+
+
+def test_node_hides_no_failure_by_expecting_it_or_by_writing_its_snapshot(repo):
+    require_program("node")
+    tests = NODE + "test('one', {}, () => equal(tax, 1));\ntest('snap', (t) => t.assert.snapshot(tax));\n"
+    files = {
+        "tax.js": "module.exports = 1;",
+        "a.test.js": tests,
+        "a.test.js.snapshot": "exports[`snap 1`] = `\n1\n`;\n",
+    }
+    start(repo, IGNORE, manifest("node --test --test-update-snapshots"), files)
+    repo.edit("tax.js", "1", "2")
+    repo.edit("a.test.js", "{}", "{ expectFailure: true }")
+    assert failures(repo.check()) == {"one": "removed", "snap": "broken"}
+    assert repo.read("a.test.js.snapshot") == files["a.test.js.snapshot"]
+
+
+def test_what_node_loads_by_itself_is_covered(repo):
+    require_program("node")
+    test = (
+        "import test from 'node:test';\nimport { rate } from './tax.mts';\nimport './fee.cjs';\n"
+        "import rows from './rows.json' with { type: 'json' };\ntest('it', () => process.loadEnvFile('late.env'));\n"
+    )
+    loaded = {"tax.mts": "export const rate: number = 1;", "fee.mjs": "1", "rows.json": "1"}
+    loaded |= {"early.env": "A=1", "late.env": "B=1"}
+    others = {"a.test.mts": test, "fee.cjs": "require('./fee.mjs');", "idle.mts": "1"}
+    start(repo, IGNORE, manifest("node --env-file=early.env --test"), loaded, others)
+    for path in (*loaded, "idle.mts"):
+        repo.edit(path, "1", "2")
+    assert repo.check()["uncovered"] == ["idle.mts"]

@@ -22,6 +22,7 @@ const RUNNER = inPackage("jest(-[a-z0-9-]+)?|@jest|vite|vite-node|vitest|@vitest
 const POOL = inPackage("tinypool|vitest");
 const CRAWLER = inPackage("jest-haste-map");
 const RELAY = new RegExp(`^node:(?!internal/modules)|${inPackage("graceful-fs").source}`);
+const READS_UNSEEN = /^Internal Binding (sqlite|ffi|wasi)$/; // Node's own native code that opens files
 const FILE_CALLS = {
   read: ["readFile", "open", "openAsBlob", "createReadStream", "copyFile"],
   probe: ["stat", "lstat", "exists", "access", "realpath", "readlink"],
@@ -32,6 +33,7 @@ const FILE_CALLS = {
 // Tests may replace any of these.
 const { openSync, writeSync, readFileSync, writeFileSync } = fs;
 const realPath = fs.realpathSync.native;
+const { getCompileCacheDir } = Module;
 const { now } = Date;
 const { stringify, parse } = JSON;
 
@@ -45,7 +47,7 @@ let test = isChild ? CHILD : "";
 let isRunnerProcess = false; // as opposed to one that only starts it, such as cross-env
 let hasWorkers = false;
 let isNoting = false;
-let log, coverage;
+let log, coverage, vitestModules;
 let since = now();
 
 // Our own trouble must not fail a test. A file whose trace has a gap is never reused.
@@ -167,6 +169,7 @@ function watchInputs() {
   watch(children.ChildProcess.prototype, "spawn", noteWorker);
   for (const name of ["spawnSync", "execSync", "execFileSync"]) watch(children, name, noteProcess);
   watch(threads, "Worker", noteWorker);
+  watch(process, "loadEnvFile", (file) => noteFile("read", file || ".env"));
   watch(process, "dlopen", () => test && note("opaque", test)); // native code reads files unseen
 
   // A server that the test did not start itself may be running the project's code.
@@ -220,20 +223,31 @@ function watchCompiler() {
     const options = rest[rest.length - 1] || {};
     const file = scriptFile(typeof options === "string" ? options : options.filename || options.identifier);
     const known = compiled.get(file) || [];
-    if (file && !known.some((each) => each.source === source)) compiled.set(file, [...known, { source }]);
+    if (!file || known.some((each) => each.source === source)) return;
+    compiled.set(file, [...known, { source, mapText: mapBeside(options.filename, source) }]);
   };
   for (const name of ["Script", "SourceTextModule", "compileFunction", "runInThisContext", "runInContext"]) {
     watch(vm, name, keep);
   }
 }
 
+// Vitest 5 keeps a module's source map beside its code.
+function mapBeside(id, source) {
+  const { code, sourceMap } = (vitestModules && (vitestModules.getModuleById(id) || {}).meta) || {};
+  return typeof sourceMap === "string" && source.includes(code) ? sourceMap : "";
+}
+
+function mapInside(source) {
+  const encoded = /^\S*?=data:\S*?base64,(\S*)/.exec(source.slice(source.lastIndexOf("//# sourceMappingURL=") + 4));
+  return encoded ? Buffer.from(encoded[1], "base64").toString() : "";
+}
+
 const textOf = (file) => readFileSync(path.join(root, file), "utf8").replace(/^\uFEFF/, "");
 
 // Where each line of a script starts, and which line of the file it was made from. Empty if that is not known.
-function lineTable(file, source) {
+function lineTable(file, { source, mapText }) {
   const text = textOf(file);
-  const encoded = /^\S*?=data:\S*?base64,(\S*)/.exec(source.slice(source.lastIndexOf("//# sourceMappingURL=") + 4));
-  const payload = encoded && parse(Buffer.from(encoded[1], "base64").toString());
+  const payload = parse(mapText || mapInside(source) || "null");
   const isOwnMap = payload && payload.sources && payload.sources.length === 1;
   const original = isOwnMap && payload.sourcesContent && payload.sourcesContent[0];
   const map = original && original.replace(/^\uFEFF/, "") === text && new Module.SourceMap(payload);
@@ -254,12 +268,12 @@ function lineTable(file, source) {
 }
 
 // Each test file compiles the same modules again, so the workers share the tables.
-function sharedTable(file, source) {
-  const saved = path.join(folder, `${createHash("sha256").update(file).update(source).digest("hex")}.lines`);
+function sharedTable(file, code) {
+  const saved = path.join(folder, `${createHash("sha256").update(file).update(code.source).digest("hex")}.lines`);
   try {
     return parse(readFileSync(saved, "utf8"));
   } catch {
-    const table = lineTable(file, source);
+    const table = lineTable(file, code);
     writeFileSync(saved, stringify(table));
     return table;
   }
@@ -295,15 +309,18 @@ function startCoverage() {
   ask(coverage, "Profiler.startPreciseCoverage", { callCount: true, detailed: true });
 }
 
+// V8's counts cannot be trusted for code that comes from Node's compile cache.
+const loadedByNode = (file) => (getCompileCacheDir && getCompileCacheDir() ? [] : [{ source: textOf(file) }]);
+
 // A script's first range is all of it, unless it was loaded before this test file. Its length tells which code it is.
 function noteScript(file, functions) {
   const [{ startOffset, endOffset }] = functions[0].ranges;
   const withLength = (codes) => codes.filter(({ source }) => startOffset === 0 && source.length === endOffset);
   let codes = withLength(compiled.get(file) || []);
-  if (!codes.length && runner === "vitest") codes = withLength([{ source: textOf(file) }]); // Node loaded it
+  if (!codes.length && runner === "vitest") codes = withLength(loadedByNode(file));
   else if (!codes.length && (startOffset === 0 || !compiled.has(file))) return note("read", "", file); // for Jest
   if (codes.length !== 1) return note("module", test, file, "");
-  codes[0].table = codes[0].table || sharedTable(file, codes[0].source);
+  codes[0].table = codes[0].table || sharedTable(file, codes[0]);
   note("module", test, file, linesRun(codes[0].table, functions));
 }
 
@@ -312,6 +329,7 @@ function endTest() {
     const file = scriptFile(url);
     if (file) noteScript(file, functions);
   }
+  if (process.moduleLoadList.some((name) => READS_UNSEEN.test(name))) note("opaque", test);
   note("end", test, "", `${now() - since} ${Math.random()}`);
   since = now();
 }
@@ -338,8 +356,9 @@ function watchJest() {
 }
 
 // For vitest_setup.mjs. Returns what to call when the file's last hook has run.
-function beginVitest(file) {
-  test = inProject(file) || "";
+function beginVitest({ filepath, evaluatedModules }) {
+  test = inProject(filepath) || "";
+  vitestModules = evaluatedModules;
   quietly(() => {
     if (coverage) return note("opaque", test); // it may find modules that an earlier file loaded
     startCoverage();
@@ -356,12 +375,29 @@ function watchGlobs(plugin) {
   });
 }
 
+// For what native code reads on behalf of the whole process.
+function noteRead(given) {
+  quietly(() => {
+    const file = inProject(given);
+    if (file) note("read", test, file);
+  });
+}
+
+function noteEnvFiles() {
+  process.execArgv.forEach((word, index, words) => {
+    const flag = /^--env-file(?:-if-exists)?(?:=(.*))?$/.exec(word);
+    if (flag) noteRead(flag[1] || words[index + 1]);
+  });
+}
+
 if (folder) {
+  noteEnvFiles();
   if (!isChild) watchCompiler();
   watchInputs();
   if (runner === "jest" && !isChild) watchJest();
   if (runner === "vitest" && !isChild) process[Symbol.for("taskgate.begin")] = beginVitest;
   if (runner === "vitest" && !isChild) process[Symbol.for("taskgate.globs")] = watchGlobs;
+  if (runner === "vitest" && !isChild) process[Symbol.for("taskgate.read")] = noteRead;
   const { options } = threads.workerData || {};
   if (runner === "ava" && options && options.file) quietly(() => note("ava", "", inProject(options.file) || ""));
   process.on("exit", () => coverage || quietly(() => eachScript((file) => note("read", test, file))));

@@ -10,6 +10,8 @@ from tap.parser import Parser  # type: ignore[import-untyped]
 
 _HASH = "\0"  # stands in for an escaped `#`, at which tap.py would end the name
 
+_EXPECTED_FAILURE = "EXPECTED FAILURE"  # Node's own directive, on an `ok`
+
 
 @dataclass
 class Point:
@@ -63,7 +65,8 @@ def read_tap(text: str) -> Stream:
             continue
         line = parser.parse_line(re.sub(r"\\([\\#])", lambda escaped: escaped[1].replace("#", _HASH), content))
         if line.category == "test":
-            outcome = "skipped" if line.skip or line.todo else "passed" if line.ok else "failed"
+            is_known_to_fail = line.ok and line.directive.text.startswith(_EXPECTED_FAILURE)
+            outcome = "skipped" if line.skip or line.todo or is_known_to_fail else "passed" if line.ok else "failed"
             children = [point for inner in sorted(points) if inner > depth for point in points.pop(inner)]
             name = line.description.removeprefix("-").strip().replace(_HASH, "#")
             last = Point(name, outcome, comments.pop(depth, []), children)

@@ -10,7 +10,7 @@ from taskgate.core.files import MEGABYTE, make_link, remove
 from taskgate.core.slots import free_slot
 from taskgate.project.checkout.paths import PathMap
 
-_TOOL_CACHES = (".cache", ".vite", ".vite-temp", ".tmp")
+_TOOL_CACHES = (".cache", ".vite", ".vite-temp", ".vitest-cache", ".tmp")
 _RECEIPTS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")  # written last by an install
 # Where an environment spells its own place, or the project's.
 _HOLD_PATHS = (

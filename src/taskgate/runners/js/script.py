@@ -29,15 +29,19 @@ _NO_TEST_SCRIPT = re.compile(r"(?i)^(?!test).*(lint|format|style|clean|audit|rea
 _NAMES_TESTS = re.compile(r"(?i)(?<![a-z])(tests?|specs?)(?![a-z])")
 # Flags that would watch, write, stop early, run less or report elsewhere. Each with the values that it may take.
 _UNWANTED = {
-    r"--(reporters?|reporter-options?|outputFile\S*|changedSince|test-reporter\S*)|-R": r".*",
+    r"--(reporters?|reporter-options?|outputFile\S*|changedSince)|-R": r".*",
     r"--(bail|changed)": r"\d+",
     r"--(watch|watchAll|ui|run|ci|json|coverage|collectCoverage)": r"true|false",
     r"--coverage\.\S+|--(update|updateSnapshot|onlyChanged|lastCommit|onlyFailures|passWithNoTests)|-[bow]": "",
 }
 _UNWANTED_BY = {
-    "jest": _UNWANTED | {"-u": ""},
-    "vitest": _UNWANTED | {"-u": ""},
-    "borp": _UNWANTED | {"-C|--check-coverage": ""},
+    "jest": _UNWANTED | {"-[uf]": ""},
+    "vitest": {"--update|-u": "true|false|all|new|none", "--(sinceLastRun|lastFailed)": "true|false"} | _UNWANTED,
+    "node": {
+        r"--test-(reporter\S*|rerun-failures|coverage-(lines|branches|functions|include|exclude))|--watch-path": ".*",
+        "--(watch(-preserve-output)?|test-update-snapshots|experimental-test-coverage|test-coverage-include-all)": "",
+    },
+    "borp": _UNWANTED | {"-C|--check-coverage|--coverage-html": ""},
     "ava": {"--(watch|verbose|tap|fail-fast|update-snapshots)|-[wvtu]": ""},
     "tap": {"--reporter|-R": ".*", r"-R\w+|--(watch|bail|100|coverage|check-coverage|coverage-report)|-[wb]": ""},
     "tape": {},
@@ -125,9 +129,9 @@ def _wanted(words: Command, runner: str) -> Command:
     while rest:
         word, following = rest.pop(0), "".join(rest[:1])
         flag, has_value, _ = word.partition("=")
-        values = next(
-            (v for flags, v in _UNWANTED_BY.get(runner, _UNWANTED).items() if re.fullmatch(flags, flag)), None
-        )
+        spellings = (flag, re.sub(r"(?<=\w)-(\w)", lambda letter: letter[1].upper(), flag))  # --only-changed
+        unwanted = _UNWANTED_BY.get(runner, _UNWANTED).items()
+        values = next((v for flags, v in unwanted if any(re.fullmatch(flags, each) for each in spellings)), None)
         if values is None or (flag == "-w" and following.isdigit()):  # Jest's number of workers
             kept.append(word)
         elif values and not has_value and re.fullmatch(values, following):

@@ -1,6 +1,7 @@
 """Vitest's command line."""
 
 import json
+import re
 import shutil
 from collections.abc import Sequence
 from functools import cached_property
@@ -22,7 +23,16 @@ class VitestRunner(JsRunner):
         folder.mkdir()
         for name in ("vitest_reporter.mjs", "vitest_setup.mjs"):
             shutil.copy(Path(__file__).with_name(name), folder)
-        return ["--passWithNoTests", "--coverage.enabled=false", f"--reporter={folder / 'vitest_reporter.mjs'}"]
+        reporter = f"--reporter={folder / 'vitest_reporter.mjs'}"
+        return ["--passWithNoTests", "--coverage.enabled=false", reporter, *self._without_cache]
+
+    @property
+    def _without_cache(self) -> list[str]:
+        """Its cache goes by a module's own text. It hides what else a compiler reads, and outlives a change to that."""
+        version = tuple(map(int, re.findall(r"\d+", self.version)[:3]))
+        if version >= (5,):
+            return ["--fsModuleCache=false"]
+        return ["--experimental.fsModuleCache=false"] if version >= (4, 0, 11) else []
 
     def ask(self, side: Side, script: Script, importing: Sequence[str] = ()) -> list[str]:
         events, finished = self.start(side, script, self.once, self._always, TASKGATE_LIST=json.dumps(importing))

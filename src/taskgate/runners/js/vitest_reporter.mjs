@@ -6,6 +6,7 @@ const SETUP = fileURLToPath(new URL("vitest_setup.mjs", import.meta.url));
 const stream = process.env.TASKGATE_STREAM;
 const say = (record) => appendFileSync(stream, JSON.stringify(record) + "\n");
 const where = (file) => ({ file: file.filepath, project: file.projectName ?? "" });
+const viteConfig = (owner) => (owner.vite ?? owner.server).config;
 const text = (errors) => (errors ?? []).map((error) => `${error.name ?? "Error"}: ${error.message ?? error}`).join("\n");
 
 function result(test, name) {
@@ -45,8 +46,12 @@ export default class {
     if (related.length) vitest.config.related = related.map((file) => file.replaceAll("\\", "/"));
     // A checkout's packages may be links to private copies, and Vite refuses files outside the project.
     const packages = JSON.parse(process.env.TASKGATE_PACKAGES || "[]");
+    // Vite 8 bundles a configuration and its imports in native code.
+    for (const { configFileDependencies } of [vitest, ...vitest.projects].map(viteConfig)) {
+      configFileDependencies?.forEach((file) => process[Symbol.for("taskgate.read")]?.(file));
+    }
     for (const project of vitest.projects) {
-      const { server, plugins } = (project.vite ?? project.server).config;
+      const { server, plugins } = viteConfig(project);
       server.fs.allow.push(...packages, SETUP);
       const globber = plugins.find(({ name }) => name === "vite:import-glob");
       if (globber?.transform) process[Symbol.for("taskgate.globs")]?.(globber);
