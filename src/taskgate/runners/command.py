@@ -39,6 +39,7 @@ from taskgate.runners.model import (
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.launch import Launch
+lazy from taskgate.runners.junit import read_report
 
 _STATUS = {"passed": Status.PASSED, "skipped": Status.SKIPPED, "failed": Status.FAILED, "errored": Status.FAILED}
 _BAILS = re.compile(r"\s(--bail|--exitfirst|--?fail-?fast|--maxfail)\b")
@@ -210,8 +211,6 @@ class CommandRunner(Runner):
         return run
 
     def _report(self, side: Side, finished: Finished, reports: list[Path]) -> CaseReport:
-        from taskgate.runners.junit import read_report
-
         def is_retried(case: Case) -> bool:
             """pytest's ids are unique, and its earlier attempts look like passes. Elsewhere, tests may share a name."""
             is_pytest = case.outcome == "passed" and self._identify(side, case)[1].endswith(".py")

@@ -14,6 +14,7 @@ from taskgate.project.sides import Side
 from taskgate.runners.cases import Case, CaseReport
 from taskgate.runners.command import ToolRunner
 from taskgate.runners.model import Result, Run
+lazy from taskgate.runners.junit import read_report
 
 
 class MavenRunner(ToolRunner):
@@ -36,8 +37,6 @@ class MavenRunner(ToolRunner):
         return super()._read(side, finished, reports)
 
     def _report(self, side: Side, finished: Finished, reports: list[Path]) -> CaseReport:
-        from taskgate.runners.junit import read_report
-
         # A case that repeats is another test: Surefire keeps retries inside one.
         return CaseReport([case for path in reports for case in read_report(path)])
 

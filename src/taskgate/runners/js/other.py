@@ -21,6 +21,8 @@ from taskgate.runners.js.settings import is_setting, is_suite_config
 from taskgate.runners.js.stream import tidy
 from taskgate.runners.js.traces import NodeTrace, tracing
 from taskgate.runners.model import Coverage, Result, Results, Run, Status, Targets, with_status
+lazy from taskgate.runners.js.tap_reports import READERS
+lazy from taskgate.runners.tap import read_tap
 
 _SOME = "the test steps of npm test"
 _USED = Record[tuple[str, list[str]]]("js-used")  # by suite: the tree of its last run, and the files that it used
@@ -138,9 +140,6 @@ class _Step(ToolRunner):
         return tracing(keep_from_watching | self.suite.package.environment(side), side, self.runner, self.trace)
 
     def _report(self, side: Side, finished: Finished, reports: list[Path]) -> CaseReport:
-        from taskgate.runners.js.tap_reports import READERS
-        from taskgate.runners.tap import read_tap
-
         if self.runner not in READERS:
             return super()._report(side, finished, reports)
         files = [posixpath.relpath(file, self.root or ".") for file in sorted(set(NodeTrace(self.trace).ava_files))]

@@ -33,6 +33,7 @@ from taskgate.runners.js.stream import JsEvents
 from taskgate.runners.js.traces import NodeTrace, tracing
 from taskgate.runners.model import Result, Results, Run
 from taskgate.runners.watchdog import Durations, Watchdog
+lazy from taskgate.runners.js.functions import edited_functions
 
 _TEST_FILES = Record[list[str]]("js-tests")
 
@@ -94,8 +95,6 @@ class JsRunner(InputRunner):
         return {file for script in scripts for group in groups for file in self.ask(head, script, group)}
 
     def edited_functions(self, file: ChangedFile) -> list[Span] | None:
-        from taskgate.runners.js.functions import edited_functions
-
         if file not in self._edits:
             texts = list(self.session.repo.read_many([file.old or "", file.new or ""]).values())
             is_known = len(texts) == 2 and file.path.endswith(SUFFIXES)
