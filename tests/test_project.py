@@ -54,7 +54,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_no_import_cycle():
-    """Counting imports inside functions too, but not those for type checking."""
+    """Counting lazy imports too, but not those for type checking."""
     files = {
         ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__"): path
         for path in (ROOT / "src").rglob("*.py")

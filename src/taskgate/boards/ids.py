@@ -3,9 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from taskgate.errors import TaskgateError, nearest, some
-lazy from taskgate.boards.model import Listing, Task
+
+if TYPE_CHECKING:
+    from taskgate.boards.model import Listing, Task
 
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 _DIGITS = re.compile(r"(\d{1,18})")
