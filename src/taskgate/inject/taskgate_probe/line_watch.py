@@ -27,11 +27,18 @@ class LineWatch:
             note((code, line))
             return disable
 
-        self.monitoring.register_callback(tool, self.monitoring.events.LINE, on_line)
+        def on_start(code: CodeType, offset: int) -> Any:
+            note((code, code.co_firstlineno))  # from 3.13, code on the line of its `def` or `lambda` starts no new line
+            return disable
+
+        events = self.monitoring.events
+        self.monitoring.register_callback(tool, events.LINE, on_line)
+        self.monitoring.register_callback(tool, events.PY_START, on_start)
+        self.events = events.LINE | events.PY_START
 
     def add(self, code: CodeType) -> None:
         if code.co_flags & IS_FUNCTION:
-            self.monitoring.set_local_events(self.tool, code, self.monitoring.events.LINE)
+            self.monitoring.set_local_events(self.tool, code, self.events)
         for constant in code.co_consts:
             if type(constant) is type(code):
                 self.add(constant)
