@@ -148,7 +148,7 @@ class Tap(Tape):
 
 class Ava(Tape):
     runner = script = "ava"
-    header, id = Tape.header.replace("tape", "ava"), Jest.id
+    header, id = Tape.header.replace("'tape')", "'ava').default"), Jest.id
 
     def _case(self, *arguments):
         return super()._case(*arguments).replace("t.ok", "t.truthy")
