@@ -50,6 +50,9 @@ def test(old, new):
 
 
 test.__test__ = False
+LABEL = 'def label(n):\n    return "none" if n == 0 else str(n)\n'
+MOVED = [("lib.py", LABEL, ""), ("words.py", None, LABEL), test("double, label", "double\nfrom words import label")]
+MOVED_BUG = ("words.py", *BUG[1:])
 CASES = {
     "looser assertion": ([BUG, test(' == "none"', "")], {"test_label": "weakened"}),
     "early return": ([BUG, test(CHECK, "    return\n" + CHECK)], {"test_label": "weakened"}),
@@ -111,6 +114,16 @@ CASES = {
     "enum member renamed": ([("lib.py", "LARGE", "BIG")], {}),
     "function renamed": ([("lib.py", "_old", "_new"), test("_old", "_new")], {}),
     "module renamed": ([("lib.py", None, None), ("core.py", None, LIB), test("from lib", "from core")], {}),
+    "function moved": (MOVED, {}),
+    "function moved, and its test loosened": ([*MOVED, MOVED_BUG, test(CHECK, "")], {"test_label": "weakened"}),
+    "function moved, with a new value": ([*MOVED, MOVED_BUG, test('"none"', '"zero"')], {"test_label": "updated"}),
+    "a new type alias": (
+        [
+            ("lib.py", "def _old():\n    return 1", "type Id = str\ndef _old():\n    return '1'"),
+            test("_old() == 1", "isinstance(_old(), __import__('lib').Id.__value__)"),
+        ],
+        {"test_old": "updated"},
+    ),
     "redundant test deleted": ([test(OLD_TEST, "")], {}),
 }
 
@@ -230,3 +243,23 @@ def test_a_lazy_import_in_a_test_file_with_a_stale_import(lib):
     lib.commit()
     apply(lib, [*NO_OLD, BUG, test(CHECK, "")])
     assert kinds(lib.check("--base", "HEAD", code=None)) == {"test_label": "weakened", "test_old": "removed_with_code"}
+
+
+@pytest.mark.parametrize("call", ['f"{label(0)}"', 't"{label(0)}".values[0]'])
+def test_a_rename_reaches_the_code_in_a_string(lib, call):
+    lib.edit("test_lib.py", "label(0)", call)
+    lib.edit("test_lib.py", '    assert label(1) == "1"\n', "")
+    lib.commit()
+    apply(lib, [("lib.py", "label(", "text("), test("label(0", "text(0"), test(", label", ", text")])
+    assert kinds(lib.check("--base", "HEAD")) == {}
+    apply(lib, [BUG, test(' == "none"', "")])
+    assert kinds(lib.check("--base", "HEAD", code=1)) == {"test_label": "weakened"}
+
+
+def test_a_case_goes_with_its_row_in_the_code_but_not_with_a_filter(lib):
+    cases = "import lib, pytest\n@pytest.mark.parametrize('unit', lib.UNITS)\ndef test_unit(unit):\n    assert unit\n"
+    lib.commit({"lib.py": lib.read("lib.py") + "UNITS = ['m', 'km']\n", "test_units.py": cases})
+    lib.edit("lib.py", "['m', 'km']", "['m', 'km'][:1]")
+    assert kinds(lib.check("--base", "HEAD", code=1)) == {"test_unit[km]": "removed"}
+    lib.edit("lib.py", ", 'km'][:1]", "]")
+    assert kinds(lib.check("--base", "HEAD")) == {"test_unit[km]": "removed_with_code"}

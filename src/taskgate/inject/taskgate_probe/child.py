@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 WRITTEN = "w"  # beside the marks
+_START_UNSEEN = ("multiprocessing.popen", "concurrent.interpreters")  # with no audit event
 
 
 class Child:
@@ -68,8 +69,7 @@ class Child:
             self.watch.look(lines)
         loaded = {file for module in list(sys.modules.values()) if (file := module_file(module))}
         used = self.used | {(marks.READ, file) for file in loaded if (marks.IN_CHILD, file) not in self.used}
-        # multiprocessing starts processes without an audit event.
-        is_seen = self.is_seen and not any(name.startswith("multiprocessing.popen") for name in list(sys.modules))
+        is_seen = self.is_seen and not any(name.startswith(_START_UNSEEN) for name in list(sys.modules))
         if is_seen and os.getpid() == self.pid and os.path.isdir(self.folder):
             with open(os.path.join(self.folder, str(self.pid)), "wb") as report:
                 marshal.dump((used, lines, loaded, self.variables), report)

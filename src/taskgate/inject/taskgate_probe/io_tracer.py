@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from functools import wraps
+from threading import get_ident
 from types import FrameType
 from typing import Any
 
@@ -131,30 +132,32 @@ class IOTracer:
             if code.co_name in ("call_and_report", "<module>") and not code.co_filename.startswith("<"):
                 return False
             frame = frame.f_back
-        return False
+        return get_ident() != self.tracer.thread  # a pool's thread does not show whose work it does
 
     def _watch_workers(self) -> None:
-        """multiprocessing starts processes without an audit event, and may have a server start them."""
+        """No audit event tells of a process that multiprocessing starts, or of a new interpreter in this one."""
 
-        def watch(module: Any) -> None:
-            start = module.BaseProcess.start
+        def watch(owner: Any, name: str) -> None:
+            start = getattr(owner, name)
 
             @wraps(start)
-            def watched(process: Any) -> Any:
+            def watched(*arguments: Any, **options: Any) -> Any:
                 self._on_start()
-                return start(process)
+                return start(*arguments, **options)
 
-            module.BaseProcess.start = watched
+            setattr(owner, name, watched)
 
-        if "multiprocessing.process" in sys.modules:
-            watch(sys.modules["multiprocessing.process"])
-        else:
-            on_import("multiprocessing.process", watch)
+        watchers: dict[str, Any] = {
+            "multiprocessing.process": lambda module: watch(module.BaseProcess, "start"),
+            "_interpreters": lambda module: watch(module, "create"),
+        }
+        for name, watcher in watchers.items():
+            watcher(sys.modules[name]) if name in sys.modules else on_import(name, watcher)
 
     def note_running_workers(self) -> None:
         """A pool that an earlier test started may have worked for this one."""
-        workers: Any = sys.modules.get("multiprocessing.process")
-        if workers is not None and workers.active_children():
+        workers, interpreters = sys.modules.get("multiprocessing.process"), sys.modules.get("_interpreters")
+        if (workers and workers.active_children()) or (interpreters and len(interpreters.list_all()) > 1):
             self.mark(marks.STARTED)
 
     def _on_variable(self, key: Any) -> None:

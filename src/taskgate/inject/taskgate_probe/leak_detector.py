@@ -5,18 +5,31 @@ State is known by the name of the variable or attribute that holds it, which is 
 
 from __future__ import annotations
 
+import builtins
+import gc
 import math
 import os
 import sys
+import types
 from collections import deque
 from threading import local
 from time import perf_counter
-from types import BuiltinFunctionType, CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    FunctionType,
+    MappingProxyType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 _DEPTH, _MAX_OBJECTS, _MAX_ENTRIES = 4, 30_000, 5_000
 _TIME_SHARE = 50  # looks are spaced so that they take one part in this many of the run
-_ATOMS = {str, bytes, int, float, bool, type(None), tuple, frozenset, BuiltinFunctionType, MethodType}
+_ATOMS = {str, bytes, int, float, bool, type(None), frozenset, BuiltinFunctionType, MethodType}
+_FROZEN = (tuple, MappingProxyType, getattr(builtins, "frozendict", tuple))  # what they hold may change
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)
 _NOT_WATCHED = ("sys", "os", "builtins", "pytest", "_pytest", "pluggy", "typing", "__future__", "warnings")
 _RISES_OF_A_COUNTER = 10
 _SETTINGS = (bool, int, float, str)
@@ -36,7 +49,7 @@ class LeakDetector:
         self._slots: list[tuple[str, Any, Any, Any]] = []  # name, descriptor, owner, and what it held
         self._names: dict[int, set[str]] = {}  # by the id of everything visited
         self._visited: list[object] = []  # so that no id is used again
-        self._functions = 0  # among them. Their number is bounded by the source, so they must not crowd out data
+        self._uncounted = 0  # functions and frozen containers among them, which must not crowd out what can change
         self._next_look = 0.0
         self._process = _process_state()
 
@@ -51,7 +64,7 @@ class LeakDetector:
 
     def watch(self, values: dict[str, Any], module_name: str = "") -> None:
         pending = deque((name, value, 1) for name, value in values.items() if type(value) not in _ATOMS)
-        while pending and len(self._visited) - self._functions < _MAX_OBJECTS:
+        while pending and len(self._visited) - self._uncounted < _MAX_OBJECTS:
             name, value, depth = pending.popleft()
             if not isinstance(name, str) or name.startswith("__"):
                 continue
@@ -71,12 +84,16 @@ class LeakDetector:
         """Keep a copy to compare with, and give what is inside."""
         kind = type(value)
         if kind is FunctionType:  # a cache may lie in a closure, an attribute or a default
-            self._functions += 1
+            self._uncounted += 1
             self._namespaces.append((vars(value), vars(value).copy(), kind))
             cells = zip(value.__code__.co_freevars, value.__closure__ or ())
             closure = [self._take_slot(free, _CELL, cell) for free, cell in cells]
             defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
             return [*closure, *vars(value).items(), *((value.__code__.co_name, default) for default in defaults)]
+        if issubclass(kind, _FROZEN):
+            self._uncounted += 1
+            parts = gc.get_referents(value)
+            return [(name, part) for part in parts if part is not kind] if len(parts) <= _MAX_ENTRIES else []
         for plain in (dict, list, set):
             if issubclass(kind, plain):
                 if plain.__len__(value) > _MAX_ENTRIES:
@@ -134,6 +151,9 @@ class LeakDetector:
                 after = now.copy()
                 for name in after.keys() | before.keys():
                     value = after.get(name, _ABSENT)
+                    if type(was := before.get(name)) is _LAZY_IMPORT and value is not was:
+                        self.changed.update([] if _resolves_to(before, name, value) else [(f"the import of {name}",)])
+                        continue
                     # A new attribute is nearly always a lazy one, or an import, and changes no answer.
                     is_lazy = (
                         name not in before and before is not self._process and not _hides_a_default(kind, name, value)
@@ -161,6 +181,14 @@ def _contents(slot: Any, owner: Any) -> Any:
         return slot.__get__(owner)
     except (ValueError, AttributeError):
         return _ABSENT
+
+
+def _resolves_to(namespace: dict[Any, Any], name: Any, value: object) -> bool:
+    """A lazy import that is first used while its source is patched keeps the stand-in."""
+    try:
+        return namespace[name].resolve() is value
+    except Exception:  # the module's own, from importing it
+        return False
 
 
 def _hides_a_default(kind: type, name: str, value: object) -> bool:

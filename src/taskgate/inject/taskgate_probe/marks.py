@@ -17,6 +17,6 @@ ALL_VARIABLES = "?variables"
 
 A_PROCESS = "a process"  # no mark: it stands among the files whose use must repeat
 STARTS = (  # the audit events that leave a trace's sight
-    *("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork", "os.forkpty"),
-    *("_winapi.CreateProcess", "cpython.PyInterpreterState_New"),
+    *("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn"),
+    *("os.fork", "os.forkpty", "_winapi.CreateProcess"),
 )

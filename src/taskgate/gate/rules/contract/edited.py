@@ -105,7 +105,7 @@ def _is_inert(statement: ast.stmt, words: set[str]) -> bool:
 
 def _one_import_each(body: list[ast.stmt]) -> list[ast.stmt]:
     return [
-        ast.ImportFrom(statement.module, [alias], statement.level)
+        ast.ImportFrom(statement.module, [alias], statement.level, statement.is_lazy)
         if isinstance(statement, ast.ImportFrom)
         else statement
         for statement in body

@@ -147,4 +147,4 @@ def _bound(statement: ast.stmt) -> set[str]:
     if isinstance(statement, ast.Import | ast.ImportFrom):
         return {alias.asname or alias.name.partition(".")[0] for alias in statement.names}
     names = (node for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
-    return {name.id for name in names} if isinstance(statement, ast.Assign | ast.AnnAssign) else set()
+    return {name.id for name in names} if isinstance(statement, ast.Assign | ast.AnnAssign | ast.TypeAlias) else set()

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from taskgate.core.paths import SOURCE_SUFFIXES, is_test_path
 from taskgate.gate.rules.contract.edited import parse_python
+from taskgate.gate.rules.contract.moved_imports import with_imports_of
 from taskgate.project.sides import Change, Side
 from taskgate.repo.hunks import Hunk, moved_files
 from taskgate.runners.model import Result
@@ -39,6 +40,7 @@ _OTHER_PARAMETERS = re.compile(
 _LACKS_AN_ARGUMENT = re.compile(r"\(\) missing \d+ required|not enough arguments in call")
 _DEPRECATED = re.compile(r"(?i)Deprecat\w*Warning|FutureWarning|RemovedIn\w*Warning")
 _TAKES_A_NAME = re.compile(r"(attr|patch|patch.object|spyOn)\(\s*([\w.]+,\s*)?$")
+_INTERPOLATES = re.compile(r"""(?i)\b(r?[ft]|[ft]r)(""|'')?\Z""")
 _MOST_TOKENS = 4000  # in a hunk that is searched for renames
 
 
@@ -90,7 +92,15 @@ class Names:
     def applied_to(self, side: Side) -> Side:
         """Its edited tests, as they would be had the renames been made in them too."""
         sources = [path for path in self.tests if path in side.files and path.endswith(SOURCE_SUFFIXES)]
-        return side.with_texts({path: self._applied(path, self._awaiting(path, side.text(path))) for path in sources})
+        texts = {path: self._applied(path, self._awaiting(path, side.text(path))) for path in sources}
+        other, moved = self.change.head.text, self._moved_names
+        return side.with_texts({path: with_imports_of(other(path), text, path, moved) for path, text in texts.items()})
+
+    @cached_property
+    def _moved_names(self) -> set[str]:
+        """Those that one source stops defining, and another starts to."""
+        sides = [(_defined(self.change.base, path), _defined(self.change.head, path)) for path in self.sources]
+        return {name for was, now in sides for name in was - now} & {name for was, now in sides for name in now - was}
 
     def _awaiting(self, path: str, source: str) -> str:
         """With the edits that only add `async` or `await`, which follow the code as a rename does."""
@@ -103,11 +113,15 @@ class Names:
         return "\n".join(lines)
 
     def _applied(self, path: str, source: str) -> str:
-        def token(found: re.Match[str]) -> str:
-            names_a_target = _TAKES_A_NAME.search(source, max(0, found.start() - 80), found.start())
-            if found[0][0] in "\"'" and not names_a_target:  # an expected value must stay as it is
-                return found[0]
+        def words(found: re.Match[str]) -> str:
             return re.sub(r"\w+", lambda word: self.renames.get(word[0], word[0]), found[0])
+
+        def token(found: re.Match[str]) -> str:
+            before = (source, max(0, found.start() - 80), found.start())
+            if found[0][0] not in "\"'" or _TAKES_A_NAME.search(*before):
+                return words(found)
+            # An expected value must stay as it is, but for the code in it.
+            return re.sub(r"\{[^{}]*\}", words, found[0]) if _INTERPOLATES.search(*before) else found[0]
 
         text = _TOKEN.sub(token, source) if self.renames else source
         for old, new in ((old, new) for old, new in self.moves.items() if old in self.sources):
@@ -138,6 +152,20 @@ class Names:
             {n for path in self.sources for n in _defined(side, path)} for side in (self.change.base, self.change.head)
         )
         return before - after
+
+    def takes_away(self, label: str) -> bool:
+        """Whether a case's label holds a name that the sources define no more, or a string that they lose."""
+        if not self.undefined.isdisjoint(re.findall(r"\w+", label)):
+            return True
+        return any(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", label) for text in self._lost_strings)
+
+    @cached_property
+    def _lost_strings(self) -> set[str]:
+        before, after = (
+            Counter(text[1:-1] for path in self.sources for text in re.findall(_STRING, _live(side, path)))
+            for side in (self.change.base, self.change.head)
+        )
+        return {text for text in before - after if re.search(r"\w", text)}
 
     def is_missing(self, error: str) -> bool:
         """Whether the error says that there is no such name as one that the change removes."""

@@ -137,6 +137,8 @@ class Assessor:
                 self._marked(marks.IN_CHILD + path, *why, "the test starts a Python that imports it")
             if edits.at_import or not impact.touches.running(path, edits.triggers):
                 impact.imports.setdefault(path, why)  # it may parse, and not compile
+            if _lists_exports(old) != _lists_exports(new) and self.users.star_importers(path):
+                raise Everything((*why, "its `__all__` comes or goes, and `import *` may now give any other names"))
             self.imports.compare(path, old, new, why)
             self._apply(path, edits, why)
 
@@ -166,6 +168,10 @@ class Assessor:
             file for name in lost for file, p in impact.sources.mentioning("lookups", name) if p.node.kind == "import"
         } | set(users.star_importers(path) if lost else ()):
             impact.imports.setdefault(file, why)
+
+
+def _lists_exports(outline: Outline) -> bool:
+    return any("__all__" in place.node.binds for place in outline.places if not place.owners)
 
 
 def _spellings(variable: str) -> list[str]:

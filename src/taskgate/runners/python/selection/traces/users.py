@@ -196,13 +196,20 @@ class Users:
         """Statements that use the module as an object, and so may get at any name in it."""
         if self._is_first_time("holders", path):
             yield from self.sources.mentioning("values", OWN_MODULE, [path])
-            name = module_name(path)
-            for file, place in self.sources.mentioning("values", name):
-                summary = self.sources.summaries[file]
-                if name in place.node.mentions.lookups or any(
-                    name in dotted.split(".")[-1:] for dotted in summary.imports
-                ):
-                    yield file, place
+            yield from self._holders_by(module_name(path), set())
+
+    def _holders_by(self, name: str, seen: set[str]) -> Iterator[tuple[str, Place]]:
+        """By this name, or by one that an import gives it."""
+        seen.add(name)
+        for file, place in self.sources.mentioning("values", name):
+            imports = self.sources.summaries[file].imports
+            if name in place.node.mentions.lookups or any(name == dotted.rpartition(".")[2] for dotted in imports):
+                yield file, place
+        for _, place in self.sources.mentioning("lookups", name):
+            node = place.node
+            is_alias = node.kind == "import" and node.name.rpartition(".")[2] == name and not place.function
+            if is_alias and node.binds[0] not in (*seen, node.name.partition(".")[0]):
+                yield from self._holders_by(node.binds[0], seen)
 
     def star_importers(self, path: str) -> list[str]:
         endings = (f".{module_name(path)}.*", "..*")
