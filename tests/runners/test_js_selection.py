@@ -169,3 +169,23 @@ def test_only_an_edit_inside_a_function_is_placed(old, new, spans):
 )
 def test_a_function_that_starts_no_line_cannot_show_that_it_was_not_called(code, spans):
     assert edited_functions("make.js", code.encode(), code.replace("0", "1").encode()) == spans
+
+
+def test_vitests_type_check_hides_no_failure_and_leaves_other_files_their_records(repo):
+    install_js(repo, "vitest", "typescript")
+    (repo.root / "node_modules/.bin/tsc").symlink_to("../typescript/bin/tsc")
+    top = "import { expect, test } from 'vitest';\nimport { rate } from './rate';\n"
+    options = {"strict": True, "skipLibCheck": True, "module": "preserve", "target": "esnext", "types": []}
+    files = {
+        "vitest.config.js": "export default { test: { typecheck: { enabled: true, include: ['both*', '*-d.ts'] } } };",
+        "tsconfig.json": json.dumps({"compilerOptions": options, "include": ["*.ts"]}),
+        "rate.ts": "export const rate: number = 1;",
+        "both.test.ts": top + "test('it', () => expect(rate).toBe(1));",
+        "rate.test-d.ts": top + "test('it', () => { rate satisfies number; });",
+        "other.test.ts": "import { test } from 'vitest';\ntest('it', () => {});",
+    }
+    start(repo, IGNORE, manifest("vitest"), files)
+    repo.run("baseline")
+    assert scope_after(repo, {"rate.ts": "export const rate = 1;"}) == ["both.test.ts", "rate.test-d.ts"]
+    repo.edit("rate.ts", "number = 1", "string = '1'")
+    assert failures(repo.check("--quick")) == {"both.test.ts::it": "broken", "rate.test-d.ts::it[types]": "broken"}

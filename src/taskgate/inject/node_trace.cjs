@@ -20,6 +20,8 @@ const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^@\\/][^\\/]
 const COMMENT = /^\s*(\/\/|\/\*(?!.*\*\/\s*\S))/;
 const RUNNER = inPackage("jest(-[a-z0-9-]+)?|@jest|vite|vite-node|vitest|@vitest|tinypool|esbuild|source-map-support");
 const POOL = inPackage("tinypool|vitest");
+const VITEST = inPackage("vitest");
+const TINYEXEC = inPackage("tinyexec");
 const CRAWLER = inPackage("jest-haste-map");
 const RELAY = new RegExp(`^node:(?!internal/modules)|${inPackage("graceful-fs").source}`);
 const READS_UNSEEN = /^Internal Binding (sqlite|ffi|wasi)$/; // Node's own native code that opens files
@@ -98,7 +100,7 @@ function realFolder(link) {
   return realFolders.get(link);
 }
 
-function caller() {
+function callers() {
   const { prepareStackTrace, stackTraceLimit } = Error;
   Object.assign(Error, { prepareStackTrace: (_, frames) => frames, stackTraceLimit: 12 });
   const { stack } = new Error();
@@ -106,8 +108,10 @@ function caller() {
   // V8 gives no frames while it is formatting another stack, as when a source map is read for an error.
   const files = Array.isArray(stack) ? stack.map((frame) => frame.getFileName()) : [];
   // In a checkout, connections.cjs stands between the caller and us.
-  return files.find((file) => file && path.dirname(file) !== __dirname && !RELAY.test(file)) || "";
+  return files.filter((file) => file && path.dirname(file) !== __dirname && !RELAY.test(file));
 }
+
+const caller = () => callers()[0] || "";
 
 // Jest gives each test file modules of its own. What was loaded outside of that, such as a compiler, serves them all.
 const onBehalfOf = (by) => (runner === "jest" && !isChild && (by in require.cache || /^node:/.test(by)) ? "" : test);
@@ -143,6 +147,14 @@ function noteWorker() {
   noteProcess();
 }
 
+// Vitest starts its type checker through tinyexec. That serves only the type tests, which are never reused.
+function noteSpawn({ envPairs }) {
+  const stack = callers();
+  const isForVitest = TINYEXEC.test(stack[0]) && VITEST.test(stack.find((file) => !TINYEXEC.test(file)));
+  if (isForVitest && !test) envPairs.push("TASKGATE_CHILD=");
+  else noteWorker();
+}
+
 function watch(owner, name, listener) {
   if (typeof owner[name] !== "function") return;
   owner[name] = new Proxy(owner[name], {
@@ -166,7 +178,7 @@ function watchInputs() {
       watch(fs.promises, name, listener);
     }
   }
-  watch(children.ChildProcess.prototype, "spawn", noteWorker);
+  watch(children.ChildProcess.prototype, "spawn", noteSpawn);
   for (const name of ["spawnSync", "execSync", "execFileSync"]) watch(children, name, noteProcess);
   watch(threads, "Worker", noteWorker);
   watch(process, "loadEnvFile", (file) => noteFile("read", file || ".env"));

@@ -5,7 +5,10 @@ import { fileURLToPath } from "node:url";
 const SETUP = fileURLToPath(new URL("vitest_setup.mjs", import.meta.url));
 const stream = process.env.TASKGATE_STREAM;
 const say = (record) => appendFileSync(stream, JSON.stringify(record) + "\n");
-const where = (file) => ({ file: file.filepath, project: file.projectName ?? "" });
+// A file may be both run and type-checked, each with results of its own.
+const isTypeCheck = (file) => file.meta?.typecheck || file.pool === "typescript";
+const projectOf = (file) => [file.projectName, isTypeCheck(file) && "types"].filter(Boolean).join(" ");
+const where = (file) => ({ file: file.filepath, project: projectOf(file) });
 const viteConfig = (owner) => (owner.vite ?? owner.server).config;
 const text = (errors) => (errors ?? []).map((error) => `${error.name ?? "Error"}: ${error.message ?? error}`).join("\n");
 
