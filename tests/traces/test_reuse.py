@@ -195,3 +195,13 @@ def test_a_new_name_is_not_taken_for_another_modules(repo, line):
     repo.run("baseline")
     repo.edit("plain.py", "ONE", f"{line}\nONE")
     assert repo.check("--quick")["tests_reused"] == 1
+
+
+def test_python_that_needs_no_test_runs_nothing_unless_a_test_loads_it(recorded_copy):
+    test = "import runpy\ndef test_it():\n    assert runpy.run_path('docs/example.py')['N']\n"
+    files = {".gitignore": "__pycache__/\n", "docs/conf.py": "N = 1\n", "docs/example.py": "N = 1\n", "test_a.py": test}
+    project = recorded_copy(files, "3.15")
+    project.edit("docs/conf.py", "1", "0")
+    assert "running" not in project.run("check").err
+    project.edit("docs/example.py", "1", "0")
+    assert project.check()["new_failure_nodeids"] == ["test_a.py::test_it"]

@@ -20,6 +20,8 @@ def why_whole(runner: Runner, selection: Selection, change: Change, has_groups: 
         return None
     if saved is None:
         return None if has_groups else "there is no record to select by"
+    if not (change.relevant or selection.affected):
+        return None  # such as the settings of the docs, which no test was seen to load
     limit = max(side.config.review.run_all_under for side in (change.base, head))
     return f"selecting would save only {saved:.1f} s" if saved < limit and not head.session.quick else None
 
