@@ -86,7 +86,7 @@ def test_scripts(manifest: Manifest) -> list[Script]:
             found.append(script._replace(program=exports + script.program, prepare=tuple(prepare)))
         elif index < last and not _is_likely(step):
             prepare.append(exports + step.line)
-        elif not _NO_TEST.match(" ".join(step.words)):
+        elif not _NO_TEST.match(step.plain_line):
             kind = LIKELY if _NAMES_TESTS.search(step.line) or _is_likely(step) else UNKNOWN
             found.append(Script(kind, exports + step.line, "", tuple(prepare)))
     return found
@@ -95,7 +95,7 @@ def test_scripts(manifest: Manifest) -> list[Script]:
 def _matters(step: ScriptStep) -> bool:
     """Only linters and the like are left out, and what other suites run."""
     is_named_otherwise = any(map(_NO_TEST_SCRIPT.search, step.scripts)) and not _runner_in(step)
-    return not step.delegates and (step.builds or not (_NO_TEST.match(" ".join(step.words)) or is_named_otherwise))
+    return not step.delegates and (step.builds or not (_NO_TEST.match(step.plain_line) or is_named_otherwise))
 
 
 def _is_likely(step: ScriptStep) -> bool:

@@ -16,6 +16,7 @@ _MEASURED = re.compile(r"_?mocha|node|jest|vitest|borp|tape?|ava|uvu|jasmine|qun
 _BUILDS = re.compile(
     r"(?!.*(--noEmit|lint|check)).*\b(build|compile|generate|codegen|tsc|tsup|tshy|tsdown|rollup|babel|esbuild)\b"
 )
+_FETCHED = re.compile(r"""^(?:npx|bunx|(?:pnpm|yarn) dlx)(?: -y| --yes)? ["']?(@?[^@\s"']+)\S*""")
 _DELEGATES = re.compile(r".*(--(workspaces?|recursive\s+(run|test)|filter)\b|pnpm\s+-r\b)|.*\b(turbo|lerna|nx)\s")
 
 
@@ -27,6 +28,11 @@ class ScriptStep(NamedTuple):
     @property
     def line(self) -> str:
         return " ".join((*self.variables, *self.words))
+
+    @property
+    def plain_line(self) -> str:
+        """`npx -y eslint@9 src` is `eslint src`."""
+        return _FETCHED.sub(r"\1", " ".join(self.words))
 
     @property
     def builds(self) -> bool:
@@ -112,12 +118,12 @@ def _several(scripts: dict[str, str], words: Command) -> list[str]:
 
 
 def _without_finder(words: Command) -> Command:
-    """PATH finds an installed program as `npx` does."""
+    """PATH finds an installed program as `npx` does, but not by its package's scope or version."""
     if words[0] not in ("npx", "bunx", "pnpm", "yarn"):
         return words
     rest = [word for word in words[1:3] if word in ("exec", "run", "--no-install", "--no", "--")]
     found = words[1 + len(rest) :] if list(words[1 : 1 + len(rest)]) == rest else words[1:]
-    return found if found and not found[0].startswith("-") else words
+    return found if found and not (found[0].startswith("-") or "@" in found[0]) else words
 
 
 def _unmeasured(words: Command) -> Command:
