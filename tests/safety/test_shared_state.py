@@ -1,8 +1,10 @@
 """A failure on both sides is excused only on evidence that it predates the change."""
 
+import os
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -244,6 +246,17 @@ def test_an_outside_file_that_the_change_wrote_excuses_nothing_on_any_run(shop, 
     )
     shop.edit("shop/tax.py", "'20'", "'21'")
     assert [shop.check()["outcome"] for _ in range(2)] == ["unverified_baseline"] * 2
+
+
+@pytest.mark.parametrize(("make", "outcome"), [(os.mkfifo, "no_new_failures"), (Path.touch, "unverified_baseline")])
+def test_only_a_regular_file_outside_can_be_shared(shop, tmp_path, make, outcome):
+    shop.break_total()
+    opens = f"import os\nfor path in (os.devnull, {str(tmp_path / 'outside')!r}): os.close(os.open(path, os.O_RDWR))\n"
+    shop.rebase_on({"shop/__init__.py": opens})
+    shop.edit("shop/cart.py", "+ 1", "+ 1 + 0")
+    shop.edit("shop/cart.py", "len(prices)", "len(list(prices))")
+    make(tmp_path / "outside")  # after the edits, so that their code may have written it
+    assert shop.check()["outcome"] == outcome
 
 
 def test_an_old_failure_with_a_random_message_is_excused_beside_a_log(shop):

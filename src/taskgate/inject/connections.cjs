@@ -18,7 +18,7 @@ function noteRead(path) {
   const caller = String(new Error().stack).split("\n")[3] ?? "";
   if (!caller.includes(folders[0]) || caller.includes("node_modules")) return;
   const status = statSync(path, { throwIfNoEntry: false });
-  if (status) note("file", `${status.mtimeMs / 1000} ${path}`);
+  if (status?.isFile()) note("file", `${status.mtimeMs / 1000} ${path}`);
 }
 
 if (log) {

@@ -53,7 +53,7 @@ class ConnectionLog:
                 except (OSError, ValueError):
                     return
                 is_read = event != "open" or not arguments[2] & os.O_WRONLY
-                if is_read and not os.path.isdir(path):
+                if is_read and os.path.isfile(path):  # a device such as /dev/null keeps nothing
                     self.note("file", f"{written} {path}")
 
     def _watch_driver(self, module: Any) -> None:

@@ -14,8 +14,7 @@ from taskgate import inject
 from taskgate.core.scratch import scratch_root
 
 _NODE_PRELOAD = Path(inject.__file__).with_name("connections.cjs")
-_DEVICES = ("null", "zero", "random", "urandom", "tty", "ptmx", "pts", "fd", "stdin", "stdout", "stderr", "log")
-_SYSTEM = (*(f"/dev/{name}" for name in _DEVICES), "/proc", "/sys", "/etc", "/usr", "/lib")
+_SYSTEM = ("/dev/fd", "/proc", "/sys", "/etc", "/usr", "/lib")
 _THIS_MACHINE = ("localhost", "127.", "::1", "0.0.0.0", "::ffff:127.")
 
 
