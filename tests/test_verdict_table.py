@@ -117,13 +117,11 @@ def test_a_removal_prints_the_line_to_add(shop):
     assert f"Retires-Tests: {TOTAL}" in shop.run("check").out
 
 
-def test_a_case_that_the_code_takes_away_is_shown(shop):
+def test_a_case_that_the_code_takes_away_is_removed(shop):
     test = "import pytest\nfrom shop.kinds import KINDS\n@pytest.mark.parametrize('k', KINDS)\ndef test_kind(k): pass\n"
     shop.rebase_on({"shop/kinds.py": "KINDS = ['a', 'b']\n", "tests/test_kinds.py": test})
     shop.write({"shop/kinds.py": "KINDS = ['a']\n"})
-    evidence = shop.check()
-    assert evidence["behaviour_changes"] == [{"id": "tests/test_kinds.py::test_kind[b]", "kind": "removed_with_code"}]
-    assert failures(evidence) == {}
+    assert failures(shop.check()) == {"tests/test_kinds.py::test_kind[b]": "removed"}
 
 
 @pytest.fixture

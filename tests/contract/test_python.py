@@ -256,10 +256,12 @@ def test_a_rename_reaches_the_code_in_a_string(lib, call):
     assert kinds(lib.check("--base", "HEAD", code=1)) == {"test_label": "weakened"}
 
 
-def test_a_case_goes_with_its_row_in_the_code_but_not_with_a_filter(lib):
+def test_a_case_that_is_made_from_a_value_is_removed_however_it_goes(lib):
     cases = "import lib, pytest\n@pytest.mark.parametrize('unit', lib.UNITS)\ndef test_unit(unit):\n    assert unit\n"
     lib.commit({"lib.py": lib.read("lib.py") + "UNITS = ['m', 'km']\n", "test_units.py": cases})
     lib.edit("lib.py", "['m', 'km']", "['m', 'km'][:1]")
     assert kinds(lib.check("--base", "HEAD", code=1)) == {"test_unit[km]": "removed"}
     lib.edit("lib.py", ", 'km'][:1]", "]")
-    assert kinds(lib.check("--base", "HEAD")) == {"test_unit[km]": "removed_with_code"}
+    assert kinds(lib.check("--base", "HEAD", code=1)) == {"test_unit[km]": "removed"}
+    lib.edit("lib.py", "['m']", "['m', 'kn']")
+    assert kinds(lib.check("--base", "HEAD", code=1)) == {"test_unit[km]": "removed"}

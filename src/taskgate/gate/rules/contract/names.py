@@ -153,20 +153,6 @@ class Names:
         )
         return before - after
 
-    def takes_away(self, label: str) -> bool:
-        """Whether a case's label holds a name that the sources define no more, or a string that they lose."""
-        if not self.undefined.isdisjoint(re.findall(r"\w+", label)):
-            return True
-        return any(re.search(rf"(?<!\w){re.escape(text)}(?!\w)", label) for text in self._lost_strings)
-
-    @cached_property
-    def _lost_strings(self) -> set[str]:
-        before, after = (
-            Counter(text[1:-1] for path in self.sources for text in re.findall(_STRING, _live(side, path)))
-            for side in (self.change.base, self.change.head)
-        )
-        return {text for text in before - after if re.search(r"\w", text)}
-
     def is_missing(self, error: str) -> bool:
         """Whether the error says that there is no such name as one that the change removes."""
         return any(_last_word(found) in self.removed for found in _NO_SUCH_NAME.finditer(error))

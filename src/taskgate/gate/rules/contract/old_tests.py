@@ -1,5 +1,6 @@
 """Running the base's version of edited tests on the head's code, and sorting them by what happened."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from taskgate.core.files import is_under
@@ -131,9 +132,9 @@ class OldTests:
             return False  # the command's first error may hide others
         if now is not None:
             return now.status is Status.FAILED and self.names.explains(now.message)
-        # A case that is made from the code, as for an enum's member or a table's row, or a function's doctest.
+        # A case that is made from the code, such as one for each member of an enum, or a function's doctest.
         label = case_name(test) or (short_name(test) if test.file in self.names.sources else "")
-        return self.names.takes_away(label)
+        return not self.names.undefined.isdisjoint(re.findall(r"\w+", label))
 
     def _targets(self) -> Targets:
         change, suite = self.change, self.suite
