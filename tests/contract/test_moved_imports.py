@@ -15,6 +15,9 @@ from taskgate.gate.rules.contract.moved_imports import with_imports_of
         ("t.py", "from .n import b", "if 'é': from m import b  # c", "if 'é': from .n import b  # c"),
         ("t.py", "from n import b", "lazy from m import b", "lazy from n import b"),
         ("t.py", "from fakes import a", "from m import a", "from m import a"),
+        ("t.py", "from fakes import b", "from m import b", "from m import b"),
+        ("t.js", "import { b } from './fakes.js'", "import { b } from './m'", "import { b } from './m'"),
+        ("t.js", "import { b } from '../n.js'", "import { b } from './m'", "import { b } from '../n.js'"),
         ("t.py", "import n", "from m import b", "from m import b"),
         (
             "t.ts",
@@ -26,4 +29,4 @@ from taskgate.gate.rules.contract.moved_imports import with_imports_of
     ],
 )
 def test_only_a_moved_name_follows_the_other_version(path, other, source, expected):
-    assert with_imports_of(other, source, path, {"b"}) == expected
+    assert with_imports_of(other, source, path, {"b": {"n"}}) == expected

@@ -265,3 +265,9 @@ def test_a_case_that_is_made_from_a_value_is_removed_however_it_goes(lib):
     assert kinds(lib.check("--base", "HEAD", code=1)) == {"test_unit[km]": "removed"}
     lib.edit("lib.py", "['m']", "['m', 'kn']")
     assert kinds(lib.check("--base", "HEAD", code=1)) == {"test_unit[km]": "removed"}
+
+
+def test_an_old_test_does_not_follow_a_moved_name_to_a_stand_in(lib):
+    lib.commit({"fakes.py": LABEL})
+    apply(lib, [*MOVED, MOVED_BUG, test("from words", "from fakes")])
+    assert kinds(lib.check("--base", "HEAD", code=None)) == {"test_label": "removed_with_code"}

@@ -84,6 +84,9 @@ class Names:
         stems = {_stem(old): _stem(new) for old, new in self.moves.items()}
         for old, new in stems.items():
             text = re.sub(rf"(?<!\w){re.escape(old)}(?!\w)", new.replace("\\", r"\\"), text)
+        return self._with_new_names(text)
+
+    def _with_new_names(self, text: str) -> str:
         return re.sub(r"\w+", lambda word: self.renames.get(word[0], word[0]), text)
 
     def renamed_key(self, key: str, test: Result) -> str:
@@ -97,10 +100,19 @@ class Names:
         return side.with_texts({path: with_imports_of(other(path), text, path, moved) for path, text in texts.items()})
 
     @cached_property
-    def _moved_names(self) -> set[str]:
-        """Those that one source stops defining, and another starts to."""
-        sides = [(_defined(self.change.base, path), _defined(self.change.head, path)) for path in self.sources]
-        return {name for was, now in sides for name in was - now} & {name for was, now in sides for name in now - was}
+    def _moved_names(self) -> dict[str, set[str]]:
+        """Those that one source stops defining and another starts to, each with that one's module and folders."""
+        lost = {name for was, now in self._definitions.values() for name in was - now}
+        homes: dict[str, set[str]] = {}
+        for path, (was, now) in self._definitions.items():
+            for name in (now - was) & lost:
+                homes.setdefault(name, set()).update([_stem(path), *path.split("/")[:-1]])
+        return homes
+
+    @cached_property
+    def _definitions(self) -> dict[str, tuple[set[str], set[str]]]:
+        """Each changed source's names, before and after."""
+        return {path: (_defined(self.change.base, path), _defined(self.change.head, path)) for path in self.sources}
 
     def _awaiting(self, path: str, source: str) -> str:
         """With the edits that only add `async` or `await`, which follow the code as a rename does."""
@@ -114,7 +126,7 @@ class Names:
 
     def _applied(self, path: str, source: str) -> str:
         def words(found: re.Match[str]) -> str:
-            return re.sub(r"\w+", lambda word: self.renames.get(word[0], word[0]), found[0])
+            return self._with_new_names(found[0])
 
         def token(found: re.Match[str]) -> str:
             before = (source, max(0, found.start() - 80), found.start())
@@ -148,10 +160,8 @@ class Names:
     @cached_property
     def undefined(self) -> set[str]:
         """Names that the changed sources define no more."""
-        before, after = (
-            {n for path in self.sources for n in _defined(side, path)} for side in (self.change.base, self.change.head)
-        )
-        return before - after
+        sides = self._definitions.values()
+        return {name for was, _ in sides for name in was}.difference(*(now for _, now in sides))
 
     def is_missing(self, error: str) -> bool:
         """Whether the error says that there is no such name as one that the change removes."""
