@@ -6,7 +6,7 @@ from pathlib import Path
 from tests.support import require, require_program
 
 TOOLS = Path(__file__).parents[1] / ".tools"
-NODE_MODULES = TOOLS / "js" / "node_modules"
+PNPM = TOOLS / "pnpm/node_modules/.bin/pnpm"
 _MAVEN_REPOSITORY = Path("/usr/share/maven-repo")
 _RUSTUP_HOME = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))  # before the tests get a home of their own
 

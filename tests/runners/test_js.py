@@ -8,7 +8,7 @@ from taskgate.runners.js.script import Script
 from taskgate.runners.js.script import test_scripts as scripts_of
 from tests.runners.dialects import start
 from tests.support import failures, require, require_program
-from tests.toolchains import NODE_MODULES, TOOLS, install_js
+from tests.toolchains import PNPM, TOOLS, install_js
 
 EARLY_JEST = TOOLS / "early-js/node_modules/jest"
 ODD, NG = Script("unknown", "odd"), Script("npm", "ng test", "--watch=false")
@@ -173,8 +173,8 @@ def test_the_base_of_a_workspace_gets_its_own_packages(repo, manager):
         {"packages/cart/a.test.js": js_test("require('@shop/tax').rate")},
     )
     install_js(repo)
-    require((NODE_MODULES / "pnpm").is_dir(), "pnpm (run .ci/runner-toolchains)")
-    program = [NODE_MODULES / ".bin/pnpm", "--no-lockfile"] if is_built else ["npm", "--no-package-lock", "--no-audit"]
+    require(PNPM.exists(), "pnpm (run .ci/runner-toolchains)")
+    program = [PNPM, "--no-lockfile"] if is_built else ["npm", "--no-package-lock", "--no-audit"]
     installed = repo.call(*program, "install", "--offline", env={"npm_config_update_notifier": "false"})
     assert installed.code == 0, installed
     install_js(repo, "jest")

@@ -136,6 +136,13 @@ def test_copies_of_ignored_files_end_with_the_gate_and_clean_removes_the_rest(sh
     assert shop.check()["tests_reused"] == 0
 
 
+def test_the_runs_for_an_edited_test_share_one_copy_of_the_packages(shop, temporary):
+    shop.break_total()
+    shop.edit(TOTAL.partition("::")[0], "assert ", "assert True or ")
+    assert failures(shop.check()) == {TOTAL: "weakened"}
+    assert len(list(temporary.rglob("pyvenv.cfg"))) == 2  # the other is the base's
+
+
 def test_a_killed_gates_copies_are_removed_by_the_next_command(shop, temporary):
     kill = "import os\nif os.environ['TASKGATE_SIDE'] == 'base':\n    os.kill(os.getppid(), 9)\n"
     shop.rebase_on({".gitignore": IGNORE, "conftest.py": kill})

@@ -44,7 +44,7 @@ class Commands:
 def _run(original: Side, name: str, line: str) -> Finished:
     """Such tools write: a build, a migration, a reformatted file. Neither the user nor the next one may see that."""
     original.session.progress.stage(f"running the check {name} at the {original.name}")
-    with original.afresh() as side, scratch_folder() as scratch:
+    with original.elsewhere().used_once() as side, scratch_folder() as scratch:
         finished = side.session.run(side, line, "", tool_environment(side, scratch))
     if finished.timed_out:
         raise CannotTell(f"the check {name} did not finish in time", "Raise review.timeout.")

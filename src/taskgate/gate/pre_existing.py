@@ -226,7 +226,8 @@ class PreExisting:
             request = self.in_order(tests)
         side.session.progress.stage(f"seeing what {len(keys)} that fail depend on, at the {side.name}")
         try:
-            run = (runner or self.suite.base).run(side, replace(request, is_rerun=True))
+            with side.used_once():
+                run = (runner or self.suite.base).run(side, replace(request, is_rerun=True))
         except CannotTell:
             return dict.fromkeys(keys)
 

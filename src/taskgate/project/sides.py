@@ -55,7 +55,7 @@ class Progress:
 class Session:
     repo: Repo
     store: Store
-    resources: ExitStack  # checkouts are held until the session ends
+    resources: ExitStack  # holds the head's and the base's checkouts until the session ends
     progress: Progress = field(default_factory=Progress)
     fresh: bool = False  # reuse nothing
     jobs: int | None = None
@@ -142,33 +142,39 @@ class Side:
         self.in_place = in_place  # the user's working tree holds exactly this
         self.withheld: frozenset[str] = frozenset()  # ignored files that its checkout goes without
         self.needs_large_files = True
+        self._is_variant = False  # made from another side, to try one thing out
         self._own_resources: ExitStack | None = None
+
+    def _variant(self, name: str, tree: Tree, config: Config) -> Side:
+        side = Side(self.session, name, tree, self.commit, config)
+        side._is_variant = True
+        return side
 
     def with_files_of(self, other: Side, paths: Collection[str], name: str) -> Side:
         """This tree with the other's version of some files, and the other's configuration."""
         repo, trees_of_both = self.session.repo, zip(self.tree, other.tree, strict=True)
         tree = Tree(*(trees.graft(repo, ours, theirs, paths) for ours, theirs in trees_of_both))
-        return Side(self.session, name, tree, self.commit, other.config)
+        return self._variant(name, tree, other.config)
 
     def with_texts(self, texts: Mapping[str, str]) -> Side:
         contents = {path: text.encode(errors="replace") for path, text in texts.items() if text != self.text(path)}
         if not contents:
             return self
         tree = Tree(*(trees.with_files(self.session.repo, tree, contents) for tree in self.tree))
-        return Side(self.session, self.name, tree, self.commit, self.config)
+        return self._variant(self.name, tree, self.config)
 
     def elsewhere(self, without: Iterable[str] = ()) -> Side:
         """The same tree in a new checkout."""
-        side = Side(self.session, self.name, self.tree, self.commit, self.config)
+        side = self._variant(self.name, self.tree, self.config)
         side.withheld = frozenset(without)
         return side
 
     @contextmanager
-    def afresh(self) -> Iterator[Side]:
-        """The same tree in a checkout that nothing has written in, and that is given back straight afterwards."""
-        side = self.elsewhere()
-        with ExitStack() as side._own_resources:
-            yield side
+    def used_once(self) -> Iterator[Side]:
+        """A variant gives its checkout back afterwards, as each one that is held takes a copy of the packages."""
+        with ExitStack() as resources:
+            self._own_resources = resources if self._is_variant else None
+            yield self
 
     @property
     def resources(self) -> ExitStack:

@@ -29,7 +29,8 @@ class MixedRun:
         self.side.session.progress.stage(doing)
         for _ in range(_ATTEMPTS):
             try:
-                self.run = self.runner.run(self.side, request)
+                with self.side.used_once():
+                    self.run = self.runner.run(self.side, request)
             except CannotTell as error:
                 self.run = Run(doubt=error.doubt)
             errors = self.run.load_errors | ({"": self.run.doubt.detail} if self.run.doubt else {})

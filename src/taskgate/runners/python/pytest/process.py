@@ -128,7 +128,7 @@ class Pytest:
 
     def _start(self, side: Side) -> None:
         if side not in self._waiting:
-            resources = side.session.resources
+            resources = side.resources
             scratch = resources.enter_context(scratch_folder())
             launch = Launch(side, self.root, self.python, scratch)
             command = [self.python.executable, "-m", "pytest", "-p", "taskgate_probe.plugin", "-q", "--color=no"]
