@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from taskgate.core.store import Record, Store
-from tests.support import TOTAL, Repo, failures
+from tests.support import TOTAL, Repo, failures, make_environment
 from tests.traces.pythons import environment
 
 BRANCHES = "def total(prices):\n    if not prices:\n        return 0\n    return sum(prices)\n"
@@ -205,3 +205,45 @@ def test_python_that_needs_no_test_runs_nothing_unless_a_test_loads_it(recorded_
     assert "running" not in project.run("check").err
     project.edit("docs/example.py", "1", "0")
     assert project.check()["new_failure_nodeids"] == ["test_a.py::test_it"]
+
+
+SETTINGS = {
+    "pyproject.toml": "[project]\nname = 'shop'\ndependencies = ['absent>=1']\n",
+    "tox.ini": "[testenv:lint]\ndeps = absent>=1\n[pytest]\nxfail_strict = false\n",
+    "requirements.txt": "absent>=1\n",
+    "requirements-read.txt": "absent>=1\n",
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells which files native code opens")
+@pytest.mark.parametrize(
+    ("path", "old", "new", "expected"),
+    [
+        ("pyproject.toml", ">=1", ">=2", ("no_new_failures", 0, 2)),
+        ("pyproject.toml", "'shop'", "'store'", ("no_new_failures", 2, 0)),
+        ("tox.ini", ">=1", ">=2", ("no_new_failures", 0, 2)),
+        ("tox.ini", "false", "true", ("no_new_failures", 2, 0)),
+        ("requirements.txt", ">=1", ">=2", ("no_new_failures", 0, 2)),
+        ("requirements-read.txt", ">=1", ">=2", ("new_failures", 1, 1)),
+    ],
+)
+def test_what_is_to_be_installed_matters_once_it_is(repo, path, old, new, expected):
+    tests = "def test_reads():\n    assert '>=1' in open('requirements-read.txt').read()\ndef test_other(): pass\n"
+    repo.commit({**SETTINGS, "test_a.py": tests})
+    repo.run("baseline")
+    repo.edit(path, old, new)
+    assert ran(repo.check("--quick")) == expected
+
+
+def test_metadata_that_a_test_reads_is_an_input(repo, monkeypatch):
+    monkeypatch.delenv("VIRTUAL_ENV")
+    make_environment(repo)
+    (packages,) = repo.root.glob(".venv/lib/*/site-packages")
+    metadata = f"{packages.relative_to(repo.root)}/shop-1.dist-info/METADATA"
+    test = "from importlib.metadata import requires\ndef test_it():\n    assert requires('shop') == ['absent>=1']\n"
+    repo.commit({**SETTINGS, ".gitignore": ".venv\n", "test_a.py": test, metadata: "Requires-Dist: absent>=1\n"})
+    repo.run("baseline")
+    for path in (metadata, "pyproject.toml"):
+        repo.edit(path, ">=1", ">=2")
+    evidence = repo.check("--quick")
+    assert (evidence["tests_reused"], evidence["outcome"] == "no_new_failures") == (0, False)

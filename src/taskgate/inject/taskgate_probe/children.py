@@ -83,7 +83,7 @@ class Children:
                 self.tracer.written.add(path) if mark == WRITTEN else trace.marks.add(mark + path)
         for file, ran in lines.items():
             trace.lines.setdefault(file, set()).update(ran)
-        self.tracer.loaded_by_children |= loaded
+        self.tracer.other_inputs |= loaded
 
 
 def _is_python(program: Any, env: Any) -> bool:

@@ -72,6 +72,8 @@ class IOTracer:
             if not flags & (os.O_WRONLY | os.O_TRUNC) and not (is_machinery and path.endswith(".py")):
                 self.mark(marks.READ + path)
                 self.tracer.on_read(path)
+        elif type(name) is str and name.endswith(".dist-info/METADATA") and self._is_asked_by_project(2):
+            self.tracer.other_inputs.add(name)  # installing the project again may change it, and not its version
 
     def _on_getattr(self, owner: Any, name: str) -> None:
         if name == "__code__" and not self._is_busy and is_library(sys._getframe(2).f_code.co_filename):

@@ -26,7 +26,7 @@ class Node(NamedTuple):
     last: int
     flags: int
     mentioned: tuple[Any, ...] = ()  # apart from in its blocks and its annotations
-    annotated: tuple[str, ...] = ()  # the words in a function's annotations; the names of a class's bases
+    annotated: tuple[str, ...] = ()  # names in a function's annotations, lookups after a dot; a class's bases
     binds: tuple[str, ...] = ()
     heads: tuple[int, int] = (0, 0)  # hashes of how it is defined, and of its docstring and annotations
     local: tuple[str, ...] = ()

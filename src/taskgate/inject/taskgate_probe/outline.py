@@ -108,7 +108,7 @@ class _Outliner:
         node = Node(
             key, "def", statement.name, _first_line(statement), statement.end_lineno, header.flags, blocks=blocks
         )
-        words = (*annotated.globals, *annotated.lookups)
+        words = (*annotated.globals, *(f".{word}" for word in annotated.lookups))
         return _made(node._replace(heads=heads, local=tuple(bound), annotated=words), header)
 
     def class_(self, statement: ast.ClassDef, parent: int) -> Node:

@@ -57,7 +57,7 @@ class Tracer:
         for module in list(sys.modules.values()):  # pytest itself may use the project
             if path := self.relative(module_file(module) or ""):
                 self.stack[0].marks.add(marks.READ + path)
-        self.loaded_by_children: set[str] = set()
+        self.other_inputs: set[str] = set()  # what children loaded, and installed packages' metadata
         self.on_code: Callable[[CodeType], None] = lambda code: None
         self.on_read: Callable[[str], None] = lambda path: None
         self.started, self.temporary = time.time(), tempfile.gettempdir()
@@ -101,7 +101,7 @@ class Tracer:
         self.leave()
         self.stack.append(Trace(0, "session", ""))
         modules = list(sys.modules.items())
-        files = {file for _, module in modules if (file := module_file(module))} | self.loaded_by_children
+        files = {file for _, module in modules if (file := module_file(module))} | self.other_inputs
         files = {file for file in files if not file.startswith(_HOME)}
         loaded = [file for file in files if "-packages" in file or not file.startswith(_STANDARD)]
         libraries = {name for name, module in modules if not self.relative(module_file(module) or "")}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Generator
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import pytest
@@ -13,6 +13,7 @@ from . import marks
 from .children import Children
 from .io_tracer import IOTracer
 from .leak_detector import LeakDetector
+from .redirect import module_file
 from .stream import Writer
 from .tracer import Tracer
 
@@ -42,6 +43,8 @@ class Tracing:
         yield
         if path:
             self.tracer.leave()
+            if type(module := getattr(collector, "_obj", None)) is ModuleType:
+                self.out.send("fixtures", path, _fixtures_in(module))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
@@ -119,5 +122,18 @@ class Tracing:
             self.out.send("left_by_failure", key, self.leak_detector.settings)
 
     @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        plugins = session.config.pluginmanager.get_plugins()  # pytest reads their names, as it does a conftest.py's
+        paths = {self.tracer.relative(module_file(each) or "") for each in plugins if type(each) is ModuleType}
+        self.tracer.dynamically_loaded.update(path for path in paths if path and not path.endswith("conftest.py"))
         self.tracer.finish()
+
+
+def _fixtures_in(module: ModuleType) -> set[str]:
+    """Each with its name here and where it was defined. Before pytest 8.4, a fixture is a function with a mark."""
+    return {
+        f"{name}={getattr(value, '__module__', '')}.{getattr(value, '__qualname__', '')}"
+        for name, value in list(vars(module).items())
+        if type(value).__name__ == "FixtureFunctionDefinition"
+        or (type(value) is FunctionType and "_pytestfixturefunction" in vars(value))
+    }

@@ -154,6 +154,8 @@ class PytestRunner(Runner):
             why = f"the result of {events.kept} is kept from one test to the next"
         elif unloadable or (has_changed_imports and (state.unconfirmed or events.failed_in_import - known_red)):
             why = "a changed module no longer imports as it did"
+        elif events.refitted:
+            why = f"{some(events.refitted)} has other fixtures now"
         elif events.new_state and not self.memory.of(side).is_exact:
             why = f"the tests left {some(events.new_state)} changed, which others may meet"
         else:

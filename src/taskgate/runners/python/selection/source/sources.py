@@ -50,8 +50,12 @@ class Sources:
         index = Mentions._fields.index(how)
         return ((path, p) for path, p in self._places_near(name, paths) if name in p.node.mentioned[index])
 
-    def annotated_with(self, name: str) -> Iterator[tuple[str, Place]]:
-        return ((path, p) for path, p in self._places_near(name) if p.node.kind == "def" and name in p.node.annotated)
+    def annotated_with(self, name: str, home: str) -> Iterator[tuple[str, Place]]:
+        """`home` has it as a global. A bare name in another file is that file's own, or comes by an import."""
+        functions = ((path, p) for path, p in self._places_near(name) if p.node.kind == "def")
+        return (
+            (f, p) for f, p in functions if f".{name}" in p.node.annotated or (f == home and name in p.node.annotated)
+        )
 
     def may_load_lazily(self, node: Node) -> bool:
         """Whether it fetches from another module a name that is imported lazily there."""

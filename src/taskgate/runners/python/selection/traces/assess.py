@@ -1,28 +1,21 @@
 """From the files that differ between a recorded tree and another, to the recorded results that no longer hold."""
 
 import posixpath
-import tomllib
-from contextlib import suppress
 
 from taskgate.core.paths import is_conftest, is_for_one_language
 from taskgate.errors import some
 from taskgate.inject.taskgate_probe import marks
 from taskgate.repo.trees import ChangedFile
+from taskgate.runners.python.locks import is_python_lock
 from taskgate.runners.python.selection.source.cold import changes_the_setting
 from taskgate.runners.python.selection.source.edits import Edits, compare
 from taskgate.runners.python.selection.source.outlines import EMPTY, Outline, Place
 from taskgate.runners.python.selection.source.sources import Sources
 from taskgate.runners.python.selection.traces.impact import Everything, FileKinds, Impact, Why
 from taskgate.runners.python.selection.traces.imports import Imports
+from taskgate.runners.python.selection.traces.settings import is_same_for_tests
 from taskgate.runners.python.selection.traces.touches import listings
 from taskgate.runners.python.selection.traces.users import Users
-
-# The parts of a pyproject.toml that a test run does not use, unless a test is seen to read the file.
-_ABOUT = ("version", "description", "readme", "authors", "maintainers", "license", "keywords", "classifiers", "urls")
-_OTHER_TOOLS = (
-    *("ruff", "black", "isort", "flake8", "pylint", "mypy", "pyright", "ty", "codespell", "typos", "coverage", "tox"),
-    *("towncrier", "bumpversion", "commitizen", "cibuildwheel", "taskgate"),
-)
 
 
 class Assessor:
@@ -71,8 +64,11 @@ class Assessor:
             return
         readers = impact.touches.marked(marks.READ + path)
         lookers = {trace for mark in listings(file) for trace in impact.touches.marked(mark)}
-        is_setting = self.is_setting(path) and not self._is_only_for_other_tools(file)
-        if is_setting or not (readers or self.is_bystander(path) or self.is_setting(path) or self._is_unopened(file)):
+        if self.is_setting(path) and not is_python_lock(path):
+            is_accounted_for = self._is_only_for_other_tools(file)
+        else:  # a lock file acts through what is installed, and a record holds only for the same packages
+            is_accounted_for = bool(readers) or self.is_bystander(path) or self._is_unopened(file)
+        if not is_accounted_for:
             raise Everything((*why, "no trace can show who depends on it"))
         if lookers or readers & impact.state.stale_traces:
             raise Everything((*why, "a test looks for it or lists its folder, and the answer may be kept"))
@@ -82,7 +78,8 @@ class Assessor:
     def _is_unopened(self, file: ChangedFile) -> bool:
         """Data that nothing opened or looked at. A look at a source's date is enough to start a build."""
         path, opened = file.path, self.impact.state.opened
-        is_edited_data = bool(file.old and file.new) and file.old != file.new and not is_for_one_language(path)
+        is_data = is_python_lock(path) or not is_for_one_language(path)
+        is_edited_data = bool(file.old and file.new) and file.old != file.new and is_data
         looks = (marks.LOOKED_FOR + path, marks.LISTED + posixpath.dirname(path))
         return (
             is_edited_data
@@ -92,22 +89,10 @@ class Assessor:
         )
 
     def _is_only_for_other_tools(self, file: ChangedFile) -> bool:
-        if posixpath.basename(file.path) != "pyproject.toml" or not (file.old and file.new):
-            return False
-        with suppress(ValueError, AttributeError, KeyError):
-            texts = self.new.outlines.session.repo.read_many([file.old, file.new])
-            documents = [tomllib.loads(texts[blob].decode("utf-8-sig")) for blob in (file.old, file.new)]
-            for document in documents:
-                tools = document.setdefault("tool", {})
-                for table, keys in (
-                    (document.get("project", {}), _ABOUT),
-                    (tools.get("poetry", {}), _ABOUT),
-                    (tools, _OTHER_TOOLS),
-                ):
-                    for key in keys:
-                        table.pop(key, None)
-            return documents[0] == documents[1]
-        return False
+        texts = self.new.outlines.session.repo.read_many(blob for blob in (file.old, file.new) if blob)
+        return (
+            file.old in texts and file.new in texts and is_same_for_tests(file.path, texts[file.old], texts[file.new])
+        )
 
     def _python_file(self, file: ChangedFile) -> None:
         impact, path, why = self.impact, file.path, (f"{file.path} changed",)

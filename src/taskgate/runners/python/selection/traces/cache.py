@@ -20,7 +20,7 @@ from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import RECORDING_SHIFT, Forgotten, Touches
 lazy from taskgate.runners.python.selection.traces.assess import Assessor
 
-_FORMAT = 11
+_FORMAT = 12
 _REMEMBERED = 64
 _CONSIDERED = 3
 _MAX_RECORDINGS = 150  # past this a state is slow to use, and a fresh start is cheaper

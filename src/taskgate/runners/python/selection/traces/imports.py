@@ -8,7 +8,7 @@ from taskgate.runners.python.selection.source.graph import ImportGraph
 from taskgate.runners.python.selection.source.outlines import EMPTY, Outline
 from taskgate.runners.python.selection.source.sources import Sources, module_name
 from taskgate.runners.python.selection.traces.impact import Everything, Impact, Why
-from taskgate.runners.python.selection.traces.users import Users
+from taskgate.runners.python.selection.traces.users import MODULE, Users
 
 
 class Imports:
@@ -31,7 +31,7 @@ class Imports:
                 continue
             if own_traces & self.impact.touches.marked(marks.LOADED + module):  # it may load later now, or never
                 self.load(module, (*why, f"{path} imports {module} at another point"))
-                self.users.follow(module, module_name(module), why, is_defined_here=False)
+                self.users.follow(module, module_name(module), why, via=MODULE)
         for module in (module for module in after if module not in before):
             if module.endswith(".py"):
                 if self._finished.get(module, len(self._finished)) >= self._finished.get(path, len(self._finished)):

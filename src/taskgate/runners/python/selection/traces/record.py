@@ -31,6 +31,7 @@ class Recording:
         self.dynamically_loaded: set[str] = set()
         self.left_by_failure: dict[str, set[str]] = {}
         self.left: set[tuple[str, ...]] = set()
+        self.fixtures: dict[str, set[str]] = {}
         unfinished = {process for process, record in events.others if record[0] == "trace"}
         for process, record in events.others:
             if record[0] == "trace":
@@ -39,6 +40,8 @@ class Recording:
                 self.left |= record[1]
             elif record[0] == "left_by_failure":
                 self.left_by_failure[record[1]] = record[2]
+            elif record[0] == "fixtures":
+                self.fixtures[record[1]] = record[2]
             elif record[0] == "inputs":
                 unfinished.discard(process)
                 for ours, theirs in zip(
@@ -136,8 +139,14 @@ class Recording:
     def _add_tests(self, state: State) -> None:
         events = self.events
         listed: dict[str, dict[str, Row]] = {file: {} for file in events.collected}
+        refitted = {file for file, now in self.fixtures.items() if state.fixtures.get(file, now) != now}
+        state.fixtures |= self.fixtures
         for key, (test_id, file) in events.listed.items():
             row = state.tests.get(file, {}).get(key) or (test_id, UNKNOWN, 0.0, ())
+            if file in refitted and row[1] == "passed" and key not in events.run.results:
+                events.refitted.add(file)
+                state.stale_traces.update(row[3][:1])
+                row = (row[0], UNKNOWN, row[2], ())
             if (result := events.run.results.get(key)) and ("test", key) in self.by_owner:
                 row = (test_id, result.status.value, events.seconds.get(key, 0.0), self.by_owner["test", key])
                 if result.status is Status.FAILED and events.run.in_context:

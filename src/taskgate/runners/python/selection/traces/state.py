@@ -34,6 +34,7 @@ class State:
     variables: dict[str, str] = field(default_factory=dict)  # those that were read, hashed
     all_variables: dict[str, str] = field(default_factory=dict)
     unconfirmed: set[str] = field(default_factory=set)  # modules that have not been seen to import since they changed
+    fixtures: dict[str, set[str]] = field(default_factory=dict)  # by test file, those that it defines or imports
     opened: set[str] | None = field(default_factory=set)  # files that any process opened. None: could not tell
 
     def dump(self) -> tuple[Any, ...]:

@@ -16,6 +16,9 @@ from taskgate.runners.python.selection.traces.impact import Everything, Impact, 
 
 # How code gets at a description through an object that it was handed.
 _READS_DESCRIPTIONS = ("__doc__", "getdoc", "__annotations__", "get_type_hints", "signature")
+# What an unchanged import hands on is known by its kind. A library that calls one of these is seen doing so.
+MODULE = "module"
+_SEEN_IN_USE = ("def", MODULE)
 
 
 class Users:
@@ -34,10 +37,13 @@ class Users:
             self._member_changed(path, place, why, came_or_went=is_new or is_gone)
             return
         for each in (place, *(p for p in inner if not p.owners)):
+            if "*" in each.node.binds:
+                raise Everything((*why, "`import *` may give any name"))
             is_variable = each.node.kind == "statement"
             exported = each.node.mentions.lookups if each.node.binds == ("__all__",) else ()
             for name in (*each.node.binds, *exported) if not each.node.flags & INERT else ():
-                has_users = self.follow(path, name, why, is_defined_here=each.node.kind != "import")
+                is_module = each.node.kind == "import" and each.node.name.partition(".")[0] == name
+                has_users = self.follow(path, name, why, via=MODULE if is_module else "")
                 if is_variable and not (
                     has_users or is_new or name.startswith("__") or path in self.impact.state.tests
                 ):
@@ -70,15 +76,16 @@ class Users:
         else:
             self.follow(path, node.name or "__doc__", why, is_description=bool(node.name))
 
-    def follow(
-        self, path: str, name: str, why: Why, is_description: bool = False, is_defined_here: bool = True
-    ) -> bool:
-        """A global of a module is not what it was. Returns whether anything names it."""
-        if not self._is_first_time(path, name, is_description):
+    def follow(self, path: str, name: str, why: Why, is_description: bool = False, via: str = "") -> bool:
+        """A global of a module is not what it was. Returns whether anything names it.
+
+        Where the module only imports it, `via` is the kind of statement that defines it.
+        """
+        if not self._is_first_time(path, name, is_description, via):
             return True
-        if path in self.impact.state.dynamically_loaded and is_defined_here:
+        if path in self.impact.state.dynamically_loaded and not (via in _SEEN_IN_USE or (via and is_description)):
             raise Everything((*why, f"{path} is loaded by name, so anything in it may be read"))
-        if is_conftest(path) and is_defined_here:
+        if is_conftest(path) and via not in (*_SEEN_IN_USE, "class"):
             raise Everything((*why, "pytest reads every name in a conftest.py"))
         if self.impact.is_test_file(path):
             self.impact.rerun_tests(path, name, why)
@@ -96,9 +103,9 @@ class Users:
         if is_description:
             users = [(file, p) for file, p in users if name in p.node.mentions.values or p.node.kind == "import"]
         is_named = bool(users)
-        self._affect(users, why, is_description, is_variable=is_defined_here and self._is_variable(path, name))
+        self._affect(users, why, is_description, via or self._kind_of(path, name))
         self._affect(self._module_holders(path), (*why, f"the module {module_name(path)} is handed on"))
-        for file, function in sources.annotated_with(name):
+        for file, function in sources.annotated_with(name, path):
             if not self._may_see(file, function.node, path, name, is_new):
                 continue
             if function.function:
@@ -119,14 +126,14 @@ class Users:
         return not is_new or f" {module} " in self.sources.summaries[file].words or path.endswith("__init__.py")
 
     def _affect(
-        self, users: Iterable[tuple[str, Place]], why: Why, is_description: bool = False, is_variable: bool = False
+        self, users: Iterable[tuple[str, Place]], why: Why, is_description: bool = False, kind: str = MODULE
     ) -> None:
         in_functions: dict[str, list[Place]] = {}
         for file, place in users:
             if place.function:
                 in_functions.setdefault(file, []).append(place)
             elif place.node.kind == "import" and not place.owners:
-                self.follow(file, place.node.binds[0], why, is_description, is_defined_here=is_variable)
+                self.follow(file, place.node.binds[0], why, is_description, via=kind)
             elif place.node.kind == "class" and is_description:
                 self.described(file, place, why)
             elif place.node.binds != ("__all__",) and self._is_first_time("user", file, place.node.key):
@@ -188,9 +195,9 @@ class Users:
         is_known = any(place.node.heads[0] == cls.heads[0] for place in recorded)
         return not ((is_known and is_plain(cls.name)) or all(map(is_plain, cls.annotated)))
 
-    def _is_variable(self, path: str, name: str) -> bool:
-        places = self.sources.outline(path).places
-        return not any(p.node.kind in ("def", "class") and p.node.name == name and not p.owners for p in places)
+    def _kind_of(self, path: str, name: str) -> str:
+        kinds = {p.node.kind for p in self.sources.outline(path).places if name in p.node.binds and not p.owners}
+        return kinds.pop() if len(kinds) == 1 else "statement"
 
     def _module_holders(self, path: str) -> Iterator[tuple[str, Place]]:
         """Statements that use the module as an object, and so may get at any name in it."""
