@@ -247,3 +247,25 @@ def test_metadata_that_a_test_reads_is_an_input(repo, monkeypatch):
         repo.edit(path, ">=1", ">=2")
     evidence = repo.check("--quick")
     assert (evidence["tests_reused"], evidence["outcome"] == "no_new_failures") == (0, False)
+
+
+def test_a_narrow_run_stops_once_a_result_is_seen_to_be_kept(repo, tmp_path):
+    code = "SEEN = []\ndef price():\n    SEEN.append(1)\n    return 1\n"
+    tests = f"""
+        import time
+        from shop import price
+
+        def test_first():
+            time.sleep(0.6 * price())
+
+        def test_second():
+            print(price(), file=open({str(tmp_path / "log")!r}, 'a'))
+
+        def test_other():
+            time.sleep(0.6)
+        """
+    repo.commit({"shop.py": code, "test_a.py": tests})
+    repo.run("baseline")
+    repo.edit("shop.py", "return 1", "return 2")
+    assert ran(repo.check("--quick")) == ("no_new_failures", 3, 0)
+    assert (tmp_path / "log").read_text().split() == ["1", "2"]

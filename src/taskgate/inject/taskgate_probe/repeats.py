@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Generator
+from time import perf_counter
 from traceback import walk_tb
 from types import CodeType, FrameType
 from typing import Any
@@ -19,6 +20,7 @@ from .tracer import is_library
 from .tracing import Tracing
 
 _MOST_CALLS = 300  # of one function in one test, whose callers are looked at
+_SECONDS_BETWEEN_LOOKS = 1  # for a keeper: once one is found, the rest of a narrow run is wasted
 Step = tuple[Any, ...]  # starts with a name for people
 
 
@@ -38,6 +40,7 @@ class Repeats:
         self.item: Any = None
         self.will_repeat = self.is_repeating = self.has_raised_inside = False
         self.kept: str | None = None
+        self.next_look = 0.0
         self.monitoring: Any = getattr(sys, "monitoring", None)
         tracer.on_code, tracer.on_read = self._add, self._on_read
         watch_pickling(self._on_pickle)
@@ -119,8 +122,15 @@ class Repeats:
             self.kept = next(iter(self.steps))[0]
         if not self.monitoring:
             threading.settrace(self._trace)
+        self.next_look = perf_counter() + _SECONDS_BETWEEN_LOOKS
         yield
-        self.tracer.out.send("kept", self.kept or cached_among(self.callers) or self._writer())
+        self.tracer.out.send("kept", self.kept or self._keeper())
+
+    def _keeper(self) -> str | None:
+        started = perf_counter()
+        found = cached_among(self.callers) or self._writer()
+        self.next_look = perf_counter() + max(_SECONDS_BETWEEN_LOOKS, (perf_counter() - started) * 20)
+        return found
 
     def _writer(self) -> str | None:
         if not (self.callers and (detector := self.tracing.leak_detector)):
@@ -151,6 +161,8 @@ class Repeats:
             self.is_repeating = False
         if is_red:  # so it filled no cache, though it may have before the change
             self.kept = self.kept or item.name
+        if not (self.kept or interrupted) and perf_counter() > self.next_look:
+            self.kept = self._keeper()
         if self.kept:
             item.session.shouldstop = "taskgate: every test must run"
         self.item = None
