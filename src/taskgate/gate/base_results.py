@@ -97,7 +97,9 @@ class BaseResults:
         if not (tests or targets):
             return
         passing = frozenset(with_status(seen.head, Status.PASSED)) if targets else frozenset()
-        run = self.run(Request(targets, passing, tests, self.suite.explicit), "comparing with the base")
+        # A file may load only after others have, so by itself it would seem to have been broken all along.
+        request = Request(targets, passing, tests, self.suite.explicit, collect_all=bool(seen.head_errors))
+        run = self.run(request, "comparing with the base")
         seen.base = {key: test for key, test in seen.base.items() if key not in tests}
         seen.base |= restricted(run.results, (*targets, *{test.file for test in tests.values()}))
         seen.base_errors |= run.load_errors

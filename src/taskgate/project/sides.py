@@ -1,6 +1,7 @@
 """The things that a gate works on: its session, a side (one tree that can be run), and the change between two."""
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -13,7 +14,7 @@ from taskgate.config.differences import differences
 from taskgate.config.options import Config
 from taskgate.config.read import CONFIG_FILE
 from taskgate.core import globs, process
-from taskgate.core.files import MEGABYTE
+from taskgate.core.files import MEGABYTE, is_under
 from taskgate.core.paths import SOURCE_SUFFIXES, is_for_one_language, is_tool_settings
 from taskgate.core.scratch import require_space, scratch_folder
 from taskgate.core.slots import remove_interrupted
@@ -284,15 +285,25 @@ class Change:
 
     def mentioned(self, paths: list[str]) -> list[str]:
         """Those that some source file names, by name, ending or folder. For when there is no trace to ask."""
-        patterns = {path: _mention(path) for path in paths}
-        if not patterns:
+        if not paths:
             return []
+        names = {path: [path, *self._by_links(path)] for path in paths}
+        patterns = {path: "|".join(map(_mention, names[path])) for path in paths}
+        every = [name for each in names.values() for name in each]
         sources = [f"*{suffix}" for suffix in SOURCE_SUFFIXES] + [":!setup.py", ":!docs/conf.py"]
-        endings = {os.path.splitext(path)[1] or os.path.basename(path) for path in patterns}
-        words = endings | {part for path in patterns for part in path.split("/")[:-1]}
+        endings = {os.path.splitext(path)[1] or os.path.basename(path) for path in every}
+        words = endings | {part for path in every for part in path.split("/")[:-1]}
         lines = "\n".join(line for _, line in lines_with(self.head.session.repo, self.head.tree.id, words, sources))
         found = {pattern: re.search(pattern, lines) is not None for pattern in set(patterns.values())}
         return [path for path, pattern in patterns.items() if found[pattern]]
+
+    def _by_links(self, path: str) -> list[str]:
+        return [link + path.removeprefix(target) for link, target in self._links.items() if is_under(path, target)]
+
+    @cached_property
+    def _links(self) -> dict[str, str]:
+        links = (path for path, entry in self.head.files.items() if entry.mode == trees.SYMLINK)
+        return {link: posixpath.normpath(posixpath.join(link, "..", self.head.text(link))) for link in links}
 
 
 def _mention(path: str) -> str:

@@ -26,6 +26,7 @@ class Child:
         self.root, self.folder, self.pid = root, folder, os.getpid()
         self.watch = LineWatch() if hasattr(sys, "monitoring") else None
         self.used: set[tuple[str, str]] = set()  # a mark, and an absolute path
+        self.opens: list[str] = []
         self.is_seen = True
         self.variables: set[Any] = set()  # None stands for all of them
         watch_variables(self.variables.add, lambda keys: self.variables.add(None))
@@ -44,7 +45,7 @@ class Child:
                 self._note(marks.READ, code.co_filename)
         elif event == "open":
             if not arguments[2] & (os.O_WRONLY | os.O_TRUNC):
-                self._note(marks.IN_CHILD if _is_importing() else marks.READ, arguments[0])
+                self.opens += self._note(marks.IN_CHILD if _is_importing() else marks.READ, arguments[0])
             if arguments[2] & (os.O_WRONLY | os.O_RDWR):
                 self._note(WRITTEN, arguments[0])
         elif event in ("os.listdir", "os.scandir") and not _is_importing():
@@ -56,12 +57,14 @@ class Child:
             # A library may compile the function, which then runs with no trace.
             self._note(marks.READ, getattr(arguments[0], "__globals__", {}).get("__file__"))
 
-    def _note(self, mark: str, name: Any) -> None:
+    def _note(self, mark: str, name: Any) -> list[str]:
+        """Gives the absolute path, if `name` is a path."""
         try:
-            if isinstance(name, (str, bytes, os.PathLike)):
-                self.used.add((mark, os.path.abspath(os.fsdecode(name))))
+            paths = [os.path.abspath(os.fsdecode(name))] if isinstance(name, (str, bytes, os.PathLike)) else []
         except OSError:  # the working folder is gone
-            self.is_seen = False
+            self.is_seen, paths = False, []
+        self.used.update((mark, path) for path in paths)
+        return paths
 
     def _report(self) -> None:
         lines: Lines = {}
@@ -72,7 +75,7 @@ class Child:
         is_seen = self.is_seen and not any(name.startswith(_START_UNSEEN) for name in list(sys.modules))
         if is_seen and os.getpid() == self.pid and os.path.isdir(self.folder):
             with open(os.path.join(self.folder, str(self.pid)), "wb") as report:
-                marshal.dump((used, lines, loaded, self.variables), report)
+                marshal.dump((used, lines, loaded, self.variables, self.opens), report)
 
 
 def _caller(depth: int = 2) -> str:

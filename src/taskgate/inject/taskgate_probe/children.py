@@ -73,6 +73,7 @@ class Children:
         lines: dict[str, set[int]],
         loaded: set[str],
         variables: set[Any],
+        opens: list[str],
     ) -> None:
         trace.marks.update((marks.IN_CHILD, *([marks.ALL_VARIABLES] if None in variables else [])))
         self.tracer.variables.update(
@@ -83,6 +84,7 @@ class Children:
                 self.tracer.written.add(path) if mark == WRITTEN else trace.marks.add(mark + path)
         for file, ran in lines.items():
             trace.lines.setdefault(file, set()).update(ran)
+        self.tracer.opens.update(filter(None, map(self.tracer.project_path, opens)))
         self.tracer.other_inputs |= loaded
 
 

@@ -33,3 +33,16 @@ def watch_imports(enter: Callable[[Any], bool], leave: Callable[[], None], by_na
         return module
 
     machinery._load_unlocked, machinery._gcd_import = _load_unlocked, _gcd_import
+
+
+class _LastFinder:
+    def __init__(self, on_miss: Callable[[str, Any], None]) -> None:
+        self.on_miss = on_miss
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        self.on_miss(name, path)
+
+
+def watch_misses(on_miss: Callable[[str, Any], None]) -> None:
+    """It is given the name of each module that no finder has, and the folders of its package if it has one."""
+    sys.meta_path.append(_LastFinder(on_miss))

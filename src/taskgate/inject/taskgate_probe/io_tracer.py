@@ -68,8 +68,10 @@ class IOTracer:
             caller = outside(sys._getframe(2), _FILE_HELPERS)
             if caller is not None and "rmtree" in caller.f_code.co_name:
                 return  # its names are relative to a folder of its own
-            is_machinery = caller is not None and _MACHINERY.search(caller.f_code.co_filename)
-            if not flags & (os.O_WRONLY | os.O_TRUNC) and not (is_machinery and path.endswith(".py")):
+            self.tracer.opens[path] += 1
+            if caller is not None and caller.f_code.co_name == "get_data":  # a loader reads data for others too
+                caller = caller.f_back
+            if not flags & (os.O_WRONLY | os.O_TRUNC) and not (path.endswith(".py") and _is_machinery(caller)):
                 self.mark(marks.READ + path)
                 self.tracer.on_read(path)
         elif type(name) is str and name.endswith(".dist-info/METADATA") and self._is_asked_by_project(2):
@@ -84,7 +86,7 @@ class IOTracer:
                 self.mark(f"{marks.COMPILED}{path}:{code.co_name}")
 
     def _on_unpickle(self, module: str, name: str) -> None:
-        self.mark(marks.UNPICKLED + name.partition(".")[0])
+        self.mark(marks.FETCHED + name.partition(".")[0])
 
     def _on_look(self, name: Any) -> None:
         path = self.tracer.is_on and self.tracer.project_path(name)
@@ -92,11 +94,9 @@ class IOTracer:
             self.mark(marks.LOOKED_FOR + path)
 
     def _on_list(self, name: Any) -> None:
-        if (path := self.tracer.project_path(name)) is not None:
-            caller = outside(sys._getframe(2), _FILE_HELPERS)
-            file = caller.f_code.co_filename if caller else ""
-            if "resources" in file.replace("pkg_resources", "") or not _MACHINERY.search(file):
-                self.mark(marks.LISTED + path)
+        path = self.tracer.project_path(name)
+        if path is not None and not _is_machinery(outside(sys._getframe(2), _FILE_HELPERS)):
+            self.mark(marks.LISTED + path)
 
     def _on_rename(self, source: Any, target: Any, *folders: object) -> None:
         self.tracer.written.update(filter(None, [self.tracer.project_path(target)]))
@@ -105,6 +105,7 @@ class IOTracer:
         if name != ":memory:" and (path := self.tracer.project_path(name)):
             self.mark(marks.READ + path)
             self.tracer.written.add(path)
+            self.tracer.opens[path] += 1
 
     def _on_start(self, *arguments: Any) -> None:
         command = arguments[1] if len(arguments) > 1 and isinstance(arguments[1], (list, tuple)) else ()
@@ -171,3 +172,9 @@ class IOTracer:
         self.tracer.copying.update(keys)
         if self._is_asked_by_project(3):
             self.mark(marks.ALL_VARIABLES)
+
+
+def _is_machinery(caller: FrameType | None) -> bool:
+    """Whether it is finding or loading code. `importlib.resources` takes files as data."""
+    file = caller.f_code.co_filename if caller else ""
+    return "resources" not in file.replace("pkg_resources", "") and _MACHINERY.search(file) is not None

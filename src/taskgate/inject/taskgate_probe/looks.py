@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def watch_looks(on_look: Callable[[Any], None]) -> None:
+def watch_looks(on_look: Callable[[Any], object]) -> None:
     for name in ("stat", "lstat", "access"):
         look = getattr(os, name)
         setattr(os, name, watched := _Watched(look, on_look))
@@ -21,7 +21,7 @@ def watch_looks(on_look: Callable[[Any], None]) -> None:
 class _Watched:
     """Like the built-in function, and unlike one of Python's, it does not become a method in a class."""
 
-    def __init__(self, look: Any, on_look: Callable[[Any], None]) -> None:
+    def __init__(self, look: Any, on_look: Callable[[Any], object]) -> None:
         self.__wrapped__, self.on_look = look, on_look
         self.__name__, self.__module__ = look.__name__, "os"
 

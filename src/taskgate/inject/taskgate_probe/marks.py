@@ -7,7 +7,8 @@ STARTED = "!"  # and a word of the command line. The process may have read anyth
 IN_CHILD = "~"  # and a path, or nothing: a Python that the test started, and that was traced, imported that module
 LOADED = ">"  # and a path: the import of that module began here
 COMPILED = "&"  # and `path:name`: a library read the function's bytecode, so it may run with no trace
-UNPICKLED = "^"  # and a name: pickle fetched it from some module
+FETCHED = "^"  # and a name: pickle, or code that is in no file of the project, may have fetched it from a module
+MISSED = "-"  # and a path with no ending, or a top-level name: an import looked for such a module in vain
 PLAIN_CLASS, WATCHED_CLASS = "(", ")"  # and a name. Defining a watched one runs a metaclass or `__init_subclass__`
 FIXTURE = "="  # and its name: a module's or a class's, which tests may change for each other
 COUNTER = "+"  # and its name; like a fixture's mark, it stands among the state that tests change

@@ -100,7 +100,8 @@ class Reading:
         self.attributes.add(node.attr)
         if type(node.ctx) is not ast.Load:
             self.flags |= ACTS
-        if chain_of(node)[0] in self.file.origins:
+        first = chain_of(node)[0]
+        if first in self.file.origins or ("*" in self.file.origins and first and first not in self.local):
             self.lookups.add(node.attr)
         if is_value:
             self.values.add(node.attr)

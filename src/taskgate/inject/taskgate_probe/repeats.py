@@ -156,7 +156,8 @@ class Repeats:
         if self.will_repeat and not (interrupted or self.tracer.out.is_forked):
             self.is_repeating = True
             self._begin(item)
-            runtestprotocol(item, log=False, nextitem=nextitem)
+            *_, teardown = runtestprotocol(item, log=False, nextitem=nextitem)
+            self.kept = self.kept or (item.name if teardown.failed else None)  # wide fixtures ended only now
             self.kept = self.kept or next((step[0] for step in first - self.steps), None)
             self.is_repeating = False
         if is_red:  # so it filled no cache, though it may have before the change

@@ -7,9 +7,11 @@ import re
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from functools import cache
-from os import getcwd
+from opcode import opmap
+from os import fsdecode, getcwd
 from os.path import join, normpath  # tests may patch the os module
 from threading import get_ident
 from types import CodeType, FrameType, ModuleType
@@ -17,7 +19,7 @@ from typing import Any
 
 from . import marks
 from .code_watch import watch_code
-from .importlib_bootstrap import watch_imports
+from .importlib_bootstrap import watch_imports, watch_misses
 from .line_watch import Lines
 from .redirect import module_file
 from .stream import Writer
@@ -26,6 +28,7 @@ _HOME = os.path.dirname(os.path.dirname(__file__))
 _CACHES = re.compile(r"(^|/)(__pycache__|\.git|\.hypothesis|\.pytest_cache)(/|$)")
 _IMPORTING = re.compile(r"_bootstrap|importlib[/\\]__init__|pkgutil")
 _STANDARD = join(os.path.dirname(os.__file__), "")
+_IMPORT = opmap["IMPORT_NAME"]
 
 
 class Trace:
@@ -47,6 +50,7 @@ class Tracer:
         self.importing: str | None = None
         self.imported: list[tuple[str, str]] = []  # names and paths
         self.written: set[str] = set()
+        self.opens: Counter[str] = Counter()  # more than these, and native code opened the file too
         self.variables: set[str] = set()
         self.copying: set[Any] = set()
         self.dynamically_loaded: set[str] = (
@@ -64,6 +68,7 @@ class Tracer:
         self._loading: list[str] = []
         self.code = watch_code(lambda file: self.relative(file) is not None)
         watch_imports(self._on_import, self._after_import, self._on_import_by_name)
+        watch_misses(self._on_miss)
 
     def _relative(self, file: str) -> str | None:
         """For a path in the project, and not in an environment that lies inside it."""
@@ -74,10 +79,11 @@ class Tracer:
             return None
         return file[len(self.root) : -1].replace(os.sep, "/")
 
-    def enter(self, kind: str, name: str) -> Trace:
+    def enter(self, kind: str, name: str, number: int = 0) -> Trace:
+        """With a `number`, it adds to that earlier trace."""
         self._look()
         self.count += 1
-        self.stack.append(Trace(self.count, kind, name))
+        self.stack.append(Trace(number or self.count, kind, name))
         return self.stack[-1]
 
     def leave(self, parents: tuple[int, ...] = ()) -> None:
@@ -106,6 +112,7 @@ class Tracer:
         loaded = [file for file in files if "-packages" in file or not file.startswith(_STANDARD)]
         libraries = {name for name, module in modules if not self.relative(module_file(module) or "")}
         made = {file for file in loaded if file.startswith(self.temporary) and self._is_new(file)}  # by the tests
+        self.out.send("opens", dict(self.opens))
         self.out.send("inputs", set(loaded) - made, self.variables, self.written, self.dynamically_loaded, libraries)
         self.is_on = False
 
@@ -128,12 +135,18 @@ class Tracer:
         if path := self.relative(module_file(module) or ""):
             self._note_loader(path, sys._getframe(2), is_by_name=True)
 
+    def _on_miss(self, name: str, folders: Iterable[str] | None) -> None:
+        places = [name] if folders is None else [self.project_path(join(f, name.rpartition(".")[2])) for f in folders]
+        self.stack[-1].marks.update(marks.MISSED + place for place in places if place)
+
     def _note_loader(self, path: str, frame: FrameType | None, is_by_name: bool) -> None:
-        """A library that loads a module may read anything in it. Python's and pytest's loaders do not."""
+        """A library that loads a module may read anything in it. pytest's loader does not."""
         loader = outside(frame, _IMPORTING)
         file = loader.f_code.co_filename if loader else ""
         if self.relative(file) is not None:
             is_by_name = is_by_name or bool(loader and "__import__" in loader.f_code.co_names)
+        elif file.startswith(_STANDARD) and "-packages" not in file:  # as for an entry point
+            is_by_name = is_by_name and not file.endswith("mock.py")  # a test spells what it patches
         else:
             is_by_name = (is_by_name or not path.endswith("__init__.py")) and is_library(file)
         if is_by_name:
@@ -148,7 +161,11 @@ class Tracer:
         self.after_import()
 
     def on_exec(self, code: Any) -> None:
-        if type(code) is not CodeType or code.co_filename[:1] == "<":
+        if type(code) is not CodeType:
+            return
+        if self._has_no_outline(code, sys._getframe(2).f_code.co_filename):
+            self.stack[-1].marks.update(marks.FETCHED + name for name in _names_in(code))
+        if code.co_filename[:1] == "<":
             return
         is_the_import = self.importing and os.path.basename(code.co_filename) == os.path.basename(self.importing)
         if path := self.importing if is_the_import else self.project_path(code.co_filename):
@@ -161,15 +178,31 @@ class Tracer:
                 self.stack[0].marks.add(marks.READ + path)
             self.importing = None
 
+    def _has_no_outline(self, code: CodeType, caller: str) -> bool:
+        """Whether it may use the project's names unseen, as a README's example or a file that a test wrote does."""
+        file = code.co_filename
+        if file.startswith((_STANDARD, _HOME, "<frozen")) or "-packages" in file:
+            return False
+        if file.endswith(".py") and self.project_path(file):
+            return False
+        return _IMPORT in code.co_code[::2] or caller.endswith("doctest.py") or self.relative(caller) is not None
+
     def project_path(self, name: Any) -> str | None:
         if isinstance(name, int):
             return None
         try:
-            name = os.fsdecode("." if name is None else name)
+            name = fsdecode("." if name is None else name)
             path = self.relative(name if name.startswith(self.root) else normpath(join(getcwd(), name)))
         except (TypeError, OSError):  # the call itself is about to fail, or its folder is gone
             return None
         return None if path is None or _CACHES.search(path) else path
+
+
+def _names_in(code: CodeType) -> set[str]:
+    names = set(code.co_names)
+    for constant in code.co_consts:
+        names.update(_names_in(constant) if type(constant) is CodeType else ())
+    return names
 
 
 def is_library(file: str) -> bool:

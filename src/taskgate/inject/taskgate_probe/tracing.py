@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Generator
-from types import FunctionType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import pytest
+from _pytest.fixtures import FixtureDef
 
 from . import marks
 from .children import Children
+from .fixtures import fixtures_in
 from .io_tracer import IOTracer
 from .leak_detector import LeakDetector
 from .redirect import module_file
@@ -33,6 +35,23 @@ class Tracing:
         self.fixtures: dict[Any, int] = {}  # those that outlive a test, with the trace of their set-up
         self.asked_for: dict[Any, set[str]] = {}
         self.used: tuple[int, ...] = ()
+        self._watch_teardowns()
+
+    def _watch_teardowns(self) -> None:
+        """A wide fixture ends in whichever test comes last, and that test may not even use it."""
+        finish: Any = FixtureDef.finish
+
+        def traced(fixturedef: Any, *arguments: Any, **options: Any) -> Any:
+            __tracebackhide__ = True
+            if fixturedef not in self.fixtures:
+                return finish(fixturedef, *arguments, **options)
+            self.tracer.enter("fixture", fixturedef.argname, self.fixtures[fixturedef])
+            try:
+                return finish(fixturedef, *arguments, **options)
+            finally:
+                self.tracer.leave()
+
+        FixtureDef.finish = traced  # type: ignore[method-assign, assignment]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
@@ -44,7 +63,7 @@ class Tracing:
         if path:
             self.tracer.leave()
             if type(module := getattr(collector, "_obj", None)) is ModuleType:
-                self.out.send("fixtures", path, _fixtures_in(module))
+                self.out.send("fixtures", path, fixtures_in(module))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
@@ -127,13 +146,3 @@ class Tracing:
         paths = {self.tracer.relative(module_file(each) or "") for each in plugins if type(each) is ModuleType}
         self.tracer.dynamically_loaded.update(path for path in paths if path and not path.endswith("conftest.py"))
         self.tracer.finish()
-
-
-def _fixtures_in(module: ModuleType) -> set[str]:
-    """Each with its name here and where it was defined. Before pytest 8.4, a fixture is a function with a mark."""
-    return {
-        f"{name}={getattr(value, '__module__', '')}.{getattr(value, '__qualname__', '')}"
-        for name, value in list(vars(module).items())
-        if type(value).__name__ == "FixtureFunctionDefinition"
-        or (type(value) is FunctionType and "_pytestfixturefunction" in vars(value))
-    }

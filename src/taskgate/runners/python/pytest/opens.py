@@ -2,6 +2,7 @@
 
 import posixpath
 import sys
+from collections import Counter
 from contextlib import ExitStack
 
 lazy from inotify_simple import INotify, flags
@@ -14,19 +15,21 @@ _MOST_FOLDERS = 3000  # a user has only so many watches
 class Opens(ExitStack):
     def __init__(self, side: Side, is_wanted: bool) -> None:
         super().__init__()
-        self.paths: set[str] | None = None  # None: could not tell
+        self.paths: Counter[str] | None = None  # how often. None: could not tell
         folders = {posixpath.dirname(path) for path in side.files if is_wanted}
         if sys.platform == "linux" and is_wanted and len(folders) <= _MOST_FOLDERS:
             try:
                 self._queue = self.enter_context(INotify())
-                self._folders = {self._queue.add_watch(side.root / folder, flags.OPEN): folder for folder in folders}
+                wanted = flags.OPEN | flags.CLOSE_NOWRITE  # Linux makes one of two like events in a row
+                self._folders = {self._queue.add_watch(side.root / folder, wanted): folder for folder in folders}
             except OSError:
                 return
-            self.paths = set()
+            self.paths = Counter()
 
     def look(self) -> None:
         while self.paths is not None and (events := self._queue.read(timeout=0)):
             if any(event.wd not in self._folders for event in events):  # the queue overflowed
                 self.paths = None
             else:
-                self.paths.update(posixpath.join(self._folders[event.wd], event.name) for event in events)
+                opens = (event for event in events if event.mask & flags.OPEN)
+                self.paths.update(posixpath.join(self._folders[event.wd], event.name) for event in opens)

@@ -2,6 +2,7 @@
 
 import marshal
 import shutil
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,7 +51,7 @@ class EventCollector:
     refitted: set[str] = field(default_factory=set)  # test files with other fixtures, of which not every test ran
     new_state: list[str] = field(default_factory=list)  # left changed for the first time, or by a failure
     kept: str | None = None  # a changed function or file whose result outlived a test
-    opened: set[str] | None = None  # by any process, where the system tells
+    opened: Counter[str] | None = None  # by any process, where the system tells
     went_beyond: bool = False
     in_order: bool = False
     finished: bool = False

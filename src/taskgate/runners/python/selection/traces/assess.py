@@ -66,8 +66,11 @@ class Assessor:
         lookers = {trace for mark in listings(file) for trace in impact.touches.marked(mark)}
         if self.is_setting(path) and not is_python_lock(path):
             is_accounted_for = self._is_only_for_other_tools(file)
+            if not path.endswith(".toml") and impact.state.tests:  # pytest has a stricter parser of its own
+                impact.collections.setdefault(min(impact.state.tests, key=lambda f: len(impact.state.tests[f])), why)
         else:  # a lock file acts through what is installed, and a record holds only for the same packages
-            is_accounted_for = bool(readers) or self.is_bystander(path) or self._is_unopened(file)
+            is_read_in_sight = bool(readers) and path not in (impact.state.opened or ())
+            is_accounted_for = is_read_in_sight or self.is_bystander(path) or self._is_unopened(file)
         if not is_accounted_for:
             raise Everything((*why, "no trace can show who depends on it"))
         if lookers or readers & impact.state.stale_traces:
@@ -104,6 +107,9 @@ class Assessor:
             raise Everything((setting,))
         if not (file.old and file.new):
             self.users.module_came_or_went(path, why)
+            parts = path.removesuffix(".py").split("/")
+            for place in {*parts, *("/".join(parts[: count + 1]) for count in range(len(parts)))}:
+                self._marked(marks.MISSED + place, *why, "an import looks for it")
         if path not in impact.loaded:
             self._marked(marks.IN_CHILD + path, *why, "the test starts a Python that imports it")
         if path not in impact.loaded and not is_conftest(path):
@@ -142,6 +148,8 @@ class Assessor:
             else:
                 users.changed(path, old, (f"{old.node.name} in {path} changed",))
                 users.require_harmless(path, [new], why)
+                if list(map(set, old.node.mentions)) != list(map(set, new.node.mentions)):  # as by a new decorator
+                    users.changed(path, new, (f"{old.node.name} in {path} changed",), is_new=True)
         for place in edits.removed:
             users.changed(path, place, (f"{path}:{place.node.first} changed or went",), is_gone=True)
         for place in edits.added:

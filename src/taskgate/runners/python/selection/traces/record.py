@@ -1,6 +1,7 @@
 """Adding a traced run to what is known of a tree."""
 
 import os
+from collections import Counter
 from typing import Any
 
 from taskgate.inject.taskgate_probe import marks
@@ -31,6 +32,7 @@ class Recording:
         self.dynamically_loaded: set[str] = set()
         self.left_by_failure: dict[str, set[str]] = {}
         self.left: set[tuple[str, ...]] = set()
+        self.opens: Counter[str] = Counter()
         self.fixtures: dict[str, set[str]] = {}
         unfinished = {process for process, record in events.others if record[0] == "trace"}
         for process, record in events.others:
@@ -42,6 +44,8 @@ class Recording:
                 self.left_by_failure[record[1]] = record[2]
             elif record[0] == "fixtures":
                 self.fixtures[record[1]] = record[2]
+            elif record[0] == "opens":
+                self.opens.update(record[1])
             elif record[0] == "inputs":
                 unfinished.discard(process)
                 for ours, theirs in zip(
@@ -122,10 +126,10 @@ class Recording:
             events.opened,
             (p for p in read & files.keys() if not p.endswith(".py") and files[p].mode != SYMLINK),
         )
-        if state.opened is None or not opened or not opened.issuperset(data):
+        if state.opened is None or not opened or not opened.keys() >= set(data):
             state.opened = None  # some file systems tell nothing
         else:
-            state.opened |= {path for path in opened & files.keys() if not path.endswith(".py")}
+            state.opened |= {path for path in (opened - self.opens).keys() & files.keys() if not path.endswith(".py")}
             state.opened |= {
                 path for path, entry in files.items() if entry.mode in (SYMLINK, GITLINK)
             }  # passed through

@@ -35,7 +35,7 @@ class State:
     all_variables: dict[str, str] = field(default_factory=dict)
     unconfirmed: set[str] = field(default_factory=set)  # modules that have not been seen to import since they changed
     fixtures: dict[str, set[str]] = field(default_factory=dict)  # by test file, those that it defines or imports
-    opened: set[str] | None = field(default_factory=set)  # files that any process opened. None: could not tell
+    opened: set[str] | None = field(default_factory=set)  # files opened where no trace saw it. None: could not tell
 
     def dump(self) -> tuple[Any, ...]:
         return tuple(getattr(self, part.name) for part in fields(self))

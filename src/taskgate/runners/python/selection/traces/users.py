@@ -74,6 +74,7 @@ class Users:
             self._affect(self.sources.mentioning("values", node.name), why, is_description=True)
             self.described(path, Place(place.top_class, ()), why)
         else:
+            self.subclassed([place], why)
             self.follow(path, node.name or "__doc__", why, is_description=bool(node.name))
 
     def follow(self, path: str, name: str, why: Why, is_description: bool = False, via: str = "") -> bool:
@@ -87,12 +88,14 @@ class Users:
             raise Everything((*why, f"{path} is loaded by name, so anything in it may be read"))
         if is_conftest(path) and via not in (*_SEEN_IN_USE, "class"):
             raise Everything((*why, "pytest reads every name in a conftest.py"))
+        if path.endswith("__init__.py") and name.lower().replace("_", "") in ("setupmodule", "teardownmodule"):
+            raise Everything((*why, "pytest runs it around the tests of that package"))
         if self.impact.is_test_file(path):
             self.impact.rerun_tests(path, name, why)
             if name == "pytestmark" or name.lower().startswith(("setup", "teardown", "pytest_")):
                 self.impact.whole_files.setdefault(path, why)
         self.impact.hit(self.impact.touches.marked(marks.ANY_NAME), (*why, "a doctest may use any name"))
-        self.impact.hit(self.impact.touches.marked(marks.UNPICKLED + name), (*why, f"pickle fetches {name}"))
+        self.impact.hit(self.impact.touches.marked(marks.FETCHED + name), (*why, f"{name} is fetched by its name"))
         sources, why = self.sources, (*why, f"code uses {name}")
         users = [*sources.mentioning("globals", name, [path]), *sources.mentioning("lookups", name)]
         bound = {each for place in sources.outline(path).places if not place.owners for each in place.node.binds}
@@ -100,10 +103,11 @@ class Users:
         users = [(file, place) for file, place in users if self._may_see(file, place.node, path, name, is_new)]
         # Not the statement that binds it.
         users = [(f, p) for f, p in users if (f, p.node.binds, p.owners) != (path, (name,), ()) or p.node.flags & ACTS]
-        if is_description:
+        kind = via or self._kind_of(path, name)
+        if is_description and kind == "def":  # whoever calls a class holds its methods
             users = [(file, p) for file, p in users if name in p.node.mentions.values or p.node.kind == "import"]
         is_named = bool(users)
-        self._affect(users, why, is_description, via or self._kind_of(path, name))
+        self._affect(users, why, is_description, kind)
         self._affect(self._module_holders(path), (*why, f"the module {module_name(path)} is handed on"))
         for file, function in sources.annotated_with(name, path):
             if not self._may_see(file, function.node, path, name, is_new):
@@ -111,8 +115,10 @@ class Users:
             if function.function:
                 self.impact.ran(file, [function], why)
             else:
+                self._must_import(file, why, is_description)
                 self.described(file, function, why)
         for file in self.star_importers(path):
+            self._must_import(file, why, is_description)
             is_named |= self.follow(file, name, why, is_description)
         return is_named
 
@@ -132,7 +138,9 @@ class Users:
         for file, place in users:
             if place.function:
                 in_functions.setdefault(file, []).append(place)
-            elif place.node.kind == "import" and not place.owners:
+                continue
+            self._must_import(file, why, is_description)
+            if place.node.kind == "import" and not place.owners:
                 self.follow(file, place.node.binds[0], why, is_description, via=kind)
             elif place.node.kind == "class" and is_description:
                 self.described(file, place, why)
@@ -143,6 +151,11 @@ class Users:
                 self.changed(file, place, why)
         for file, places in in_functions.items():
             self.impact.ran(file, places, why)
+
+    def _must_import(self, file: str, why: Why, is_description: bool) -> None:
+        """It uses the name as it is imported, which may fail now."""
+        if not is_description:
+            self.impact.imports.setdefault(file, why)
 
     def _member_changed(self, path: str, place: Place, why: Why, came_or_went: bool) -> None:
         node, owner = place.node, place.top_class
@@ -158,6 +171,7 @@ class Users:
             methods = [p for p in self.sources.outline(path).places if p.owners and p.owners[0].key == owner.key]
             self.impact.ran(path, [p for p in methods if p.node.kind == "def" and not p.function], why)
             self.follow(path, owner.name, why)
+            self.subclassed([Place(owner, ())], why)
 
     def _collect_subclasses(self, name: str, why: Why) -> None:
         for file, place in self.sources.mentioning("values", name):
@@ -177,11 +191,21 @@ class Users:
                 or any(self._is_watched(path, each) for each in classes)
             )
             owners_act = any(owner.flags & ACTS for owner in place.owners)
-            if is_test_file and is_definition:  # a test's marks and patches are its own; a fixture's are its file's
+            if is_test_file and is_definition and self._is_for_pytest(path, place):
                 if acts and node.kind == "def" and not node.name.startswith("test"):
                     self.impact.whole_files.setdefault(path, why)
             elif acts or owners_act:
                 raise Everything((*why, f"{path}:{node.first} may act on something when it is imported"))
+
+    def _is_for_pytest(self, path: str, place: Place) -> bool:
+        """A test's marks and patches are its own, and a fixture's are its file's. Anything else may register itself."""
+        outer = (*place.owners, place.node)[0]
+        if outer.kind == "def":
+            return outer.name.startswith("test") or "fixture" in (*outer.mentions.globals, *outer.mentions.attributes)
+        is_recorded = any(f"::{outer.name}::" in key for key in self.impact.state.tests.get(path, ()))
+        return is_recorded or any(
+            member.kind == "def" and member.name.startswith("test") for member in outer.children()
+        )
 
     def _is_watched(self, path: str, cls: Node) -> bool:
         """Whether defining it runs a metaclass or `__init_subclass__`. For a new class, its bases must be known."""
@@ -209,8 +233,8 @@ class Users:
         """By this name, or by one that an import gives it."""
         seen.add(name)
         for file, place in self.sources.mentioning("values", name):
-            imports = self.sources.summaries[file].imports
-            if name in place.node.mentions.lookups or any(name == dotted.rpartition(".")[2] for dotted in imports):
+            imported = (dotted.rpartition(".")[2] for dotted in self.sources.summaries[file].imports)
+            if name in place.node.mentions.lookups or not {name, "*"}.isdisjoint(imported):
                 yield file, place
         for _, place in self.sources.mentioning("lookups", name):
             node = place.node

@@ -1,0 +1,87 @@
+"""Edits that break a test although no function that the test runs names what changed."""
+
+import sqlite3
+import sys
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+CASES = tomllib.loads(Path(__file__).with_name("unnamed.toml").read_text())
+FRAME = {
+    ".gitignore": "__pycache__/\n",
+    "pytest.ini": "[pytest]\npythonpath = .\n",
+    "app/__init__.py": "",
+    "tests/__init__.py": "",
+    "tests/test_0.py": "def test_apart():\n    pass\n",
+}
+
+
+def record(repo, files):
+    repo.commit(FRAME | {path: text.encode() for path, text in files.items()})
+    assert repo.run("baseline", "--json").json["failed"] == 0
+
+
+def apply(repo, edits):
+    for edit in edits:
+        old = repo.read(edit["path"]) if (repo.root / edit["path"]).exists() else ""
+        new = old + edit["more"] if "more" in edit else old.replace(edit["old"], edit["new"])
+        repo.write({edit["path"]: new.encode()})
+
+
+def broken(repo):
+    return sorted({test.partition("::")[0] for test in repo.check("--quick")["new_failure_nodeids"]})
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_edit(repo, case):
+    record(repo, CASES[case]["files"])
+    *first, last = CASES[case]["edits"]
+    apply(repo, first)
+    if CASES[case].get("one_by_one"):
+        repo.check("--quick")
+    apply(repo, [last])
+    assert broken(repo) == CASES[case]["broken"]
+
+
+def test_a_file_that_loaded_only_after_another_is_not_excused_with_no_record(repo):
+    case = CASES["a file loaded only after another"]
+    repo.commit(FRAME | case["files"])
+    apply(repo, case["edits"])
+    assert repo.check()["outcome"] == "new_failures"
+
+
+def test_a_module_that_was_looked_for_in_vain(repo):
+    test = "from importlib.util import find_spec\ndef test_it():\n    assert not find_spec('app.' + 'APPS'.lower())\n"
+    record(repo, {"tests/test_a.py": test})
+    repo.write({"app/apps.py": "NAME = 1\n"})
+    assert broken(repo) == ["tests/test_a.py"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells which files native code opens")
+def test_data_that_both_python_and_native_code_read(repo):
+    def execute(statement):
+        with closing(sqlite3.connect(repo.root / "rates.db")) as database:
+            database.executescript(statement)
+
+    execute("create table t as select 1")
+    native = "sqlite3.connect('file:rates.db?mode=ro', uri=True).execute('select * from t').fetchall()"
+    files = {"tests/test_a.py": "def test_it():\n    assert open('rates.db', 'rb').read(6) == b'SQLite'\n"}
+    record(repo, files | {"tests/test_b.py": f"import sqlite3\ndef test_it():\n    assert {native}\n"})
+    execute("delete from t")
+    assert broken(repo) == ["tests/test_b.py"]
+
+
+def test_a_page_that_is_read_through_a_link(repo):
+    (repo.root / "index.md").symlink_to("README.md")
+    record(repo, {"README.md": "hello", "tests/test_a.py": "def test_it():\n    assert open('index.md').read()\n"})
+    repo.write({"README.md": ""})
+    assert broken(repo) == ["tests/test_a.py"]
+
+
+def test_settings_that_pytest_cannot_parse(repo):
+    repo.commit({"tox.ini": "[pytest]\n", "test_a.py": "def test_it():\n    pass\n"})
+    repo.run("baseline")
+    repo.write({"tox.ini": b"[pytest]\n[flake8]\n  max-line-length = 100\n"})
+    assert repo.check("--quick")["outcome"] == "new_failures"
