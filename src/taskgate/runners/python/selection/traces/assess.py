@@ -11,6 +11,7 @@ from taskgate.runners.python.selection.source.cold import changes_the_setting
 from taskgate.runners.python.selection.source.edits import Edits, compare
 from taskgate.runners.python.selection.source.outlines import EMPTY, Outline, Place
 from taskgate.runners.python.selection.source.sources import Sources
+from taskgate.runners.python.selection.traces.harmless import require_harmless
 from taskgate.runners.python.selection.traces.impact import Everything, FileKinds, Impact, Why
 from taskgate.runners.python.selection.traces.imports import Imports
 from taskgate.runners.python.selection.traces.settings import is_same_for_tests
@@ -147,7 +148,7 @@ class Assessor:
                 users.described(path, old, (f"the docstring or annotations of {old.node.name or path} changed",))
             else:
                 users.changed(path, old, (f"{old.node.name} in {path} changed",))
-                users.require_harmless(path, [new], why)
+                require_harmless(self.impact, path, [new], why)
                 if list(map(set, old.node.mentions)) != list(map(set, new.node.mentions)):  # as by a new decorator
                     users.changed(path, new, (f"{old.node.name} in {path} changed",), is_new=True)
         for place in edits.removed:

@@ -8,6 +8,7 @@ from taskgate.inject.taskgate_probe.nodes import ACTS
 from taskgate.runners.python.selection.source.graph import ImportGraph
 from taskgate.runners.python.selection.source.outlines import EMPTY, Outline
 from taskgate.runners.python.selection.source.sources import Sources, module_name
+from taskgate.runners.python.selection.traces.harmless import require_harmless
 from taskgate.runners.python.selection.traces.impact import Everything, Impact, Why
 from taskgate.runners.python.selection.traces.users import MODULE, Users
 
@@ -53,7 +54,7 @@ class Imports:
         self._assessed.add((path, importer))
         outline = self.new.outline(path) if path in self.new.blobs else self.impact.sources.outline(path)
         places = [place for place in outline.places if not place.function]
-        self.users.require_harmless(path, places, why)
+        require_harmless(self.impact, path, places, why)
         self.users.subclassed(places, why)
         if path not in self.impact.loaded:
             self.compare(path, Outline(EMPTY), outline, why)

@@ -41,5 +41,5 @@ def _of_pyproject(text: str) -> object:
 def _of_ini(text: str) -> object:
     parser = configparser.RawConfigParser()
     parser.optionxform = str  # type: ignore[method-assign, assignment]  # pytest's keys keep their case
-    parser.read_string(text)
+    parser.read_file(text.splitlines())
     return {name: dict(parser[name]) for name in parser if name.partition(":")[0] not in _OTHER_TOOLS}

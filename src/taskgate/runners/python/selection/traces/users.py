@@ -3,7 +3,6 @@
 It is followed only through statements that do nothing but bind names. Where it meets any other, every test runs.
 """
 
-import builtins
 from collections.abc import Iterable, Iterator
 
 from taskgate.core.paths import is_conftest
@@ -12,6 +11,7 @@ from taskgate.inject.taskgate_probe.nodes import ACTS, INERT, Node
 from taskgate.inject.taskgate_probe.reading import OWN_MODULE
 from taskgate.runners.python.selection.source.outlines import Place
 from taskgate.runners.python.selection.source.sources import module_name
+from taskgate.runners.python.selection.traces.harmless import require_harmless
 from taskgate.runners.python.selection.traces.impact import Everything, Impact, Why
 
 # How code gets at a description through an object that it was handed.
@@ -30,7 +30,7 @@ class Users:
         """A statement outside any function, with all that is under it. Unless new or gone, its name stays."""
         node = place.node
         inner = [p for p in place.inside() if not p.function] if node.kind != "def" else []
-        self.require_harmless(path, [place, *inner], why)
+        require_harmless(self.impact, path, [place, *inner], why)
         if not is_new:
             self.impact.ran(path, [p for p in (place, *inner) if p.node.kind == "def"], why)
         if place.top_class:
@@ -68,7 +68,7 @@ class Users:
         node = place.node
         if not self._is_first_time("described", path, node.key):
             return
-        self.require_harmless(path, [place], why)
+        require_harmless(self.impact, path, [place], why)
         self._hit_mentions(_READS_DESCRIPTIONS, why, only_tests=True)
         if place.top_class:
             self._affect(self.sources.mentioning("values", node.name), why, is_description=True)
@@ -178,46 +178,6 @@ class Users:
             if place.node.kind == "class" and self._is_first_time("subclass", file, place.node.key):
                 self.impact.rerun_tests(file, place.node.name, why)
                 self._collect_subclasses(place.node.name, why)
-
-    def require_harmless(self, path: str, places: list[Place], why: Why) -> None:
-        is_test_file = self.impact.is_test_file(path)
-        for place in places:
-            node = place.node
-            is_definition = node.kind in ("def", "class") or place.owners
-            classes = (each for each in (node, *place.owners) if each.kind == "class")
-            acts = (
-                node.flags & ACTS
-                or self.sources.may_load_lazily(node)
-                or any(self._is_watched(path, each) for each in classes)
-            )
-            owners_act = any(owner.flags & ACTS for owner in place.owners)
-            if is_test_file and is_definition and self._is_for_pytest(path, place):
-                if acts and node.kind == "def" and not node.name.startswith("test"):
-                    self.impact.whole_files.setdefault(path, why)
-            elif acts or owners_act:
-                raise Everything((*why, f"{path}:{node.first} may act on something when it is imported"))
-
-    def _is_for_pytest(self, path: str, place: Place) -> bool:
-        """A test's marks and patches are its own, and a fixture's are its file's. Anything else may register itself."""
-        outer = (*place.owners, place.node)[0]
-        if outer.kind == "def":
-            return outer.name.startswith("test") or "fixture" in (*outer.mentions.globals, *outer.mentions.attributes)
-        is_recorded = any(f"::{outer.name}::" in key for key in self.impact.state.tests.get(path, ()))
-        return is_recorded or any(
-            member.kind == "def" and member.name.startswith("test") for member in outer.children()
-        )
-
-    def _is_watched(self, path: str, cls: Node) -> bool:
-        """Whether defining it runs a metaclass or `__init_subclass__`. For a new class, its bases must be known."""
-
-        def is_plain(name: str) -> bool:
-            touches = self.impact.touches
-            is_seen = touches.marked(marks.PLAIN_CLASS + name) or isinstance(getattr(builtins, name, None), type)
-            return bool(is_seen) and not touches.marked(marks.WATCHED_CLASS + name)
-
-        recorded = self.sources.outline(path).by_key.get(cls.key, ())
-        is_known = any(place.node.heads[0] == cls.heads[0] for place in recorded)
-        return not ((is_known and is_plain(cls.name)) or all(map(is_plain, cls.annotated)))
 
     def _kind_of(self, path: str, name: str) -> str:
         kinds = {p.node.kind for p in self.sources.outline(path).places if name in p.node.binds and not p.owners}
