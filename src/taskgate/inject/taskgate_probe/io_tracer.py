@@ -20,7 +20,9 @@ from .variables import watch_variables
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _MACHINERY = re.compile(r"importlib[./\\_]|zipimport|_pytest[/\\]|pkg_resources|linecache")
-_FILE_HELPERS = re.compile(r"(pathlib\w*|tokenize|codecs|glob|<frozen (os|codecs)>|[/\\]os)(\.py|[/\\]\w+\.py)?$")
+_FILE_HELPERS = re.compile(
+    r"(pathlib\w*|tokenize|codecs|glob|<frozen (os|codecs|\w+path)>|[/\\](os|genericpath))(\.py|[/\\]\w+\.py)?$"
+)
 _PLAIN_TOOL = re.compile(
     r"(/usr)?(/bin/)?(cat|less|more|sed|head|tail|echo|true|false|sleep|uname|tput|stty)( [^|;&`$*<]*)?"
 )
@@ -89,8 +91,11 @@ class IOTracer:
         self.mark(marks.FETCHED + name.partition(".")[0])
 
     def _on_look(self, name: Any) -> None:
-        path = self.tracer.is_on and self.tracer.project_path(name)
-        if path and not path.endswith(".py") and self._is_asked_by_project(3):
+        path: Any = self.tracer.is_on and self.tracer.project_path(name)
+        if path and path.endswith(".py"):  # tracebacks and loaders look at sources all the time
+            caller = outside(sys._getframe(2), _FILE_HELPERS)
+            path = caller and self.tracer.relative(caller.f_code.co_filename) and path
+        if path and self._is_asked_by_project(3):
             self.mark(marks.LOOKED_FOR + path)
 
     def _on_list(self, name: Any) -> None:

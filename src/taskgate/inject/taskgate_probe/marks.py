@@ -6,6 +6,7 @@ LISTED = "/"  # and a folder
 STARTED = "!"  # and a word of the command line. The process may have read anything.
 IN_CHILD = "~"  # and a path, or nothing: a Python that the test started, and that was traced, imported that module
 LOADED = ">"  # and a path: the import of that module began here
+UNLOADED = "#"  # and a path: the import of that module failed
 COMPILED = "&"  # and `path:name`: a library read the function's bytecode, so it may run with no trace
 FETCHED = "^"  # and a name: pickle, or code that is in no file of the project, may have fetched it from a module
 MISSED = "-"  # and a path with no ending, or a top-level name: an import looked for such a module in vain

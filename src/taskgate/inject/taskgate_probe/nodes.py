@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 ACTS = 1  # running it may do more than bind names: it calls something, or changes an object
 INERT = 2  # it compiles to nothing, so that no trace is sure to show it
+TRIED = 4  # it stands in a `try` outside any function, so whether it fails decides what else runs
 
 
 class Mentions(NamedTuple):

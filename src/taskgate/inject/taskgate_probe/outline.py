@@ -12,7 +12,7 @@ import warnings
 from hashlib import blake2b
 from typing import Any
 
-from .nodes import ACTS, INERT, Node
+from .nodes import ACTS, INERT, TRIED, Node
 from .reading import HAS_LAZY_IMPORTS, FileNames, Reading, chain_of
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -27,7 +27,7 @@ def _hash(*parts: object) -> int:
 
 class _Outliner:
     def __init__(self, tree: ast.Module) -> None:
-        self.file = FileNames()
+        self.file, self.tries = FileNames(), 0
         self._find_names(tree.body)
         if _LAZY_MODULES in _scope(tree.body)[0]:
             self.file.lazy.update(self.file.origins, [_LAZY_MODULES])
@@ -74,7 +74,10 @@ class _Outliner:
             flags = INERT
         elif type(statement).__name__ not in _ONLY_BIND and reading.binds != {"__all__"}:
             flags |= ACTS
+        flags |= TRIED if self.tries and local is None else 0
+        self.tries += hasattr(statement, "handlers")
         inner = tuple(self.block(block, _hash(key, index), local) for index, block in enumerate(blocks))
+        self.tries -= hasattr(statement, "handlers")
         return _made(Node(key, kind, name, _first_line(statement), statement.end_lineno, flags, blocks=inner), reading)
 
     def _never_runs(self, statement: Any) -> bool:
@@ -94,6 +97,7 @@ class _Outliner:
         bound, is_generator = _scope(statement.body)
         bound |= {parameter.arg for parameter in parameters}
         header.read_decorators(statement)
+        header.flags |= ACTS if statement.name in ("__init_subclass__", "__set_name__") else 0  # for later classes
         header.read([arguments.defaults, arguments.kw_defaults, getattr(statement, "type_params", None)])
         annotations.read([statement.returns, *(parameter.annotation for parameter in parameters)])
         signature = [[parameter and parameter.arg for parameter in kind] for kind in kinds]
@@ -141,6 +145,7 @@ def _scope(body: list[Any]) -> tuple[set[str], bool]:
         elif isinstance(node, (ast.Global, ast.Nonlocal)):
             declared.update(node.names)
         elif not isinstance(node, ast.Lambda):
+            bound.update(filter(None, [getattr(node, "name", None), getattr(node, "rest", None)]))  # `except`, `case`
             is_generator |= isinstance(node, (ast.Yield, ast.YieldFrom))
             is_comprehension = isinstance(node, ast.comprehension)  # its target is not the function's
             waiting += [node.iter, *node.ifs] if is_comprehension else ast.iter_child_nodes(node)
@@ -175,10 +180,15 @@ def _split_docstring(body: list[ast.stmt]) -> tuple[object, list[ast.stmt]]:
 def outline(source: bytes) -> tuple[Any, Any] | None:
     """The summary and the module's node, as plain tuples. None if this is not Python that would run."""
     try:
-        tree = ast.parse(source)
+        with warnings.catch_warnings(record=True) as warned:  # a project may have made them errors
+            warnings.simplefilter("always")
+            tree = ast.parse(source)
+            compile(tree, "", "exec", dont_inherit=True)
         outliner = _Outliner(tree)
         doc, body = _split_docstring(tree.body)
-        module = Node(0, "module", "", 0, 0, 0, heads=(0, _hash(doc)), blocks=(outliner.block(body, 0, None),))
+        module = Node(
+            0, "module", "", 0, 0, 0, heads=(0, _hash(doc, len(warned))), blocks=(outliner.block(body, 0, None),)
+        )
     except (SyntaxError, ValueError, RecursionError):
         return None
     file = outliner.file
@@ -187,7 +197,6 @@ def outline(source: bytes) -> tuple[Any, Any] | None:
 
 
 def main() -> None:
-    warnings.simplefilter("ignore")
     sys.setrecursionlimit(3000)
     sources = marshal.loads(sys.stdin.buffer.read())
     sys.stdout.buffer.write(marshal.dumps([outline(source) for source in sources], 4))

@@ -160,7 +160,7 @@ class Probe:
         """Runs in a fork from before the first test. Gives back those that failed again."""
         self.is_rerunning, self.out.owner = True, os.getpid()
         if TRACING:
-            TRACING.tracer.is_on = False
+            TRACING.stop()
         wanted = set(items)
         items = [item for item in self.tests if item in wanted]  # in their usual order, as at the base
         for item, following in zip(items, [*items[1:], None]):

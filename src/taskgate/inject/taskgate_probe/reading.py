@@ -9,6 +9,7 @@ from typing import Any
 from .nodes import ACTS, Mentions
 
 OWN_MODULE = "__module__"  # as a value: the statement can reach its own module's globals by computed names
+ANY_MODULE = "<any>"  # the same, for the module of some object or caller
 HAS_LAZY_IMPORTS = "<lazy>"  # among a file's words
 _WORD = re.compile(r"[^\W\d]\w*")
 _DOTTED = re.compile(r"\.*[^\W\d]\w*(?:[.:/]\w+)*")
@@ -105,6 +106,8 @@ class Reading:
             self.lookups.add(node.attr)
         if is_value:
             self.values.add(node.attr)
+        if node.attr in ("f_globals", "__globals__") or {"modules", "__module__"} <= self.attributes:
+            self.values.add(ANY_MODULE)
         self.read(node.value, is_value=node.attr.startswith("__"))
 
     def note_call(self, function: Any) -> None:

@@ -21,6 +21,7 @@ from . import marks
 from .code_watch import watch_code
 from .importlib_bootstrap import watch_imports, watch_misses
 from .line_watch import Lines
+from .loaders import Loaders
 from .redirect import module_file
 from .stream import Writer
 
@@ -69,6 +70,7 @@ class Tracer:
         self.code = watch_code(lambda file: self.relative(file) is not None)
         watch_imports(self._on_import, self._after_import, self._on_import_by_name)
         watch_misses(self._on_miss)
+        self.loaders = Loaders(self._on_fetch)
 
     def _relative(self, file: str) -> str | None:
         """For a path in the project, and not in an environment that lies inside it."""
@@ -135,6 +137,10 @@ class Tracer:
         if path := self.relative(module_file(module) or ""):
             self._note_loader(path, sys._getframe(2), is_by_name=True)
 
+    def _on_fetch(self, module: object) -> None:
+        if path := self.relative(module_file(module) or ""):
+            self.dynamically_loaded.add(path)
+
     def _on_miss(self, name: str, folders: Iterable[str] | None) -> None:
         places = [name] if folders is None else [self.project_path(join(f, name.rpartition(".")[2])) for f in folders]
         self.stack[-1].marks.update(marks.MISSED + place for place in places if place)
@@ -154,6 +160,8 @@ class Tracer:
 
     def _after_import(self) -> None:
         module = sys.modules.get(self._loading.pop())
+        if module is None:
+            self.mark(marks.UNLOADED + self.stack[-1].name)
         for name, value in list(vars(module).items()) if type(module) is ModuleType else ():
             if issubclass(type(value), type):
                 self.mark((marks.WATCHED_CLASS if _is_watched(value) else marks.PLAIN_CLASS) + str(name))
@@ -167,6 +175,8 @@ class Tracer:
             self.stack[-1].marks.update(marks.FETCHED + name for name in _names_in(code))
         if code.co_filename[:1] == "<":
             return
+        if is_library(code.co_filename) or self.relative(code.co_filename):
+            self.loaders.add(code)
         is_the_import = self.importing and os.path.basename(code.co_filename) == os.path.basename(self.importing)
         if path := self.importing if is_the_import else self.project_path(code.co_filename):
             self.code.add(code)
@@ -174,6 +184,7 @@ class Tracer:
             if path != self.importing:  # run by its path, or reloaded
                 self.mark(marks.READ + path)
                 self.dynamically_loaded.add(path)
+                self.stack[-1].marks.update(marks.FETCHED + name for name in _names_in(code))  # as under `__main__`
             if self.relative(code.co_filename) != path:  # as from bytecode made elsewhere: its lines cannot be placed
                 self.stack[0].marks.add(marks.READ + path)
             self.importing = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Generator
 from types import ModuleType
@@ -132,6 +133,11 @@ class Tracing:
         self.tracer.leave(self.used)
         if self.is_whole and self.leak_detector:  # to learn all that tests are in the habit of changing
             self.leak_detector.look_if_due()
+
+    def stop(self) -> None:
+        """The leak detector keeps objects alive, which may be all that a test fails for."""
+        self.tracer.is_on, self.leak_detector = False, None
+        gc.unfreeze()
 
     def after_failure(self, key: str) -> None:
         """A test that fails halfway does not put back what it had set."""

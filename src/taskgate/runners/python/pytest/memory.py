@@ -23,6 +23,7 @@ from taskgate.runners.python.pytest.process import EventCollector
 from taskgate.runners.python.selection.source.graph import ImportGraph
 from taskgate.runners.python.selection.traces.cache import Carried, TraceCache
 from taskgate.runners.python.selection.traces.coverage import TraceCoverage
+from taskgate.runners.python.selection.traces.dropped import dropped_function
 from taskgate.runners.python.selection.traces.record import Recording
 from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import Forgotten
@@ -55,6 +56,21 @@ class Memory:
             if keys < state.tests[file].keys():
                 needed[file] = keys
         return needed
+
+    def spared_files(self, side: Side, request: Request) -> set[str]:
+        """Test files of which nothing is asked. They are imported all the same, as the others may feel that."""
+        wanted = Within((*request.targets, *(test.file for test in request.tests.values())))
+        named = {target.partition("::")[0] for target in request.targets}
+        is_plain = not (request.explicit or request.is_override) and side.session.shard is None
+        return {file for file in self.of(side).state.collections if is_plain and not (file in wanted or file in named)}
+
+    def dropped_function(self, side: Side, events: EventCollector) -> str | None:
+        carried = self.of(side)
+        try:
+            touches, sources = self.trace_cache.touches(carried.state), self.trace_cache.sources(side)
+            return dropped_function(touches, sources, carried.replaced, events.traces)
+        except Forgotten:
+            return "a function"
 
     def fill_in(self, side: Side, events: EventCollector, files: Iterable[str]) -> None:
         """List the tests that were not even collected."""

@@ -48,6 +48,7 @@ class EventCollector:
     seconds: dict[str, float] = field(default_factory=dict)
     patterns: list[str] = field(default_factory=list)  # of the file names that pytest collects
     sampled: set[str] = field(default_factory=set)  # files of which only some tests were collected
+    traces: set[int] = field(default_factory=set)  # as they were recorded
     refitted: set[str] = field(default_factory=set)  # test files with other fixtures, of which not every test ran
     new_state: list[str] = field(default_factory=list)  # left changed for the first time, or by a failure
     kept: str | None = None  # a changed function or file whose result outlived a test

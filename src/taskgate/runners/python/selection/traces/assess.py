@@ -77,6 +77,7 @@ class Assessor:
         if lookers or readers & impact.state.stale_traces:
             raise Everything((*why, "a test looks for it or lists its folder, and the answer may be kept"))
         impact.hit(readers, (*why, "the test reads it"), source=path)
+        self._marked(marks.LOOKED_FOR + path, *why, "the test looks at it")
         impact.files |= {path} if readers else set()
 
     def _is_unopened(self, file: ChangedFile) -> bool:
@@ -101,16 +102,17 @@ class Assessor:
     def _python_file(self, file: ChangedFile) -> None:
         impact, path, why = self.impact, file.path, (f"{file.path} changed",)
         self._marked(marks.READ + path, *why, "the test reads it as text")
-        for mark in listings(file):
-            if not mark.startswith(marks.LOOKED_FOR):
-                self._marked(mark, *why, "the test lists its folder")
+        self._marked(marks.LOOKED_FOR + path, *why, "the test looks at it")
+        impact.files |= {path} if impact.touches.marked(marks.READ + path) else set()
+        parts = [] if file.old and file.new else path.removesuffix(".py").split("/")
+        places = {*parts, *("/".join(parts[: count + 1]) for count in range(len(parts)))}
+        listed = (mark for mark in listings(file) if not mark.startswith(marks.LOOKED_FOR))
+        if any(map(impact.touches.marked, (*listed, *(marks.MISSED + place for place in places)))):
+            raise Everything((*why, "a test looks for it or lists its folder, and the answer may be kept"))
         if setting := changes_the_setting(file, self.new):
             raise Everything((setting,))
         if not (file.old and file.new):
             self.users.module_came_or_went(path, why)
-            parts = path.removesuffix(".py").split("/")
-            for place in {*parts, *("/".join(parts[: count + 1]) for count in range(len(parts)))}:
-                self._marked(marks.MISSED + place, *why, "an import looks for it")
         if path not in impact.loaded:
             self._marked(marks.IN_CHILD + path, *why, "the test starts a Python that imports it")
         if path not in impact.loaded and not is_conftest(path):
@@ -139,7 +141,7 @@ class Assessor:
         for place in edits.triggers:
             impact.ran(path, [place], (f"{path}:{_line_now(place, edits)} changed",))
         for old, _ in edits.functions:
-            if not impact.is_a_test(path, old.node.name) and impact.touches.marked(
+            if not impact.state.is_a_test(path, old.node.name) and impact.touches.marked(
                 f"{marks.COMPILED}{path}:{old.node.name}"
             ):
                 raise Everything((*why, f"a library reads the bytecode of {old.node.name}"))

@@ -41,6 +41,7 @@ class Carried:
     cost: float = 0.0  # recorded seconds of the tests that must run again
     # Functions, as ranges of lines, and files. The reuse holds once a run has shown that nothing keeps their results.
     watched: tuple[dict[str, list[tuple[int, int]]], set[str]] | None = None
+    replaced: set[int] = field(default_factory=set)  # the traces of the tests that must run again, or are gone
     is_checked: bool = False
     is_cut_short: bool = False  # it holds a run on this tree that went past the time limit
 
@@ -149,6 +150,7 @@ class TraceCache:
         if side.name != "head":  # another side is only asked which tests it has
             impact.imports.clear()
         _apply(impact, carried, {file.path for file in changed if file.new is None})
+        carried.replaced = carried.state.stale_traces - state.stale_traces
         ranges = {
             path: [
                 (place.node.first, place.node.last) for key in keys for place in new.outline(path).by_key.get(key, ())
@@ -175,6 +177,8 @@ def _recorded_sources(state: State, new: Sources, changed: list[ChangedFile]) ->
 
 def _apply(impact: Impact, carried: Carried, deleted: set[str]) -> None:
     state, reasons = carried.state, carried.reasons
+    if not deleted.isdisjoint(state.tests) and (rest := state.tests.keys() - deleted):
+        reasons[min(rest)] = ("a test file went, and the others must load without it",)
     for path in deleted:
         state.stale_traces |= {trace for row in state.tests.get(path, {}).values() for trace in row[3]}
         for table in (state.tests, state.collections, state.modules):

@@ -38,7 +38,6 @@ class Impact:
         # The run must show that nothing keeps what these give. Functions are known by their keys.
         self.functions: dict[str, set[int]] = {}
         self.files: set[str] = set()
-        self._test_names: dict[str, set[str]] = {}
 
     @cached_property
     def _owners(self) -> dict[int, tuple[str, str]]:
@@ -96,14 +95,9 @@ class Impact:
             raise Everything((*why, "only a test that has since changed ran it, and may have filled a cache"))
         self.hit(traces - self.state.stale_traces, why, path)
         functions = (place.function or place.node for place in places)
-        keys = {node.key for node in functions if node.kind == "def" and not self.is_a_test(path, node.name)}
+        keys = {node.key for node in functions if node.kind == "def" and not self.state.is_a_test(path, node.name)}
         if traces and keys:
             self.functions.setdefault(path, set()).update(keys)
-
-    def is_a_test(self, path: str, name: str) -> bool:
-        if path not in self._test_names:
-            self._test_names[path] = {k.partition("[")[0].rpartition("::")[2] for k in self.state.tests.get(path, ())}
-        return name in self._test_names[path]
 
     def rerun_tests(self, path: str, name: str, why: Why) -> None:
         """Collect a test file again, and run the tests in or of this name."""

@@ -28,6 +28,8 @@ class Imports:
             raise Everything((*why, "its annotations are evaluated in another way"))
         in_order = zip((m for m in before if m in after), (m for m in after if m in before), strict=True)
         moved = [one for one, other in in_order if one != other]
+        was, now = self._points(path, old), self._points(path, new)
+        moved += [module for module in before if module.endswith(".py") and was[module] != now.get(module, was[module])]
         for module in (*(m for m in before if m not in after), *moved):
             if not module.endswith(".py"):
                 if not self._stays_loaded(module):
@@ -119,8 +121,18 @@ class Imports:
         )
 
     def _loads(self, path: str, outline: Outline) -> list[str]:
-        """In order: the project's files, and the dotted names of other modules. A lazy import loads nothing yet."""
-        nodes = (place.node for place in outline.places if place.node.kind == "import" and not place.function)
-        imports = (node.name for node in nodes if not node.flags & ACTS)
-        loads = (name for dotted in imports for name in [*self.graph.resolve(path, dotted)] or [dotted])
-        return [name for name in dict.fromkeys(loads) if name != path and (name.endswith(".py") or name[0] != ".")]
+        return list(self._points(path, outline))
+
+    def _points(self, path: str, outline: Outline) -> dict[str, tuple[int, int]]:
+        """In order: the project's files, and the dotted names of other modules. A lazy import loads nothing yet.
+
+        Each has the number of statements that act before its import, and the import's key if that is conditional.
+        """
+        plain, acts, found = {node.key for node in outline.module.children()}, 0, dict[str, tuple[int, int]]()
+        for node in (place.node for place in outline.places if not place.function):
+            acts += bool(node.flags & ACTS and node.kind == "statement")
+            if node.kind == "import" and not node.flags & ACTS:
+                for name in [*self.graph.resolve(path, node.name)] or [node.name]:
+                    if name != path and (name.endswith(".py") or name[0] != "."):
+                        found.setdefault(name, (acts, 0 if node.key in plain else node.key))
+        return found

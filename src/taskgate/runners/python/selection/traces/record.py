@@ -103,7 +103,9 @@ class Recording:
         )
         for path, importer in self.importers.items():
             state.modules[path] = (self.by_owner["module", path], importer)
-        state.unconfirmed -= self.importers.keys()
+        is_narrow = "" not in request.targets  # then its first importer may have caught the error, unlike the others
+        state.unconfirmed -= {p for p in self.importers if not (is_narrow and marks.UNLOADED + p in self.marks)}
+        events.traces = set(self.ids.values())
         if events.run.in_context and not (request.until or events.run.timed_out):
             state.stale_traces.clear()
         events.new_state = sorted(min(names) for names in self.left if state.mutable.isdisjoint(names))
@@ -133,7 +135,9 @@ class Recording:
             state.opened |= {
                 path for path, entry in files.items() if entry.mode in (SYMLINK, GITLINK)
             }  # passed through
-        conditions.note(state, self.side, self.loaded, read, self.variables)
+        looked_for = {mark[1:] for mark in self.marks if mark.startswith(marks.LOOKED_FOR)} - self.written
+        absent = {path for path in looked_for if not os.path.lexists(self.side.root / path)}  # git may ignore it
+        conditions.note(state, self.side, self.loaded, read | absent, self.variables)
 
     def _doing_something(self, kind: str, name: str) -> set[int]:
         traces = set(self.by_owner.get((kind, name), ()))

@@ -78,6 +78,9 @@ class State:
     def is_named_like_a_test(self, path: str) -> bool:
         return self._pattern.match(path.rpartition("/")[2]) is not None
 
+    def is_a_test(self, path: str, name: str) -> bool:
+        return any(key.partition("[")[0].endswith(f"::{name}") for key in self.tests.get(path, ()))
+
     def never_collected(self, paths: Iterable[str]) -> list[str]:
         known = self.tests.keys() | self.passed_over
         return [path for path in paths if path not in known and self.is_named_like_a_test(path)]

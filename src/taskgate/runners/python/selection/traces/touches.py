@@ -58,10 +58,10 @@ class Touches:
         )
 
     def has_run(self, path: str) -> bool:
-        return path in self._paths
+        return path in self.paths
 
     @cached_property
-    def _paths(self) -> set[str]:
+    def paths(self) -> set[str]:
         return {path for paths, _ in self._recordings.values() for path in paths}
 
     def rows(self, path: str) -> list[tuple[str, list[tuple[tuple[int, ...], set[int]]]]]:

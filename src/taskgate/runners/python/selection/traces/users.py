@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from taskgate.core.paths import is_conftest
 from taskgate.inject.taskgate_probe import marks
-from taskgate.inject.taskgate_probe.nodes import ACTS, INERT, Node
-from taskgate.inject.taskgate_probe.reading import OWN_MODULE
+from taskgate.inject.taskgate_probe.nodes import ACTS, INERT, TRIED, Node
+from taskgate.inject.taskgate_probe.reading import ANY_MODULE, OWN_MODULE
+from taskgate.runners.inputs import folders_of
 from taskgate.runners.python.selection.source.outlines import Place
 from taskgate.runners.python.selection.source.sources import module_name
 from taskgate.runners.python.selection.traces.harmless import require_harmless
@@ -31,6 +32,9 @@ class Users:
         node = place.node
         inner = [p for p in place.inside() if not p.function] if node.kind != "def" else []
         require_harmless(self.impact, path, [place, *inner], why)
+        _require_untried(path, node, why)
+        if not (is_new or is_gone) and any(p.node.kind == "import" for p in inner):
+            raise Everything((*why, f"it decides what {path} imports"))
         if not is_new:
             self.impact.ran(path, [p for p in (place, *inner) if p.node.kind == "def"], why)
         if place.top_class:
@@ -40,6 +44,8 @@ class Users:
             if "*" in each.node.binds:
                 raise Everything((*why, "`import *` may give any name"))
             is_variable = each.node.kind == "statement"
+            if is_variable and each.node.binds and path in self.impact.state.tests:  # fixtures get `request.module`
+                self.impact.whole_files.setdefault(path, why)
             exported = each.node.mentions.lookups if each.node.binds == ("__all__",) else ()
             for name in (*each.node.binds, *exported) if not each.node.flags & INERT else ():
                 is_module = each.node.kind == "import" and each.node.name.partition(".")[0] == name
@@ -53,6 +59,7 @@ class Users:
     def module_came_or_went(self, path: str, why: Why) -> None:
         """That matters to code that tries to import it, in whatever way."""
         self._affect(self.sources.mentioning("lookups", module_name(path)), why)
+        self._hit_mentions(["find_spec"], why, only_tests=True)
         for file, place in self.sources.mentioning("lookups", module_name(path)):
             if place.node.kind == "import" and not place.function:
                 if place not in (Place(node, ()) for node in self.sources.outline(file).module.children()):
@@ -141,9 +148,13 @@ class Users:
                 continue
             self._must_import(file, why, is_description)
             if place.node.kind == "import" and not place.owners:
+                if not is_description:
+                    _require_untried(file, place.node, why)
                 self.follow(file, place.node.binds[0], why, is_description, via=kind)
             elif place.node.kind == "class" and is_description:
                 self.described(file, place, why)
+            elif place.node.binds == ("__all__",) and place.node.mentions.globals and self.star_importers(file):
+                raise Everything((*why, f"`import *` may now give other names of {file}"))
             elif place.node.binds != ("__all__",) and self._is_first_time("user", file, place.node.key):
                 if file in self.impact.state.tests and place.node.flags & ACTS and place.node.kind == "statement":
                     self.impact.whole_files.setdefault(file, why)  # it acted before too, on other values
@@ -187,7 +198,10 @@ class Users:
         """Statements that use the module as an object, and so may get at any name in it."""
         if self._is_first_time("holders", path):
             yield from self.sources.mentioning("values", OWN_MODULE, [path])
-            yield from self._holders_by(module_name(path), set())
+            packages = (folder for folder in folders_of(path) if f"{folder}/__init__.py" in self.sources.blobs)
+            for name in {module_name(path), *map(module_name, packages)}:  # a package holds its modules
+                yield from self._holders_by(name, set())
+            yield from self.sources.mentioning("values", ANY_MODULE)
 
     def _holders_by(self, name: str, seen: set[str]) -> Iterator[tuple[str, Place]]:
         """By this name, or by one that an import gives it."""
@@ -224,3 +238,8 @@ class Users:
         is_first = what not in self._followed
         self._followed.add(what)
         return is_first
+
+
+def _require_untried(path: str, node: Node, why: Why) -> None:
+    if node.flags & TRIED:
+        raise Everything((*why, f"{path}:{node.first} may fail now, or no longer, and that is caught"))
