@@ -138,3 +138,17 @@ def test_a_package_with_no_tests_must_still_compile(go):
     ran = go.run("check", "--json")
     assert failures(ran.json) == {"cmd/*.go::(outside any test)": "broken"}
     assert "undefined: cart.Cost" in go.call("sh", "-c", ran.err.partition("rerun:")[2].partition("\n")[0]).text
+
+
+def test_what_is_read_after_a_change_of_folder_or_through_a_link(go):
+    away = "func TestAway(t *testing.T) { t.Chdir(t.TempDir()) }\n"
+    away += 'func TestBack(t *testing.T) { os.ReadFile("../a.txt") }\n'
+    link = 'd := t.TempDir() + "/l"; w, _ := os.Getwd(); os.Symlink(w+"/..", d); os.ReadFile(d + "/a.txt")'
+    tests = {
+        "away/a_test.go": go_test("away", imports='"os"') + away,
+        "link/a_test.go": go_test("link", link, '"os"'),
+        "plain/a_test.go": go_test("plain", 'os.ReadFile("../a.txt")', '"os"'),
+    }
+    start(go, tests, {"a.txt": "1", "apart/a_test.go": go_test("apart")})
+    go.run("baseline")
+    assert scope_after(go, {"a.txt": "2"}) == list(tests)

@@ -189,3 +189,47 @@ def test_vitests_type_check_hides_no_failure_and_leaves_other_files_their_record
     assert scope_after(repo, {"rate.ts": "export const rate = 1;"}) == ["both.test.ts", "rate.test-d.ts"]
     repo.edit("rate.ts", "number = 1", "string = '1'")
     assert failures(repo.check("--quick")) == {"both.test.ts::it": "broken", "rate.test-d.ts::it[types]": "broken"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [("return 1", "return 2", [(2, 5)]), ("return 1", "return new Db()", None), ("open();", "", None)],
+)
+def test_an_edit_that_makes_typescript_keep_or_drop_an_import(old, new, expected):
+    code = "import { Db, open } from './db';\nfunction count(db: Db, kind: typeof Db) {\n  open();\n  return 1;\n}\n"
+    assert edited_functions("a.ts", code.encode(), code.replace(old, new).encode()) == expected
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest"])
+def test_spies_links_and_modules_that_are_not_there(repo, runner):
+    install_js(repo, runner)
+    spies = "jest" if runner == "jest" else "vi"
+    bodies = {
+        "spy": f"const s = [{spies}.spyOn(path, 'resolve'), {spies}.spyOn(process, 'cwd')]; fs.readFileSync('a.csv');"
+        " expect(s.flatMap((each) => each.mock.calls)).toEqual([]);",
+        "link": "const link = fs.mkdtempSync(require('os').tmpdir() + '/') + '/l'; fs.symlinkSync(__dirname, link);"
+        " fs.readFileSync(link + '/a.csv');",
+        "optional": "expect(() => require('./de.json')).toThrow();",
+        "german": "",
+    }
+    top = "const fs = require('fs'), path = require('path');\n"
+    tests = {f"{name}.test.js": f"{top}test('it', () => {{ {body} }});" for name, body in bodies.items()}
+    settings = {"vitest.config.mjs": "export default { test: { globals: true } }"} if runner == "vitest" else {}
+    start(repo, IGNORE, manifest(runner), settings, tests, {"a.csv": "1"})
+    assert repo.run("baseline", "--json").json["failed"] == 0
+    assert scope_after(repo, {"a.csv": "2"}) == ["link.test.js", "spy.test.js"]
+    assert scope_after(repo, {"a.csv": None}) == ALL
+    assert scope_after(repo, {"de.json": "1", "german.test.js": js_test("require('./de.json')")}) == [
+        "german.test.js",
+        "optional.test.js",
+    ]
+
+
+def test_what_vitest_runs_after_a_files_hooks(repo):
+    install_js(repo, "vitest")
+    top = "import { test, expect, aroundAll } from 'vitest'; import { close } from './db.js';"
+    around = top + " aroundAll(async (run) => { await run(); close(); });"
+    tests = {"around.test.js": js_test(1, top=around), "calls.test.js": js_test("close()", top=top)}
+    start(repo, IGNORE, manifest("vitest"), tests, {"db.js": "export function close() {\n  return 1;\n}\n"})
+    repo.run("baseline")
+    assert scope_after(repo, {"db.js": "export function close() {\n  return 2;\n}\n"}) == list(tests)

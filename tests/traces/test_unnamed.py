@@ -85,3 +85,10 @@ def test_settings_that_pytest_cannot_parse(repo):
     repo.run("baseline")
     repo.write({"tox.ini": b"[pytest]\n[flake8]\n  max-line-length = 100\n"})
     assert repo.check("--quick")["outcome"] == "new_failures"
+
+
+def test_an_object_that_tracing_keeps_alive_is_no_failure(repo):
+    record(repo, {"app/pool.py": "import weakref\nclass C: pass\nPOOL = [C()]\nLIVE = weakref.WeakSet(POOL)\n"})
+    test = "from app.pool import *\ndef test_it():\n    POOL.clear()\n    assert not LIVE\n"
+    repo.write({"tests/test_a.py": test})
+    assert repo.check()["outcome"] == "no_new_failures"

@@ -7,7 +7,6 @@ const { createHash } = require("crypto");
 const fs = require("fs");
 const Module = require("module");
 const net = require("net");
-const path = require("path");
 const { fileURLToPath } = require("url");
 const vm = require("vm");
 const threads = require("worker_threads");
@@ -36,6 +35,8 @@ const FILE_CALLS = {
 const { openSync, writeSync, readFileSync, writeFileSync } = fs;
 const realPath = fs.realpathSync.native;
 const { getCompileCacheDir } = Module;
+const { dirname, isAbsolute, resolve, sep } = require("path"); // `join` and `relative` call what may be replaced
+const { cwd } = process;
 const { now } = Date;
 const { stringify, parse } = JSON;
 
@@ -71,7 +72,7 @@ function note(...record) {
   const line = stringify(record) + "\n";
   if (noted.has(line)) return;
   noted.add(line);
-  log = log || openSync(path.join(folder, `${process.pid}-${threads.threadId}.log`), "a");
+  log = log || openSync(resolve(folder, `${process.pid}-${threads.threadId}.log`), "a");
   writeSync(log, line);
 }
 
@@ -79,15 +80,26 @@ function note(...record) {
 function inProject(given) {
   if (!given || typeof given === "number" || given.fd !== undefined) return null;
   const name = String(given);
-  const absolute = name.startsWith("file:") ? fileURLToPath(name) : path.resolve(name);
+  const absolute = name.startsWith("file:") ? fileURLToPath(name) : resolve(isAbsolute(name) ? root : cwd(), name);
   if (!places.has(absolute)) places.set(absolute, placeOf(absolute));
   return places.get(absolute);
 }
 
 function placeOf(absolute) {
-  const inner = path.relative(root, absolute.replace(PACKAGE_FOLDER, realFolder));
-  const parts = inner.split(path.sep);
-  return parts[0] === ".." || path.isAbsolute(inner) || parts.includes("node_modules") ? null : parts.join("/");
+  const [real, home] = [absolute.replace(PACKAGE_FOLDER, realFolder) + sep, resolve(root) + sep];
+  const start = real.slice(0, home.length);
+  const parts = real.slice(home.length, -1).split(sep);
+  const isInside = sep === "/" ? start === home : start.toLowerCase() === home.toLowerCase();
+  return isInside && !parts.includes("node_modules") ? parts.join("/") : null;
+}
+
+// For a path outside the project, where a test may have made a link.
+function throughLink(given) {
+  try {
+    return test && !String(given).includes("node_modules") ? inProject(realPath(given)) : null;
+  } catch {
+    return null;
+  }
 }
 
 function realFolder(link) {
@@ -108,7 +120,7 @@ function callers() {
   // V8 gives no frames while it is formatting another stack, as when a source map is read for an error.
   const files = Array.isArray(stack) ? stack.map((frame) => frame.getFileName()) : [];
   // In a checkout, connections.cjs stands between the caller and us.
-  return files.filter((file) => file && path.dirname(file) !== __dirname && !RELAY.test(file));
+  return files.filter((file) => file && dirname(file) !== __dirname && !RELAY.test(file));
 }
 
 const caller = () => callers()[0] || "";
@@ -117,7 +129,7 @@ const caller = () => callers()[0] || "";
 const onBehalfOf = (by) => (runner === "jest" && !isChild && (by in require.cache || /^node:/.test(by)) ? "" : test);
 
 function noteFile(kind, given) {
-  const file = inProject(given);
+  const file = inProject(given) ?? throughLink(given);
   if (file === null) return;
   if (kind === "list" && globbing.getStore()) return note("glob", "", file, globbing.getStore());
   const by = caller();
@@ -131,7 +143,7 @@ function noteFile(kind, given) {
   if (kind === "probe" && owner && !isRunner) kind = "read"; // a test may look at the size
   note(kind, owner, file);
   try {
-    const real = inProject(realPath(path.join(root, file)));
+    const real = inProject(realPath(resolve(root, file)));
     if (real !== null) note(kind, owner, real);
   } catch {} // there is no such file
 }
@@ -169,7 +181,23 @@ function watch(owner, name, listener) {
   });
 }
 
+// Resolvers try their paths in native code. So a test that got over a missing module may feel any new file.
+function watchResolver(owner, name, importerOf) {
+  if (typeof owner[name] !== "function") return;
+  owner[name] = new Proxy(owner[name], {
+    apply(target, self, given) {
+      try {
+        return Reflect.apply(target, self, given);
+      } catch (error) {
+        quietly(() => test && inProject(importerOf(...given)) && note("list", test, ""));
+        throw error;
+      }
+    },
+  });
+}
+
 function watchInputs() {
+  watchResolver(Module, "_resolveFilename", (_, parent) => parent && parent.filename);
   for (const [kind, names] of Object.entries(FILE_CALLS)) {
     for (const name of names) {
       const listener = (file) => noteFile(kind, file);
@@ -216,7 +244,7 @@ function connect() {
 
 function scriptFile(name) {
   const url = String(name).replace(/\?.*/, "");
-  return url.startsWith("file:") || path.isAbsolute(url) ? inProject(url) : null;
+  return url.startsWith("file:") || isAbsolute(url) ? inProject(url) : null;
 }
 
 // Calls `visit` for each of the project's scripts that V8 holds in this thread. This is slow, and empties V8's cache.
@@ -254,7 +282,7 @@ function mapInside(source) {
   return encoded ? Buffer.from(encoded[1], "base64").toString() : "";
 }
 
-const textOf = (file) => readFileSync(path.join(root, file), "utf8").replace(/^\uFEFF/, "");
+const textOf = (file) => readFileSync(resolve(root, file), "utf8").replace(/^\uFEFF/, "");
 
 // Where each line of a script starts, and which line of the file it was made from. Empty if that is not known.
 function lineTable(file, { source, mapText }) {
@@ -281,7 +309,7 @@ function lineTable(file, { source, mapText }) {
 
 // Each test file compiles the same modules again, so the workers share the tables.
 function sharedTable(file, code) {
-  const saved = path.join(folder, `${createHash("sha256").update(file).update(code.source).digest("hex")}.lines`);
+  const saved = resolve(folder, `${createHash("sha256").update(file).update(code.source).digest("hex")}.lines`);
   try {
     return parse(readFileSync(saved, "utf8"));
   } catch {
@@ -336,11 +364,15 @@ function noteScript(file, functions) {
   note("module", test, file, linesRun(codes[0].table, functions));
 }
 
-function endTest() {
+function noteCoverage() {
   for (const { url, functions } of ask(coverage, "Profiler.takePreciseCoverage").result) {
     const file = scriptFile(url);
     if (file) noteScript(file, functions);
   }
+}
+
+function endTest() {
+  noteCoverage();
   if (process.moduleLoadList.some((name) => READS_UNSEEN.test(name))) note("opaque", test);
   note("end", test, "", `${now() - since} ${Math.random()}`);
   since = now();
@@ -349,7 +381,13 @@ function endTest() {
 // Jest hands each test file to its `testRunner` module.
 function watchJest() {
   const load = Module._load;
+  let hasResolver = false;
   Module._load = function (request) {
+    if (request === "jest-resolve" && !hasResolver) {
+      hasResolver = true;
+      const loaded = load.apply(this, arguments);
+      quietly(() => watchResolver((loaded.default || loaded).prototype, "resolveModule", (from) => from));
+    }
     if (!/jest-(circus[\\/](build[\\/])?runner|jasmine2[\\/]build[\\/]index)\.js$/.test(request)) {
       return load.apply(this, arguments);
     }
@@ -368,13 +406,14 @@ function watchJest() {
 }
 
 // For vitest_setup.mjs. Returns what to call when the file's last hook has run.
-function beginVitest({ filepath, evaluatedModules }) {
+function beginVitest({ filepath, evaluatedModules, onCleanup }) {
   test = inProject(filepath) || "";
   vitestModules = evaluatedModules;
   quietly(() => {
     if (coverage) return note("opaque", test); // it may find modules that an earlier file loaded
     startCoverage();
   });
+  if (onCleanup) onCleanup(() => quietly(noteCoverage)); // a file's fixtures and `aroundAll` end after its hooks
   return () => quietly(endTest);
 }
 

@@ -99,27 +99,27 @@ class GoTracing(GoGraph):
 
     def add_to(self, seen: Observations, seconds: dict[str, float]) -> None:
         logs = {self._inner(Path(os.fsdecode(note.read_bytes()[:-1]))): note for note in self.folder.glob("*.folder")}
+        # A link may be gone by now, and with it the way from the logged path to a file of the project.
+        linkers = files_with(self.side.session.repo, self.side.tree.id, [".Symlink("], ["*.go"])
         for package in (self.local[path] for path in seconds.keys() & self.local.keys()):
             inputs = self.inputs(package)
+            inputs.is_opaque |= bool(package.test_files) and any(map(inputs.uses, linkers))
             if package.test_files:
-                self._add_logged(inputs, package, logs.get(package.folder))
+                self._add_logged(inputs, logs.get(package.folder))
             seen.files |= dict.fromkeys(package.targets, inputs)
             seen.seconds |= dict.fromkeys(package.targets, seconds[package.path] / len(package.targets or [0]))
         if any(inputs.is_opaque for inputs in seen.files.values()):  # a test may build and run the module's programs
             programs = [path for path, package in self.local.items() if package.listed.get("Name") == "main"]
             seen.by_children |= {file for package in self.closure(programs) for file in package.files(*SOURCES)}
 
-    def _add_logged(self, inputs: Inputs, package: GoPackage, note: Path | None) -> None:
+    def _add_logged(self, inputs: Inputs, note: Path | None) -> None:
         lines = _text(note, ".log").split("\n")
         inputs.is_opaque |= lines[0] != "# test log"
-        current = self.root / (package.folder or "")
         for line in lines[1:]:
             action, _, name = line.partition(" ")
             inputs.is_opaque |= line in _STARTS_A_PROCESS
-            if action == "chdir":
-                current = Path(name)
-            elif action in ("open", "stat"):
-                paths = {self._inner(Path(os.path.normpath(current / name))), self._inner((current / name).resolve())}
+            if action in ("open", "stat") and name:
+                paths = {self._inner(Path(os.path.normpath(name))), self._inner(Path(name).resolve())}
                 for path in (path for path in paths if path is not None):
                     is_listing = action == "open" and (self.root / path).is_dir()
                     (inputs.listed if is_listing else inputs.reads).add(path)

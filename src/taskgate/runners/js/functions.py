@@ -24,7 +24,22 @@ def edited_functions(path: str, old: bytes, new: bytes) -> list[Span] | None:
     is_plain_typescript = path.endswith((".ts", ".mts", ".cts"))
     grammar = tree_sitter_typescript.language_typescript if is_plain_typescript else tree_sitter_typescript.language_tsx
     before, after = (Parser(Language(grammar())).parse(text).root_node for text in (old, new))
-    return None if before.has_error or after.has_error else _edited(before, after)
+    if before.has_error or after.has_error:
+        return None
+    is_typescript = is_plain_typescript or path.endswith(".tsx")
+    return None if is_typescript and _imports_in_use(before) != _imports_in_use(after) else _edited(before, after)
+
+
+def _imports_in_use(program: Node) -> set[bytes | None]:
+    """TypeScript drops an import whose names serve only as types. So an edit in a function can make a module load."""
+    imported, used = set[bytes | None](), set[bytes | None]()
+    for statement in program.named_children:
+        pending = [statement]
+        for node in pending:
+            if node.type in ("identifier", "shorthand_property_identifier"):
+                (imported if statement.type == "import_statement" else used).add(node.text)
+            pending += [] if node.type in ("type_query", "nested_type_identifier") else node.named_children
+    return imported & used
 
 
 def _edited(old: Node, new: Node) -> list[Span] | None:

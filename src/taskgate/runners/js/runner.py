@@ -81,8 +81,8 @@ class JsRunner(InputRunner):
         return is_setting(path) and (self.owns(path) or is_under(self.root, posixpath.dirname(path)))
 
     def affects_all(self, file: ChangedFile) -> bool:
-        """A module may be named, and never loaded, as when it is mocked. Jest finds `__mocks__` by itself."""
-        is_gone = not file.new and file.path.endswith(SUFFIXES) and not is_js_test(file.path)
+        """A file may be named, and never loaded, as when it is mocked. Jest finds `__mocks__` by itself."""
+        is_gone = not (file.new or is_js_test(file.path) or file.path.endswith(".snap"))
         is_built = any(script.prepare for script in self.scripts(self.side))
         return is_gone or is_built or is_setting(file.path) or (not file.old and is_js_mock(file.path))
 
