@@ -92,3 +92,35 @@ def test_an_object_that_tracing_keeps_alive_is_no_failure(repo):
     test = "from app.pool import *\ndef test_it():\n    POOL.clear()\n    assert not LIVE\n"
     repo.write({"tests/test_a.py": test})
     assert repo.check()["outcome"] == "no_new_failures"
+
+
+@pytest.mark.parametrize("options", [[], ["--quick"]])
+def test_a_class_that_cannot_be_collected_and_takes_no_test_away(repo, options):
+    good = "import pytest\ndef test_it():\n    pass\n"
+    bad = good + "class TestNew:\n    @pytest.mark.parametrize('y', [1])\n    def test_x(self, x):\n        pass\n"
+    record(repo, {"tests/test_a.py": good})
+    repo.write({"tests/test_a.py": bad})
+    assert repo.check(*options)["new_failure_nodeids"] == ["tests/test_a.py"]
+    repo.commit()
+    repo.edit("tests/test_0.py", "pass", "assert True")
+    evidence = repo.check(*options)
+    assert (evidence["outcome"], evidence["pre_existing_nodeids"]) == ("no_new_failures", ["tests/test_a.py"])
+
+
+def test_a_hook_that_expects_a_certain_test(repo):
+    hook = "def pytest_collection_modifyitems(items):\n    assert 'test_apart' in [item.name for item in items]\n"
+    record(repo, {"conftest.py": hook, "tests/test_a.py": "def test_it():\n    pass\n"})
+    repo.edit("tests/test_a.py", "def", "def test_new():\n    pass\ndef")
+    evidence = repo.check("--quick")
+    assert (evidence["outcome"], evidence["tests_run"]) == ("no_new_failures", 1)
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_the_files_that_go_ahead_are_not_blamed_for_what_others_import(repo, is_recorded):
+    others = {f"tests/test_{n}.py": "from app import one\ndef test_it():\n    assert one.n()\n" for n in "abcdef"}
+    one = "from app.names import NAMES\nNAMES.append(1)\ndef n():\n    return 1\n"
+    files = {"app/names.py": "NAMES = []\n", "app/one.py": one, **others}
+    record(repo, files) if is_recorded else repo.commit(FRAME | files)
+    repo.write({"tests/test_new.py": "from app.names import NAMES\ndef test_it():\n    assert NAMES\n"})
+    repo.edit("app/one.py", "return 1", "return 2")
+    assert repo.check("--quick", "--fail-fast")["outcome"] == "no_new_failures"

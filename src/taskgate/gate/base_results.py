@@ -46,7 +46,9 @@ class BaseResults:
         """
         seen, recalled = self.seen, self.recalled
         unknown = () if is_partial else recalled.unknown
-        unknown += tuple(path for path in seen.head_errors if not restricted(recalled.results, (path,)))
+        # Recorded passes show that a file loaded, but not that all of it did.
+        errors = seen.head_errors
+        unknown += tuple(p for p in errors if restricted(seen.head, (p,)) or not restricted(recalled.results, (p,)))
         stale = recalled.stale
         if is_partial:
             stale = restricted(stale, tuple(seen.head_errors))

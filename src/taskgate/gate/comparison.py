@@ -211,7 +211,8 @@ class SuiteComparison:
             self.is_reusable &= not self._failing(passes_in_isolation)
         # A new test has no base to show that it can pass by itself. It may rely on what other files import.
         added = self._failing(self.ran - base_results.keys - seen.base.keys())
-        if added and not (self._in_context or self.suite.head.isolates_files or self.is_partial):
+        added = {key: test for key, test in added.items() if not test.hung}
+        if added and not (self._in_context or self.suite.head.isolates_files):
             run = self._run(
                 Request(tests=added, explicit=self.suite.explicit, collect_all=True, is_rerun=True),
                 "trying the new tests with all files loaded",

@@ -80,7 +80,8 @@ class PreExisting:
     def _weigh(self, both: list[str]) -> None:
         runner, past = self.suite.base, history.history_of(self.suite.base, self.base)
         earlier = runner.passed_earlier(self.base) | with_status(self.base_results.recalled.results, Status.PASSED)
-        passed = {*earlier, *past.passed, *(path for path in self.seen.base_errors if restricted(earlier, (path,)))}
+        lost = {key: test for key, test in earlier.items() if key not in self.seen.head}  # part of a file may load
+        passed = {*earlier, *past.passed, *(path for path in self.seen.base_errors if restricted(lost, (path,)))}
         both = [key for key in both if key not in past.baseline_red]
         contradicted = [key for key in both if key in passed]
         unrecorded = [key for key in both if key not in passed and key not in past.red]

@@ -99,9 +99,10 @@ def classify(seen: Observed) -> list[Finding]:
             findings.append(Finding(Kind.UNVERIFIED, key, test))
         elif test.status is Status.FAILED:
             findings.append(Finding(Kind.PRE_EXISTING if error else Kind.REMOVED, key, test, "failed at the base"))
-    held = {test.file for test in seen.base.values() if test.status is not Status.SKIPPED}
+    # An error that took tests away is told by them. One class may fail to load and take none.
+    lost = {t.file for key, t in seen.base.items() if t.status is not Status.SKIPPED and key not in seen.head}
     for path, error in seen.head_errors.items():
-        if path not in held and not any(is_under(file, path) for file in held):
+        if path not in lost and not any(is_under(file, path) for file in lost):
             was_broken = load_error_for(path, seen.base_errors) is not None
             kind = Kind.UNVERIFIED if path in seen.unknown_at_base else Kind.PRE_EXISTING if was_broken else Kind.ADDED
             findings.append(Finding(kind, path, Result(path or "the test run", path, Status.FAILED, error)))

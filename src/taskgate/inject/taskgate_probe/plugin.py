@@ -106,7 +106,13 @@ class Probe:
     def pytest_pycollect_makeitem(self, collector: pytest.Collector, name: str) -> list[pytest.Item] | None:
         """Making thousands of cases only to pass them over can take longer than the run."""
         needed = self.needed_names.get(collector.path)
-        return None if needed is None or name in needed else []
+        return None if needed is None or name in needed or self._looks_at_all_items() else []
+
+    def _looks_at_all_items(self) -> bool:
+        """A project's own hook may expect a certain test to be among them."""
+        hooks = (self.config.hook.pytest_collection_modifyitems, self.config.hook.pytest_collection_finish)
+        files = (getattr(each.plugin, "__file__", None) or "" for hook in hooks for each in hook.get_hookimpls())
+        return any(file.startswith(self.root) and "site-packages" not in file for file in files)
 
     @pytest.hookimpl(trylast=True)
     def pytest_make_parametrize_id(self, val: object) -> str | None:

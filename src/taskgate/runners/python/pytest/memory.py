@@ -23,7 +23,7 @@ from taskgate.runners.python.pytest.process import EventCollector
 from taskgate.runners.python.selection.source.graph import ImportGraph
 from taskgate.runners.python.selection.traces.cache import Carried, TraceCache
 from taskgate.runners.python.selection.traces.coverage import TraceCoverage
-from taskgate.runners.python.selection.traces.dropped import dropped_function
+from taskgate.runners.python.selection.traces.dropped import dropped_file, dropped_function
 from taskgate.runners.python.selection.traces.record import Recording
 from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import Forgotten
@@ -64,13 +64,18 @@ class Memory:
         is_plain = not (request.explicit or request.is_override) and side.session.shard is None
         return {file for file in self.of(side).state.collections if is_plain and not (file in wanted or file in named)}
 
-    def dropped_function(self, side: Side, events: EventCollector) -> str | None:
+    def dropped(self, side: Side, events: EventCollector) -> str | None:
+        """A function or a file that only the traces which this run has replaced were seen to use."""
         carried = self.of(side)
+        state = carried.state.moved_to(side.tree.id)
+        state.stale_traces = set()
+        state.stale_traces = replaced = carried.earlier - state.live_traces()
+        touches, sources = self.trace_cache.touches(state), self.trace_cache.sources(side)
         try:
-            touches, sources = self.trace_cache.touches(carried.state), self.trace_cache.sources(side)
-            return dropped_function(touches, sources, carried.replaced, events.traces)
+            function = dropped_function(touches, sources, replaced, events.traces)
+            return function or dropped_file(touches, side.files, replaced, events.traces)
         except Forgotten:
-            return "a function"
+            return "what they did"
 
     def fill_in(self, side: Side, events: EventCollector, files: Iterable[str]) -> None:
         """List the tests that were not even collected."""

@@ -158,11 +158,11 @@ class PytestRunner(Runner):
             why = f"{some(events.refitted)} has other fixtures now"
         elif events.new_state and not self.memory.of(side).is_exact:
             why = f"the tests left {some(events.new_state)} changed, which others may meet"
-        elif name := self.memory.dropped_function(side, events):
+        elif name := self.memory.dropped(side, events):
             if with_status(run.results, Status.FAILED).keys() - known_red:  # a failing test stops halfway
                 state.unconfirmed.add(name)  # so this run leaves no record
                 return run
-            why = f"these tests no longer run {name}, which may have filled a cache for others"
+            why = f"these tests no longer use {name}, which may have filled a cache for others"
         else:
             return run
         side.session.progress.stage(f"running every test, since {why}")
@@ -178,14 +178,12 @@ class PytestRunner(Runner):
         files = request.first or self._selector.likeliest_first(self._selector.test_files(request.targets))
         for start, end in pairwise(_WAVES):
             if len(files) > end * _WAVE_SHARE:
-                events = self._run_traced(
-                    side, replace(request, targets=files[start:end], first=files[start:end]), is_ahead=True
-                )
+                events = self._run_traced(side, replace(request, targets=files[start:end], first=files[start:end]))
                 if events.run.stopped:
                     return events
         return None
 
-    def _run_traced(self, side: Side, request: Request, is_ahead: bool = False) -> EventCollector:
+    def _run_traced(self, side: Side, request: Request) -> EventCollector:
         trace_cache = self.memory.trace_cache
         # The next gate will need outlines, and we would only be waiting.
         blobs = trace_cache.sources(side).blobs if "" in request.targets else {}
@@ -195,7 +193,7 @@ class PytestRunner(Runner):
         if side is self.side and "" not in request.targets and not request.is_override:
             options = options._replace(watched=self.memory.of(side).watched)
         needed = self.memory.needed_tests(side, request)
-        if not is_ahead and (spared := self.memory.spared_files(side, request)):
+        if spared := self.memory.spared_files(side, request):
             needed, request = needed | {file: set() for file in spared}, replace(request, collect_all=True)
         names = {
             file: {name for key in keys for name in key.partition("[")[0].split("::")} for file, keys in needed.items()

@@ -41,7 +41,7 @@ class Carried:
     cost: float = 0.0  # recorded seconds of the tests that must run again
     # Functions, as ranges of lines, and files. The reuse holds once a run has shown that nothing keeps their results.
     watched: tuple[dict[str, list[tuple[int, int]]], set[str]] | None = None
-    replaced: set[int] = field(default_factory=set)  # the traces of the tests that must run again, or are gone
+    earlier: set[int] = field(default_factory=set)  # the traces that held where it was recorded
     is_checked: bool = False
     is_cut_short: bool = False  # it holds a run on this tree that went past the time limit
 
@@ -150,7 +150,7 @@ class TraceCache:
         if side.name != "head":  # another side is only asked which tests it has
             impact.imports.clear()
         _apply(impact, carried, {file.path for file in changed if file.new is None})
-        carried.replaced = carried.state.stale_traces - state.stale_traces
+        carried.earlier = impact.touches.live - state.stale_traces
         ranges = {
             path: [
                 (place.node.first, place.node.last) for key in keys for place in new.outline(path).by_key.get(key, ())

@@ -1,13 +1,19 @@
-"""Functions that the replaced tests ran, and that a narrow run did not.
+"""Functions and files that the replaced traces used, and that a narrow run did not.
 
-Such a function may have filled a cache. A reused test fills it now, and its trace does not show that.
+One of them may have filled a cache. A reused test fills it now, and its trace does not show that.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
+from taskgate.inject.taskgate_probe import marks
 from taskgate.runners.python.selection.source.outlines import Outline
 from taskgate.runners.python.selection.source.sources import Sources
 from taskgate.runners.python.selection.traces.touches import Touches
+
+
+def dropped_file(touches: Touches, files: Container[str], replaced: set[int], fresh: set[int]) -> str | None:
+    lost = touches.marks_of(replaced) - touches.marks_of(fresh)
+    return min((mark[1:] for mark in lost if mark.startswith(marks.READ) and mark[1:] in files), default=None)
 
 
 def dropped_function(touches: Touches, sources: Sources, replaced: set[int], fresh: set[int]) -> str | None:

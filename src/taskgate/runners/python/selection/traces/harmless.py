@@ -12,7 +12,7 @@ def require_harmless(impact: Impact, path: str, places: list[Place], why: Why) -
     is_test_file = impact.is_test_file(path)
     for place in places:
         node = place.node
-        is_definition = node.kind in ("def", "class") or place.owners
+        is_definition = node.kind in ("def", "class") or (place.owners and (node.binds or not node.flags & ACTS))
         classes = (each for each in (node, *place.owners) if each.kind == "class")
         acts = (
             node.flags & ACTS

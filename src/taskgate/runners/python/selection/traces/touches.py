@@ -57,6 +57,10 @@ class Touches:
             trace for _, by_mark in self._recordings.values() for trace in by_mark.get(mark, ())
         )
 
+    def marks_of(self, traces: set[int]) -> set[str]:
+        by_mark = (item for _, each in self._recordings.values() for item in each.items())
+        return {mark for mark, owners in by_mark if not traces.isdisjoint(owners)}
+
     def has_run(self, path: str) -> bool:
         return path in self.paths
 

@@ -98,6 +98,8 @@ class Users:
         if path.endswith("__init__.py") and name.lower().replace("_", "") in ("setupmodule", "teardownmodule"):
             raise Everything((*why, "pytest runs it around the tests of that package"))
         if self.impact.is_test_file(path):
+            if name == "pytest_plugins":
+                raise Everything((*why, "a plug-in serves every test"))
             self.impact.rerun_tests(path, name, why)
             if name == "pytestmark" or name.lower().startswith(("setup", "teardown", "pytest_")):
                 self.impact.whole_files.setdefault(path, why)
@@ -156,7 +158,8 @@ class Users:
             elif place.node.binds == ("__all__",) and place.node.mentions.globals and self.star_importers(file):
                 raise Everything((*why, f"`import *` may now give other names of {file}"))
             elif place.node.binds != ("__all__",) and self._is_first_time("user", file, place.node.key):
-                if file in self.impact.state.tests and place.node.flags & ACTS and place.node.kind == "statement":
+                is_assignment = place.node.kind == "statement" and place.node.binds
+                if file in self.impact.state.tests and place.node.flags & ACTS and is_assignment:
                     self.impact.whole_files.setdefault(file, why)  # it acted before too, on other values
                     place = place._replace(node=place.node._replace(flags=0))
                 self.changed(file, place, why)
@@ -174,7 +177,7 @@ class Users:
         is_method = node.kind == "def" and not node.name.startswith("__")
         if self.impact.is_test_file(path) and is_method and node.name.startswith("test"):
             self.impact.rerun_tests(path, node.name, why)
-            self._collect_subclasses(owner.name, why)
+            self._collect_subclasses(path, owner.name, why)
         elif is_method and not (came_or_went or self.impact.is_test_file(path)):  # its callers have been seen
             self._affect(self.sources.mentioning("attributes", node.name), why)
             self.described(path, Place(owner, ()), why)
@@ -184,11 +187,14 @@ class Users:
             self.follow(path, owner.name, why)
             self.subclassed([Place(owner, ())], why)
 
-    def _collect_subclasses(self, name: str, why: Why) -> None:
+    def _collect_subclasses(self, path: str, name: str, why: Why) -> None:
+        importers = (file for file, place in self.sources.mentioning("lookups", name) if place.node.kind == "import")
+        for file in self.impact.state.tests.keys() & {*importers, *self.star_importers(path)}:
+            self.impact.collections.setdefault(file, why)  # pytest collects it there too
         for file, place in self.sources.mentioning("values", name):
             if place.node.kind == "class" and self._is_first_time("subclass", file, place.node.key):
                 self.impact.rerun_tests(file, place.node.name, why)
-                self._collect_subclasses(place.node.name, why)
+                self._collect_subclasses(file, place.node.name, why)
 
     def _kind_of(self, path: str, name: str) -> str:
         kinds = {p.node.kind for p in self.sources.outline(path).places if name in p.node.binds and not p.owners}
