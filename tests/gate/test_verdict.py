@@ -34,7 +34,6 @@ def found(seen):
         (FAIL, FAIL, "pre-existing", False),
         (FAIL, SKIP, "removed", False),
         (FAIL, None, "removed", False),
-        (FAIL, UNLOADED, "pre-existing", False),
         (SKIP, PASS, None, False),
         (SKIP, FAIL, "added", True),
         (SKIP, SKIP, None, False),
@@ -118,3 +117,8 @@ def test_green_needs_a_passing_test_that_reaches_the_change():
     assert conclude([], [], is_reached=False, only_ignored=False) == Verdict(Outcome.NO_COVERAGE, UNREACHED)
     calm = conclude([], [], is_reached=False, only_ignored=True)
     assert (calm.outcome, calm.nothing_to_test) == ("no_coverage", True)
+
+
+def test_a_file_of_red_tests_that_does_not_load_is_new_unless_it_did_not_at_the_base():
+    assert found(observed(FAIL, UNLOADED)) == [("pre-existing", False), ("added", True)]
+    assert not any(is_new for _, is_new in found(observed(FAIL, UNLOADED, base_errors={"tests/a.py": "ImportError"})))

@@ -94,19 +94,6 @@ def test_an_object_that_tracing_keeps_alive_is_no_failure(repo):
     assert repo.check()["outcome"] == "no_new_failures"
 
 
-@pytest.mark.parametrize("options", [[], ["--quick"]])
-def test_a_class_that_cannot_be_collected_and_takes_no_test_away(repo, options):
-    good = "import pytest\ndef test_it():\n    pass\n"
-    bad = good + "class TestNew:\n    @pytest.mark.parametrize('y', [1])\n    def test_x(self, x):\n        pass\n"
-    record(repo, {"tests/test_a.py": good})
-    repo.write({"tests/test_a.py": bad})
-    assert repo.check(*options)["new_failure_nodeids"] == ["tests/test_a.py"]
-    repo.commit()
-    repo.edit("tests/test_0.py", "pass", "assert True")
-    evidence = repo.check(*options)
-    assert (evidence["outcome"], evidence["pre_existing_nodeids"]) == ("no_new_failures", ["tests/test_a.py"])
-
-
 def test_a_hook_that_expects_a_certain_test(repo):
     hook = "def pytest_collection_modifyitems(items):\n    assert 'test_apart' in [item.name for item in items]\n"
     record(repo, {"conftest.py": hook, "tests/test_a.py": "def test_it():\n    pass\n"})

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import accumulate
 
 from taskgate.core.files import is_under
 from taskgate.errors import Doubt
+from taskgate.inject.taskgate_probe.ids import UNCOLLECTED
 from taskgate.runners.model import Result, Results, Status
 
 MOVED = "renamed or moved to "
@@ -91,7 +93,7 @@ def classify(seen: Observed) -> list[Finding]:
     for key, test in seen.base.items():
         if key in seen.head and seen.head[key].status is not Status.SKIPPED:
             continue
-        error = load_error_for(test.file, seen.head_errors) if key not in seen.head else None
+        error = _why_missing(test, seen) if key not in seen.head else None
         if test.status is Status.PASSED:
             gone = "skipped or marked xfail" if key in seen.head else "deleted or deselected"
             findings.append(Finding(Kind.MISSING if error else Kind.REMOVED, key, test._replace(message=error or gone)))
@@ -99,14 +101,22 @@ def classify(seen: Observed) -> list[Finding]:
             findings.append(Finding(Kind.UNVERIFIED, key, test))
         elif test.status is Status.FAILED:
             findings.append(Finding(Kind.PRE_EXISTING if error else Kind.REMOVED, key, test, "failed at the base"))
-    # An error that took tests away is told by them. One class may fail to load and take none.
-    lost = {t.file for key, t in seen.base.items() if t.status is not Status.SKIPPED and key not in seen.head}
+    # An error that took passing tests away is told by them.
+    lost = {t.file for key, t in seen.base.items() if t.status is Status.PASSED and key not in seen.head}
+    told = {finding.test.file for finding in findings if finding.key not in seen.head}
     for path, error in seen.head_errors.items():
-        if path not in lost and not any(is_under(file, path) for file in lost):
-            was_broken = load_error_for(path, seen.base_errors) is not None
+        was_broken = load_error_for(path, seen.base_errors) is not None
+        if not any(is_under(file, path) for file in (told if was_broken or path in seen.unknown_at_base else lost)):
             kind = Kind.UNVERIFIED if path in seen.unknown_at_base else Kind.PRE_EXISTING if was_broken else Kind.ADDED
             findings.append(Finding(kind, path, Result(path or "the test run", path, Status.FAILED, error)))
     return findings
+
+
+def _why_missing(test: Result, seen: Observed) -> str | None:
+    """The error of its file, or of a class that it is in."""
+    classes = accumulate(test.id.split("::"), lambda outer, name: f"{outer}::{name}")
+    errors = (seen.head[key].message for name in classes if (key := name + UNCOLLECTED) in seen.head)
+    return load_error_for(test.file, seen.head_errors) or next(errors, None)
 
 
 def newly_red(before: Result, now: Result) -> list[tuple[str, str, Kind]]:

@@ -6,6 +6,8 @@ import re
 import tempfile
 import time
 
+UNCOLLECTED = "::(collection)"  # after a class's id: the test that stands for it while it cannot be collected
+
 
 class Keys:
     def __init__(self, root: str) -> None:

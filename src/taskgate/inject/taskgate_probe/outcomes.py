@@ -20,15 +20,16 @@ class TestOutcome:
         self.flaky = self.failed_in_import = False
         self.seconds = 0.0
         self._subtests: list[tuple[str, str]] = []
-        self._own_error = ""
+        self._own_error = self._teardown_error = ""
 
     @property
     def parts(self) -> tuple[tuple[str, str], ...]:
-        """A failed test's subtests, each with its error if any. The one with no name is the test's own code."""
-        if not (self._subtests and self.status == "failed"):
+        """A failed test's subtests and teardown, each with its error if any. The one with no name is its own code."""
+        if self.status != "failed":
             return ()
         keys = Keys(self.root[:-1])
-        return (*((keys.next(f"[{name}]"), error) for name, error in self._subtests), ("", self._own_error))
+        subtests = ((keys.next(f"[{name}]"), error) for name, error in self._subtests)
+        return (*subtests, ("::(teardown)", self._teardown_error), ("", self._own_error))
 
     def add(self, report: Any) -> None:
         self.seconds += float(report.duration)
@@ -37,6 +38,8 @@ class TestOutcome:
             values = [f"{name}={value}" for name, value in sorted(context.kwargs.items())]
             name = ", ".join([*([str(context.msg)] if context.msg else []), *values])
             self._subtests += [] if report.skipped else [(name, error)]
+        elif report.when == "teardown":
+            self._teardown_error = error
         else:
             self._own_error = self._own_error or error
         if report.outcome == "rerun":

@@ -20,6 +20,7 @@ from .outcomes import TestOutcome, collection_error, values_of_numbered_case
 from .repeats import Repeats
 from .stream import Writer, await_plan
 from .tracing import Tracing
+from .uncollected import Uncollected
 
 Wrapper = Generator[None, Any, None]
 PLAN = await_plan(os.environ["TASKGATE_PLAN"])
@@ -76,6 +77,7 @@ class Probe:
         self.choice = Choice(PLAN)
         self.needed_names = {Path(self.root, file): names for file, names in (PLAN["needed_names"] or {}).items()}
         self.tests: dict[pytest.Item, tuple[str, str, str]] = {}  # key, id, file
+        self.uncollected: list[pytest.Item] = []
         self.outcome: TestOutcome | None = None
         self.session: pytest.Session | None = None
         self.failed: list[tuple[pytest.Item, float]] = []
@@ -126,7 +128,10 @@ class Probe:
         if is_file:
             self.out.send("collecting", path)
         report = (yield).get_result()
-        if report.failed:
+        if report.failed and isinstance(collector, pytest.Class):
+            self.uncollected.append(Uncollected.of(collector, collection_error(report, self.root)))
+            report.outcome, report.longrepr = "passed", None
+        elif report.failed:
             self.has_load_errors |= path not in PLAN["known_red"]
             self.out.send("load_error", path, collection_error(report, self.root))
         if is_file:
@@ -135,6 +140,7 @@ class Probe:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
         yield
+        items[:0] = self.uncollected  # only now, or a filter would drop them
         keys, files = Keys(PLAN["root"]), {path: self.relative(path) for path in {item.path for item in items}}
         for item in items:
             file = files[item.path]
@@ -227,7 +233,8 @@ class Probe:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         self.session = session
-        gc.freeze()  # pytest collects garbage several times on its way out
+        gc.collect()  # what was left unclosed may be an error
+        gc.freeze()  # pytest collects several times more on its way out
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_unconfigure(self) -> Wrapper:

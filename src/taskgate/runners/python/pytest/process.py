@@ -24,6 +24,7 @@ _MAX_CRASHES, _MAX_HANGS = 20, 3
 _EXIT_SECONDS = 10  # for pytest to end once it is done. A thread or a pool that a test left may keep it for ever
 _GRACE_SHARE = 0.1  # of the time limit, for the test in flight to end, so that what has run can be recorded
 _NO_TESTS = 5
+_FOR_FAILURES = (1, 2)  # the second after errors in collection
 
 
 class Options(NamedTuple):
@@ -166,13 +167,16 @@ def _summed_up(
     run.is_too_long = run.timed_out and bool(events.exiting) and not crashed
     run.left_out = events.listed.keys() - events.chosen
     run.in_context = events.in_order and "" in request.targets
-    is_explained = events.failures or run.load_errors or finished.code in (0, _NO_TESTS)
+    is_red = bool(events.failures or run.load_errors)
+    is_explained = finished.code in (0, _NO_TESTS) or (is_red and (crashed or finished.code in _FOR_FAILURES))
     if run.timed_out or run.stopped or events.kept:
         return events
     if unrun or not (events.finished or crashed):
         run.doubt = Doubt(f"pytest stopped early, with exit code {finished.code}", _fix(python), finished.tail())
     elif not is_explained:
-        cause = f"pytest exited with {finished.code}, though no test failed"
+        cause = f"pytest exited with {finished.code}, " + (
+            "which no failure explains" if is_red else "though no test failed"
+        )
         run.doubt = Doubt(cause, _fix(python), finished.tail())
     return events
 
