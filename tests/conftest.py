@@ -42,6 +42,8 @@ def sealed(tmp_path, tmp_path_factory, monkeypatch, use_packages):
         "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
         '[protocol "file"]\nallow = always\n'
     )
+    (home / ".config/git").mkdir(parents=True)
+    (home / ".config/git/ignore").write_text("__pycache__/\n")  # or each repository compiles all its bytecode afresh
     variables = {
         "HOME": home,
         "USERPROFILE": home,

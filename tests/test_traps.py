@@ -168,6 +168,14 @@ def test_a_lock_file_that_changes_no_package_casts_no_doubt(shop, name, text):
     assert (evidence["outcome"], evidence["pre_existing_nodeids"]) == ("no_new_failures", [TOTAL])
 
 
+def test_bytecode_that_git_does_not_ignore_stays_out_of_the_working_tree(shop, tmp_path):
+    (tmp_path / "home/.config/git/ignore").unlink()
+    shop.rebase_on({".gitignore": None})
+    shop.break_total()
+    assert failures(shop.check()) == {TOTAL: "broken"}
+    assert not list(shop.root.glob("[!.]*/__pycache__"))
+
+
 def test_bytecode_of_the_same_size_and_second_is_not_trusted(shop):
     path = shop.root / "shop/tax.py"
     shop.run("baseline")

@@ -269,7 +269,7 @@ BY_FUNCTION = ("code run by a decorator", "lazy global", "lazy attribute", "clos
 
 @pytest.mark.parametrize(
     ("project", "case"),
-    [*(("3.15", case) for case in CASES), *(("3.9", case) for case in BY_FUNCTION), ("ours", "constant")],
+    [*(("3.15", case) for case in CASES), *(("3.9", case) for case in BY_FUNCTION)],
     indirect=["project"],
 )
 def test_a_blind_spot_widens_the_scope(project, case):

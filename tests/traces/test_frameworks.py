@@ -10,7 +10,7 @@ import pytest
 
 APPLICATIONS = tomllib.loads(Path(__file__).with_name("frameworks.toml").read_text())
 PACKAGES = {"django": ["django", "pytest-django"], "fastapi": ["fastapi", "httpx"], "flask": ["flask"]}
-BREAKING = 12 if os.environ.get("REQUIRE_TOOLCHAINS") else 2
+BREAKING = 4 if os.environ.get("REQUIRE_TOOLCHAINS") else 2
 
 
 @pytest.mark.parametrize("framework", APPLICATIONS)

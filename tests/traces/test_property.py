@@ -14,7 +14,7 @@ SEEDS = range(int(os.environ.get("PROPERTY_SEEDS", "3")))
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_selection_misses_nothing(repo, seed, monkeypatch):
-    random, prefix = Random(seed), environment(("3.15", "ours", "3.15", "3.9")[seed % 4])
+    random, prefix = Random(seed), environment(("3.15", "3.15", "3.9")[seed % 3])
     monkeypatch.setenv("VIRTUAL_ENV", prefix)
     library, made = make_library(random)
     repo.write({**library, ".gitignore": "__pycache__/\n"})

@@ -7,7 +7,6 @@ import pytest
 
 from taskgate.core.store import Record, Store
 from tests.support import TOTAL, Repo, failures, make_environment
-from tests.traces.pythons import environment
 
 BRANCHES = "def total(prices):\n    if not prices:\n        return 0\n    return sum(prices)\n"
 TESTS = """
@@ -31,19 +30,15 @@ def recorded(shop):
     return shop
 
 
-def test_only_tests_that_ran_the_statement_run_and_unrun_lines_are_named(shop, monkeypatch):
-    monkeypatch.setenv("VIRTUAL_ENV", environment("3.15"))
+def test_only_tests_that_ran_the_statement_run_and_unrun_lines_are_named(shop):
     shop.rebase_on({"shop/cart.py": BRANCHES, "tests/test_cart.py": TESTS})
     shop.run("baseline")
     shop.edit("shop/cart.py", "    return sum", "    if len(prices) > 9:\n        raise ValueError\n    return sum")
     assert shop.run("scope", "--why", TOTAL).out.splitlines() == ["shop/cart.py:4 changed", f"  -> {TOTAL} runs that"]
     said, evidence = shop.run("scope", "--why", "tests/test_cart.py::test_empty").out, shop.check("--quick")
-    if shop.call(f"{environment('3.15')}/bin/python", "-c", "from sys import monitoring").code:
-        assert ("runs that" in said, ran(evidence)) == (True, ("no_new_failures", 2, 1))  # only functions are traced
-    else:
-        assert "would not run" in said
-        assert (ran(evidence), evidence["uncovered_lines"]) == (("no_new_failures", 1, 2), {"shop/cart.py": "5"})
-        assert "No test ran these changed lines: shop/cart.py:5" in shop.run("check").out
+    assert "would not run" in said
+    assert (ran(evidence), evidence["uncovered_lines"]) == (("no_new_failures", 1, 2), {"shop/cart.py": "5"})
+    assert "No test ran these changed lines: shop/cart.py:5" in shop.run("check").out
 
 
 def test_comments_and_layout_run_nothing(recorded):
@@ -104,9 +99,8 @@ def test_fail_fast_stops_at_a_regression_and_not_at_an_old_failure(shop):
     assert shop.check("--quick")["new_failure_count"] == 6
 
 
-def test_tracing_works_beside_coverage_workers_and_asyncio(shop, monkeypatch, use_packages):
+def test_tracing_works_beside_coverage_workers_and_asyncio(shop, use_packages):
     use_packages("pytest-cov", "pytest-xdist")
-    monkeypatch.setenv("VIRTUAL_ENV", environment("3.15"))
     test = """
         import asyncio, coverage
         from shop import tax
