@@ -11,8 +11,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py
 
+# More workers than cores, as many tests wait: for a time limit, a server or the disk.
 test: .venv/installed
-	$(BIN)/python -m pytest -q -n 3 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -q -n 5 --dist worksteal $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
