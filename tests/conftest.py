@@ -14,6 +14,16 @@ from tests.support import SHOP, Repo
 _OUTER_PREFIXES = ("GIT_", "PYTEST_", "TASKGATE_", "PYTHON", "XDG_", "GITHUB_", "MAKE")
 # pre-commit's hook overwrites the ARGS that make exports.
 _OUTER_NAMES = (*agents.VARIABLES, agents.ANY_AGENT, "CI", "NO_COLOR", "CONDA_PREFIX", "ARGS")
+_LONGEST = ("[maven]", "[tap]", "test_kitty.py::test_the_real_client", "::test_a_week", "::test_four_packages")
+
+
+def pytest_collection_modifyitems(items):
+    """Each worker is dealt an equal run of tests. The longest go to the start of those, so that none ends up last."""
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    longest = [item for item in items if any(part in item.nodeid for part in _LONGEST)]
+    rest = [item for item in items if item not in longest]
+    bounds = [len(rest) * number // workers for number in range(workers + 1)]
+    items[:] = [item for n in range(workers) for item in (*longest[n::workers], *rest[bounds[n] : bounds[n + 1]])]
 
 
 @pytest.fixture
