@@ -111,3 +111,11 @@ def test_the_files_that_go_ahead_are_not_blamed_for_what_others_import(repo, is_
     repo.write({"tests/test_new.py": "from app.names import NAMES\ndef test_it():\n    assert NAMES\n"})
     repo.edit("app/one.py", "return 1", "return 2")
     assert repo.check("--quick", "--fail-fast")["outcome"] == "no_new_failures"
+
+
+def test_a_name_in_a_plain_list_of_exports_does_not_run_everything(repo):
+    files = {"app/__init__.py": "from app.core import *\n", "app/core.py": "__all__ = ['N']\nN = 1\n"}
+    record(repo, files | {"tests/test_a.py": "import app\ndef test_it():\n    assert app.N == 1\n"})
+    repo.edit("app/core.py", "N = 1", "N = 2")
+    evidence = repo.check("--quick")
+    assert (evidence["new_failure_nodeids"], evidence["tests_reused"]) == (["tests/test_a.py::test_it"], 1)

@@ -155,7 +155,7 @@ class Users:
                 self.follow(file, place.node.binds[0], why, is_description, via=kind)
             elif place.node.kind == "class" and is_description:
                 self.described(file, place, why)
-            elif place.node.binds == ("__all__",) and place.node.mentions.globals and self.star_importers(file):
+            elif _computes_exports(place.node) and self.star_importers(file):
                 raise Everything((*why, f"`import *` may now give other names of {file}"))
             elif place.node.binds != ("__all__",) and self._is_first_time("user", file, place.node.key):
                 is_assignment = place.node.kind == "statement" and place.node.binds
@@ -249,3 +249,7 @@ class Users:
 def _require_untried(path: str, node: Node, why: Why) -> None:
     if node.flags & TRIED:
         raise Everything((*why, f"{path}:{node.first} may fail now, or no longer, and that is caught"))
+
+
+def _computes_exports(node: Node) -> bool:
+    return node.binds == ("__all__",) and node.mentions.globals != ("__all__",)
