@@ -21,3 +21,15 @@ def test_every_breaking_edit_is_refused(repo, framework, monkeypatch, use_packag
     ran = repo.call(sys.executable, "-m", "benchmarks.differential", ".", f"--breaking={BREAKING}")
     refused = re.findall(r"(?m)^\| [a-z ]+\| +\d+ +\| +\d+ +\| +(\d+)", ran.out)
     assert (ran.code, sum(map(int, refused))) == (0, BREAKING), ran
+
+
+def test_a_django_template_runs_the_tests_that_look_it_up(repo, use_packages, monkeypatch):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    files = dict(APPLICATIONS["django"])
+    files["shop/urls.py"] = files["shop/urls.py"].replace("cache.get_or_set('rate', rate)", "rate()")
+    repo.commit({".gitignore": "__pycache__/\n.venv\n", **files})
+    (repo.root / ".venv").symlink_to(use_packages(*PACKAGES["django"]))
+    repo.run("baseline")
+    repo.write({"shop/templates/items.html": "<p>nothing</p>"})
+    evidence = repo.check("--quick")
+    assert (evidence["new_failure_nodeids"], evidence["tests_reused"]) == (["tests/test_shop.py::test_page"], 1)

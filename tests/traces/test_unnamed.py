@@ -119,3 +119,28 @@ def test_a_name_in_a_plain_list_of_exports_does_not_run_everything(repo):
     repo.edit("app/core.py", "N = 1", "N = 2")
     evidence = repo.check("--quick")
     assert (evidence["new_failure_nodeids"], evidence["tests_reused"]) == (["tests/test_a.py::test_it"], 1)
+
+
+def test_what_nobody_fetches_from_a_module_that_is_loaded_by_name_does_not_run_everything(repo):
+    test = "from importlib import import_module\ndef test_it():\n    assert import_module('app.views').home() == 1\n"
+    record(repo, {"app/views.py": "N = 1\ndef home():\n    return N\n", "tests/test_a.py": test})
+    repo.edit("app/views.py", "N = 1", "N = 2")
+    evidence = repo.check("--quick")
+    assert (evidence["outcome"], evidence["tests_reused"]) == ("new_failures", 1)
+
+
+def test_a_listing_of_a_folder_further_up_does_not_show_a_new_file(repo):
+    record(repo, {"tests/test_a.py": "import os\ndef test_it():\n    assert 'tests' in os.listdir()\n"})
+    repo.write({"tests/test_b.py": "def test_it():\n    pass\n"})
+    assert repo.check("--quick")["tests_reused"] == 2
+
+
+def test_a_library_that_goes_through_all_modules_is_after_none(repo, tmp_path, monkeypatch):
+    (tmp_path / "site-packages").mkdir()
+    sweep = "import sys\ndef sweep():\n    return [dir(module) for module in list(sys.modules.values())]\n"
+    (tmp_path / "site-packages" / "sweeper.py").write_text(sweep)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"))
+    test = "import importlib, sweeper\ndef test_it():\n    importlib.import_module('app.views')\n    sweeper.sweep()\n"
+    record(repo, {"app/views.py": "N = 1\n", "tests/test_a.py": test})
+    repo.edit("app/views.py", "N = 1", "N = 1\nM = 2")
+    assert repo.check("--quick")["tests_reused"]

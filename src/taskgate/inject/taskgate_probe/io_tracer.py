@@ -6,6 +6,7 @@ import linecache
 import os
 import re
 import sys
+from contextlib import suppress
 from functools import wraps
 from threading import get_ident
 from types import FrameType
@@ -13,6 +14,7 @@ from typing import Any
 
 from . import marks
 from .children import Children
+from .django_templates import Templates
 from .looks import watch_looks
 from .on_import import on_import
 from .tracer import Tracer, is_library, outside
@@ -32,6 +34,8 @@ class IOTracer:
     def __init__(self, tracer: Tracer, children: Children) -> None:
         self.tracer, self.mark, self.children = tracer, tracer.mark, children
         self._is_busy = False
+        self.templates = Templates(self._on_read)
+        on_import("django.template.loaders.cached", self.templates.watch)
         handlers: dict[str, Any] = {
             "exec": tracer.on_exec,
             "open": self._on_open,
@@ -39,6 +43,7 @@ class IOTracer:
             "os.scandir": self._on_list,
         }
         handlers.update(dict.fromkeys(marks.STARTS, self._on_start))
+        handlers.update(dict.fromkeys(("os.symlink", "os.link"), self._on_link))
         handlers.update({"os.rename": self._on_rename, "sqlite3.connect": self._on_database})
         handlers.update({"object.__getattr__": self._on_getattr, "pickle.find_class": self._on_unpickle})
 
@@ -74,10 +79,15 @@ class IOTracer:
             if caller is not None and caller.f_code.co_name == "get_data":  # a loader reads data for others too
                 caller = caller.f_back
             if not flags & (os.O_WRONLY | os.O_TRUNC) and not (path.endswith(".py") and _is_machinery(caller)):
-                self.mark(marks.READ + path)
-                self.tracer.on_read(path)
+                self._on_read(path)
         elif type(name) is str and name.endswith(".dist-info/METADATA") and self._is_asked_by_project(2):
             self.tracer.other_inputs.add(name)  # installing the project again may change it, and not its version
+
+    def _on_read(self, path: str) -> None:
+        if self.tracer.is_on:
+            self.mark(marks.READ + path)
+            self.tracer.on_read(path)
+            self.templates.note(path)
 
     def _on_getattr(self, owner: Any, name: str) -> None:
         if name == "__code__" and not self._is_busy and is_library(sys._getframe(2).f_code.co_filename):
@@ -105,6 +115,13 @@ class IOTracer:
 
     def _on_rename(self, source: Any, target: Any, *folders: object) -> None:
         self.tracer.written.update(filter(None, [self.tracer.project_path(target)]))
+
+    def _on_link(self, target: Any, link: Any, *folders: object) -> None:
+        with suppress(TypeError, OSError):  # the call itself is about to fail
+            link = os.path.abspath(os.fsdecode(link))
+            path = self.tracer.project_path(os.path.join(os.path.dirname(link), os.fsdecode(target)))
+            if path is not None:
+                self.tracer.links[link] = os.path.normpath(self.tracer.root + path)
 
     def _on_database(self, name: Any) -> None:
         if name != ":memory:" and (path := self.tracer.project_path(name)):

@@ -47,7 +47,7 @@ class LeakDetector:
         self._namespaces: list[Namespace] = []
         self._containers: list[tuple[Any, Any, set[str]]] = []
         self._slots: list[tuple[str, Any, Any, Any]] = []  # name, descriptor, owner, and what it held
-        self._names: dict[int, set[str]] = {}  # by the id of everything visited
+        self._names: dict[int, set[str]] = {id(sys.modules): set()}  # by the id of everything visited or passed over
         self._visited: list[object] = []  # so that no id is used again
         self._uncounted = 0  # functions and frozen containers among them, which must not crowd out what can change
         self._next_look = 0.0

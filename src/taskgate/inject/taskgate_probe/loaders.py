@@ -7,11 +7,17 @@ from collections.abc import Callable
 from types import CodeType
 from typing import Any
 
+from .marks import ALL_NAMES
+
+_FINDS_A_MODULE = {"__import__", "modules", "importer"}  # the last is logging's name for the first
+_LISTS_NAMES = {"dir", "vars", "getmembers", "__all__"}
+
 
 class Loaders:
     """On Python 3.12 and later, it watches what the functions that use `__import__` or `sys.modules` return."""
 
-    def __init__(self, on_fetch: Callable[[Any], None]) -> None:
+    def __init__(self, on_fetch: Callable[[Any, set[str]], None]) -> None:
+        """It is given the module, and the names that the function may have fetched from it."""
         self.on_fetch = on_fetch
         self.monitoring: Any = getattr(sys, "monitoring", None)
         if self.monitoring:
@@ -22,7 +28,7 @@ class Loaders:
     def add(self, code: CodeType) -> None:
         for inner in code.co_consts if self.monitoring else ():
             if type(inner) is CodeType:
-                if inner.co_argcount and ("__import__" in inner.co_names or "modules" in inner.co_names):
+                if inner.co_argcount and not _FINDS_A_MODULE.isdisjoint(inner.co_names):
                     self.monitoring.set_local_events(self.tool, inner, self.monitoring.events.PY_RETURN)
                 self.add(inner)
 
@@ -32,6 +38,8 @@ class Loaders:
         names = [each.replace(":", ".") for each in list(sys._getframe(1).f_locals.values()) if type(each) is str]
         for name in {*names, *(name.rpartition(".")[0] for name in names)} & sys.modules.keys():
             module = sys.modules[name]
-            namespace = vars(module) if type(module) is type(sys) else {}
+            namespace = vars(module) if issubclass(type(module), type(sys)) else {}
             if value is module or any(namespace.get(each.rpartition(".")[2]) is value for each in names):
-                self.on_fetch(module)
+                spelled = (*names, *code.co_names, *(each for each in code.co_consts if type(each) is str))
+                fetched = {part for each in spelled for part in each.split(".")}
+                self.on_fetch(module, fetched if _LISTS_NAMES.isdisjoint(fetched) else {ALL_NAMES})

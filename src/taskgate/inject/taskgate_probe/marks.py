@@ -6,6 +6,7 @@ LISTED = "/"  # and a folder
 STARTED = "!"  # and a word of the command line. The process may have read anything.
 IN_CHILD = "~"  # and a path, or nothing: a Python that the test started, and that was traced, imported that module
 LOADED = ">"  # and a path: the import of that module began here
+SUBMODULE = "."  # and its dotted name: a library's, loaded here, that its package does not load by itself
 UNLOADED = "#"  # and a path: the import of that module failed
 COMPILED = "&"  # and `path:name`: a library read the function's bytecode, so it may run with no trace
 FETCHED = "^"  # and a name: pickle, or code that is in no file of the project, may have fetched it from a module
@@ -15,8 +16,10 @@ FIXTURE = "="  # and its name: a module's or a class's, which tests may change f
 COUNTER = "+"  # and its name; like a fixture's mark, it stands among the state that tests change
 UNSEEN = "?unseen"  # the tracer may have missed something
 ANY_NAME = "?names"  # code that no outline holds, such as a doctest's examples
+ALL_TESTS = "?tests"  # it looks at the list of the session's tests
 ALL_VARIABLES = "?variables"
 
+ALL_NAMES = "__dict__"  # no mark: it stands among the names that were fetched from a module
 A_PROCESS = "a process"  # no mark: it stands among the files whose use must repeat
 STARTS = (  # the audit events that leave a trace's sight
     *("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn"),

@@ -14,11 +14,12 @@ from opcode import opmap
 from os import fsdecode, getcwd
 from os.path import join, normpath  # tests may patch the os module
 from threading import get_ident
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType
 from typing import Any
 
 from . import marks
 from .code_watch import watch_code
+from .fetches import Fetches
 from .importlib_bootstrap import watch_imports, watch_misses
 from .line_watch import Lines
 from .loaders import Loaders
@@ -29,6 +30,7 @@ _HOME = os.path.dirname(os.path.dirname(__file__))
 _CACHES = re.compile(r"(^|/)(__pycache__|\.git|\.hypothesis|\.pytest_cache)(/|$)")
 _IMPORTING = re.compile(r"_bootstrap|importlib[/\\]__init__|pkgutil")
 _STANDARD = join(os.path.dirname(os.__file__), "")
+_LOGGING_CONFIG = join(_STANDARD, "logging", "config.py")
 _IMPORT = opmap["IMPORT_NAME"]
 
 
@@ -54,9 +56,8 @@ class Tracer:
         self.opens: Counter[str] = Counter()  # more than these, and native code opened the file too
         self.variables: set[str] = set()
         self.copying: set[Any] = set()
-        self.dynamically_loaded: set[str] = (
-            set()
-        )  # modules that someone may hold without having named them in an import
+        self.fetches = Fetches(self.relative)  # from modules that someone holds without having named them in an import
+        self.links: dict[str, str] = {}  # into the project, made by tests
         self.is_on = True
         self.after_import: Callable[[], None] = lambda: None
         for module in list(sys.modules.values()):  # pytest itself may use the project
@@ -115,7 +116,9 @@ class Tracer:
         libraries = {name for name, module in modules if not self.relative(module_file(module) or "")}
         made = {file for file in loaded if file.startswith(self.temporary) and self._is_new(file)}  # by the tests
         self.out.send("opens", dict(self.opens))
-        self.out.send("inputs", set(loaded) - made, self.variables, self.written, self.dynamically_loaded, libraries)
+        self.fetches.stop()
+        self.out.send("fetched", self.fetches.by_path)
+        self.out.send("inputs", set(loaded) - made, self.variables, self.written, libraries)
         self.is_on = False
 
     def _is_new(self, file: str) -> bool:
@@ -124,8 +127,11 @@ class Tracer:
     def _on_import(self, spec: Any) -> bool:
         path = self.relative(spec.origin) if isinstance(spec.origin, str) else None
         if not path or not path.endswith(".py") or get_ident() != self.thread:
+            if not path and self._loading and _comes_apart(spec.name):
+                self.mark(marks.SUBMODULE + spec.name)
             return False
-        self._note_loader(path, sys._getframe(2), is_by_name=False)
+        if self._is_held(path, sys._getframe(2), is_by_name=False):
+            self.fetches.add(path)
         self.mark(marks.LOADED + path)
         self.enter("module", path)
         self.importing = path
@@ -134,18 +140,20 @@ class Tracer:
         return True
 
     def _on_import_by_name(self, module: object) -> None:
-        if path := self.relative(module_file(module) or ""):
-            self._note_loader(path, sys._getframe(2), is_by_name=True)
+        path = self.relative(module_file(module) or "")
+        if path and self.is_on and self._is_held(path, sys._getframe(2), is_by_name=True):
+            self.fetches.watch(path, module)
 
-    def _on_fetch(self, module: object) -> None:
-        if path := self.relative(module_file(module) or ""):
-            self.dynamically_loaded.add(path)
+    def _on_fetch(self, module: object, names: Iterable[str]) -> None:
+        if self.is_on and (path := self.relative(module_file(module) or "")):
+            self.fetches.add(path, names)
+            self.fetches.watch(path, module)
 
     def _on_miss(self, name: str, folders: Iterable[str] | None) -> None:
         places = [name] if folders is None else [self.project_path(join(f, name.rpartition(".")[2])) for f in folders]
         self.stack[-1].marks.update(marks.MISSED + place for place in places if place)
 
-    def _note_loader(self, path: str, frame: FrameType | None, is_by_name: bool) -> None:
+    def _is_held(self, path: str, frame: FrameType | None, is_by_name: bool) -> bool:
         """A library that loads a module may read anything in it. pytest's loader does not."""
         loader = outside(frame, _IMPORTING)
         file = loader.f_code.co_filename if loader else ""
@@ -155,14 +163,15 @@ class Tracer:
             is_by_name = is_by_name and not file.endswith("mock.py")  # a test spells what it patches
         else:
             is_by_name = (is_by_name or not path.endswith("__init__.py")) and is_library(file)
-        if is_by_name:
-            self.dynamically_loaded.add(path)
+        return is_by_name
 
     def _after_import(self) -> None:
         module = sys.modules.get(self._loading.pop())
         if module is None:
             self.mark(marks.UNLOADED + self.stack[-1].name)
-        for name, value in list(vars(module).items()) if type(module) is ModuleType else ():
+        elif self.is_on and self.stack[-1].name in self.fetches.by_path:
+            self.fetches.watch(self.stack[-1].name, module)
+        for name, value in list(vars(module).items()) if self.fetches.is_plain(module) else ():
             if issubclass(type(value), type):
                 self.mark((marks.WATCHED_CLASS if _is_watched(value) else marks.PLAIN_CLASS) + str(name))
         self.leave()
@@ -175,7 +184,7 @@ class Tracer:
             self.stack[-1].marks.update(marks.FETCHED + name for name in _names_in(code))
         if code.co_filename[:1] == "<":
             return
-        if is_library(code.co_filename) or self.relative(code.co_filename):
+        if is_library(code.co_filename) or self.relative(code.co_filename) or code.co_filename == _LOGGING_CONFIG:
             self.loaders.add(code)
         is_the_import = self.importing and os.path.basename(code.co_filename) == os.path.basename(self.importing)
         if path := self.importing if is_the_import else self.project_path(code.co_filename):
@@ -183,7 +192,7 @@ class Tracer:
             self.on_code(code)
             if path != self.importing:  # run by its path, or reloaded
                 self.mark(marks.READ + path)
-                self.dynamically_loaded.add(path)
+                self.fetches.add(path, [marks.ALL_NAMES])
                 self.stack[-1].marks.update(marks.FETCHED + name for name in _names_in(code))  # as under `__main__`
             if self.relative(code.co_filename) != path:  # as from bytecode made elsewhere: its lines cannot be placed
                 self.stack[0].marks.add(marks.READ + path)
@@ -203,10 +212,26 @@ class Tracer:
             return None
         try:
             name = fsdecode("." if name is None else name)
-            path = self.relative(name if name.startswith(self.root) else normpath(join(getcwd(), name)))
+            path = self.relative(
+                self._behind_links(name if name.startswith(self.root) else normpath(join(getcwd(), name)))
+            )
         except (TypeError, OSError):  # the call itself is about to fail, or its folder is gone
             return None
         return None if path is None or _CACHES.search(path) else path
+
+    def _behind_links(self, name: str) -> str:
+        link = name
+        while self.links and link:
+            if link in self.links:
+                return self.links[link] + name[len(link) :]
+            link = link.rpartition(os.sep)[0]
+        return name
+
+
+def _comes_apart(name: str) -> bool:
+    """Whether this is a submodule, and its package has finished loading without it."""
+    spec = getattr(sys.modules.get(name.rpartition(".")[0]), "__spec__", None)
+    return spec is not None and not getattr(spec, "_initializing", False)
 
 
 def _names_in(code: CodeType) -> set[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Generator
-from types import ModuleType
 from typing import Any
 
 import pytest
@@ -37,6 +36,18 @@ class Tracing:
         self.asked_for: dict[Any, set[str]] = {}
         self.used: tuple[int, ...] = ()
         self._watch_teardowns()
+        self._watch_items()
+
+    def _watch_items(self) -> None:
+        """A test that checks the other tests depends on them all."""
+
+        def get(session: Any) -> Any:
+            if self.tracer.stack[-1].kind != "session" and self.tracer.relative(sys._getframe(1).f_code.co_filename):
+                self.tracer.mark(marks.ALL_TESTS)
+            return vars(session)["items"]
+
+        session: Any = pytest.Session
+        session.items = property(get, lambda session, items: vars(session).update(items=items))
 
     def _watch_teardowns(self) -> None:
         """A wide fixture ends in whichever test comes last, and that test may not even use it."""
@@ -63,7 +74,8 @@ class Tracing:
         yield
         if path:
             self.tracer.leave()
-            if type(module := getattr(collector, "_obj", None)) is ModuleType:
+            module: Any = getattr(collector, "_obj", None)
+            if self.tracer.fetches.is_plain(module):
                 self.out.send("fixtures", path, fixtures_in(module))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -105,7 +117,8 @@ class Tracing:
             imported, self.tracer.imported = self.tracer.imported, []
             test_files = {test[2] for test in self.tests.values()} if imported else set()
             for name, path in imported:
-                if type(module := sys.modules.get(name)) is ModuleType:
+                module: Any = sys.modules.get(name)
+                if self.tracer.fetches.is_plain(module):
                     self.leak_detector.watch_module(module, path in test_files or path.endswith("conftest.py"))
 
     @pytest.hookimpl(tryfirst=True)
@@ -137,6 +150,7 @@ class Tracing:
     def stop(self) -> None:
         """The leak detector keeps objects alive, which may be all that a test fails for."""
         self.tracer.is_on, self.leak_detector = False, None
+        self.tracer.fetches.stop()
         gc.unfreeze()
 
     def after_failure(self, key: str) -> None:
@@ -149,6 +163,8 @@ class Tracing:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         plugins = session.config.pluginmanager.get_plugins()  # pytest reads their names, as it does a conftest.py's
-        paths = {self.tracer.relative(module_file(each) or "") for each in plugins if type(each) is ModuleType}
-        self.tracer.dynamically_loaded.update(path for path in paths if path and not path.endswith("conftest.py"))
+        paths = {self.tracer.relative(module_file(each) or "") for each in plugins}
+        for path in paths:
+            if path and not path.endswith("conftest.py"):
+                self.tracer.fetches.add(path, [marks.ALL_NAMES])
         self.tracer.finish()

@@ -13,8 +13,9 @@ from taskgate.runners.model import EVERYTHING, Selection, Targets, Within
 from taskgate.runners.python.selection.source.cold import Reached, reach
 from taskgate.runners.python.selection.source.sources import module_name
 from taskgate.runners.python.selection.traces.cache import Carried, TraceCache
+from taskgate.runners.python.selection.traces.listings import Listings
 from taskgate.runners.python.selection.traces.state import UNKNOWN
-from taskgate.runners.python.selection.traces.touches import Forgotten, listings
+from taskgate.runners.python.selection.traces.touches import Forgotten
 
 _SECONDS_A_FILE = 0.05
 _MOST_SHARE = 0.6  # of the suite's time. Some selected tests run twice, so past this a whole run is quicker
@@ -45,7 +46,8 @@ class Selector:
         try:
             touches = self.trace_cache.touches(self.state)
             is_read = any(path in self.state.tests or touches.marked(marks.READ + path) for path in paths)
-            is_listed = any(touches.marked(mark) for file in self.change.files for mark in listings(file))
+            listings = Listings(self.change.head.files, self.change.files)
+            is_listed = any(touches.marked(mark) for file in self.change.files for mark in listings.of(file))
             has_started = touches.marked(marks.STARTED) or touches.marked(marks.IN_CHILD)
             is_possible = is_read or is_listed or (has_started and self.change.mentioned(paths))
         except Forgotten:

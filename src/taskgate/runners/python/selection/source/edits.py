@@ -17,6 +17,7 @@ class Edits:
     removed: list[Place] = field(default_factory=list)
     added: list[Place] = field(default_factory=list)
     headers: list[tuple[Place, Place]] = field(default_factory=list)  # decorators, bases, signature or docstring
+    have_moved: bool = False  # a statement that is the same stands on other lines
 
     @property
     def at_import(self) -> bool:
@@ -42,6 +43,7 @@ def _compare_nodes(old: Place, new: Place, edits: Edits) -> None:
         for tag, start, end, new_start, new_end in steps:
             if tag == "equal":
                 for pair in zip(was[start:end], now[new_start:new_end], strict=True):
+                    edits.have_moved |= len({(place.node.first, place.node.last) for place in pair}) > 1
                     if pair[0].node.blocks:
                         _compare_nodes(*pair, edits)
             elif in_function:

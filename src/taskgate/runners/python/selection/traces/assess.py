@@ -14,14 +14,16 @@ from taskgate.runners.python.selection.source.sources import Sources
 from taskgate.runners.python.selection.traces.harmless import require_harmless
 from taskgate.runners.python.selection.traces.impact import Everything, FileKinds, Impact, Why
 from taskgate.runners.python.selection.traces.imports import Imports
+from taskgate.runners.python.selection.traces.listings import Listings
 from taskgate.runners.python.selection.traces.settings import is_same_for_tests
-from taskgate.runners.python.selection.traces.touches import listings
 from taskgate.runners.python.selection.traces.users import Users
 
 
 class Assessor:
-    def __init__(self, impact: Impact, new: Sources, kinds: FileKinds, changed: list[ChangedFile]) -> None:
-        self.impact, self.new, self.changed = impact, new, changed
+    def __init__(
+        self, impact: Impact, new: Sources, kinds: FileKinds, changed: list[ChangedFile], listings: Listings
+    ) -> None:
+        self.impact, self.new, self.changed, self.listings = impact, new, changed, listings
         self.is_bystander, self.is_setting = kinds
         self.users = Users(impact)
         self.imports = Imports(impact, self.users, new, [file.path for file in changed if file.path.endswith(".py")])
@@ -42,6 +44,11 @@ class Assessor:
         for file in self.changed:
             if not ((file.old and file.new) or self.impact.is_test_file(file.path)):
                 self._marked(marks.IN_CHILD, f"{file.path} came or went", "a process may look for it")
+        has_other_tests = any(self.impact.is_test_file(file.path) for file in self.changed)
+        if (has_other_tests or self.impact.collections or self.impact.whole_files) and self.impact.touches.marked(
+            marks.ALL_TESTS
+        ):
+            raise Everything(("a test or a fixture looks at the list of all tests",))
         starters = self.impact.touches.marked(marks.STARTED) | self.impact.touches.marked(marks.IN_CHILD)
         if not self.impact.of_single_tests(starters).isdisjoint(self.impact.traces):
             self.impact.files.add(marks.A_PROCESS)
@@ -64,7 +71,7 @@ class Assessor:
             impact.whole_files[path] = why
             return
         readers = impact.touches.marked(marks.READ + path)
-        lookers = {trace for mark in listings(file) for trace in impact.touches.marked(mark)}
+        lookers = {trace for mark in self.listings.of(file) for trace in impact.touches.marked(mark)}
         if self.is_setting(path) and not is_python_lock(path):
             is_accounted_for = self._is_only_for_other_tools(file)
             if not path.endswith(".toml") and impact.state.tests:  # pytest has a stricter parser of its own
@@ -106,7 +113,7 @@ class Assessor:
         impact.files |= {path} if impact.touches.marked(marks.READ + path) else set()
         parts = [] if file.old and file.new else path.removesuffix(".py").split("/")
         places = {*parts, *("/".join(parts[: count + 1]) for count in range(len(parts)))}
-        listed = (mark for mark in listings(file) if not mark.startswith(marks.LOOKED_FOR))
+        listed = (mark for mark in self.listings.of(file) if not mark.startswith(marks.LOOKED_FOR))
         if any(map(impact.touches.marked, (*listed, *(marks.MISSED + place for place in places)))):
             raise Everything((*why, "a test looks for it or lists its folder, and the answer may be kept"))
         if setting := changes_the_setting(file, self.new):
@@ -126,6 +133,8 @@ class Assessor:
         if old is None or new is None:
             raise Everything((f"{path} is not valid Python",))
         edits = compare(old, new)
+        if edits.have_moved:
+            self.users.lines_moved((*why, "its lines moved, and the test uses line numbers"))
         if edits.at_import or edits.triggers:
             if edits.at_import:
                 self._marked(marks.IN_CHILD + path, *why, "the test starts a Python that imports it")

@@ -16,11 +16,12 @@ from taskgate.runners.python.selection.source.outlines import Outlines
 from taskgate.runners.python.selection.source.sources import Sources, module_name, python_blobs
 from taskgate.runners.python.selection.traces.conditions import Conditions
 from taskgate.runners.python.selection.traces.impact import Everything, FileKinds, Impact, Why
+from taskgate.runners.python.selection.traces.listings import Listings
 from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import RECORDING_SHIFT, Forgotten, Touches
 lazy from taskgate.runners.python.selection.traces.assess import Assessor
 
-_FORMAT = 12
+_FORMAT = 13
 _REMEMBERED = 64
 _CONSIDERED = 3
 _MAX_RECORDINGS = 150  # past this a state is slow to use, and a fresh start is cheaper
@@ -136,7 +137,7 @@ class TraceCache:
         new = self.sources(side)
         try:
             impact = Impact(state, self.touches(state), _recorded_sources(state, new, changed))
-            Assessor(impact, new, self.kinds, changed).assess(variables)
+            Assessor(impact, new, self.kinds, changed, Listings(side.files, changed)).assess(variables)
         except Everything as everything:
             nothing = State(side.tree.id, red=set(state.red), unloadable=set(state.unloadable))
             return Carried(nothing, is_recorded=True, everything=everything.why, cost=float("inf"))

@@ -34,6 +34,7 @@ class Imports:
             if not module.endswith(".py"):
                 if not self._stays_loaded(module):
                     raise Everything((*why, f"it no longer imports {module}, on which other code may lean"))
+                self._lose_submodules(path, why)
             elif self._was_first_to_load(path, module):  # it may load later now, or never
                 self.load(module, (*why, f"{path} imports {module} at another point"))
                 self.users.follow(module, module_name(module), why, via=MODULE)
@@ -58,11 +59,18 @@ class Imports:
         places = [place for place in outline.places if not place.function]
         require_harmless(self.impact, path, places, why)
         self.users.subclassed(places, why)
+        self._lose_submodules(path, why)
         if path not in self.impact.loaded:
             self.compare(path, Outline(EMPTY), outline, why)
         for module in (module for module in self._loads(path, outline) if module in self._finished):
             if not self._is_loaded_before(module, importer) if importer else self._was_first_to_load(path, module):
                 self.load(module, why, importer)
+
+    def _lose_submodules(self, path: str, why: Why) -> None:
+        own_traces, _ = self.impact.state.modules.get(path, ((), ""))
+        for mark in self.impact.touches.marks_of(set(own_traces)) if own_traces else ():
+            if mark.startswith(marks.SUBMODULE):
+                self.users.submodule_went(mark[1:], why)
 
     def _was_first_to_load(self, path: str, module: str) -> bool:
         own_traces, _ = self.impact.state.modules.get(path, ((), ""))

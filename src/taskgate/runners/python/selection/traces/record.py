@@ -29,7 +29,7 @@ class Recording:
         self.loaded: set[str] = set()
         self.variables: set[str] = set()
         self.written: set[str] = set()
-        self.dynamically_loaded: set[str] = set()
+        self.fetched: dict[str, set[str]] = {}
         self.left_by_failure: dict[str, set[str]] = {}
         self.left: set[tuple[str, ...]] = set()
         self.opens: Counter[str] = Counter()
@@ -44,12 +44,14 @@ class Recording:
                 self.left_by_failure[record[1]] = record[2]
             elif record[0] == "fixtures":
                 self.fixtures[record[1]] = record[2]
+            elif record[0] == "fetched":
+                self.fetched = _joined(self.fetched, record[1])
             elif record[0] == "opens":
                 self.opens.update(record[1])
             elif record[0] == "inputs":
                 unfinished.discard(process)
                 for ours, theirs in zip(
-                    (self.loaded, self.variables, self.written, self.dynamically_loaded, self.libraries),
+                    (self.loaded, self.variables, self.written, self.libraries),
                     record[1:],
                     strict=True,
                 ):
@@ -112,7 +114,7 @@ class Recording:
         abandoned = {name for key, names in self.left_by_failure.items() if key not in state.red for name in names}
         events.new_state += sorted(name for name in abandoned if marks.COUNTER + name not in state.mutable)
         state.mutable.update(*self.left)
-        state.dynamically_loaded |= self.dynamically_loaded
+        state.dynamically_loaded = _joined(state.dynamically_loaded, self.fetched)
         state.libraries |= self.libraries
         self._add_tests(state)
         wanted = Within((*request.targets, *(test.file for test in request.tests.values())))
@@ -178,3 +180,7 @@ class Recording:
         for path in paths:
             store.put(recording_key(self.number, path), (files[path].blob, self.lines[path]))
         store.put(recording_key(self.number), ({path: files[path].blob for path in paths}, self.marks))
+
+
+def _joined(one: dict[str, set[str]], other: dict[str, set[str]]) -> dict[str, set[str]]:
+    return one | {path: names | one.get(path, set()) for path, names in other.items()}

@@ -27,7 +27,8 @@ class State:
     red: set[str] = field(default_factory=set)  # keys seen to fail in their usual order
     unloadable: set[str] = field(default_factory=set)
     passed_over: set[str] = field(default_factory=set)  # named like tests, and not collected by pytest
-    dynamically_loaded: set[str] = field(default_factory=set)  # modules that were loaded by name or path
+    # Modules that were loaded by name or path, with the names that were fetched where no statement spells them.
+    dynamically_loaded: dict[str, set[str]] = field(default_factory=dict)
     libraries: set[str] = field(default_factory=set)  # the names of the other modules that were loaded
     patterns: list[str] = field(default_factory=list)  # of the names of test files
     inputs: dict[str, tuple[str, int]] = field(default_factory=dict)  # files outside the tree: stamp and checksum

@@ -5,9 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from taskgate.core.store import Key, Record, Store
-from taskgate.inject.taskgate_probe import marks
 from taskgate.inject.taskgate_probe.nodes import Node
-from taskgate.repo.trees import ChangedFile
 from taskgate.runners.python.selection.source.outlines import Outlines, Place
 from taskgate.runners.python.selection.traces.state import State
 
@@ -20,14 +18,6 @@ class Forgotten(Exception):
 
 def recording_key(recording: int, path: str = "") -> Key[Any]:
     return Record[Any]("traces").at(recording, path)
-
-
-def listings(file: ChangedFile) -> list[str]:
-    """The marks of those who would notice that it came or went: by a look for it or a folder above, or by a listing."""
-    parts = file.path.split("/")
-    folders = ["/".join(parts[:count]) for count in range(len(parts))]
-    looks = [marks.LOOKED_FOR + path for path in (file.path, *folders[1:])]
-    return [] if file.old and file.new else [*looks, *(marks.LISTED + folder for folder in folders)]
 
 
 class Touches:

@@ -3,7 +3,7 @@
 It is followed only through statements that do nothing but bind names. Where it meets any other, every test runs.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from taskgate.core.paths import is_conftest
 from taskgate.inject.taskgate_probe import marks
@@ -17,6 +17,8 @@ from taskgate.runners.python.selection.traces.impact import Everything, Impact, 
 
 # How code gets at a description through an object that it was handed.
 _READS_DESCRIPTIONS = ("__doc__", "getdoc", "__annotations__", "get_type_hints", "signature")
+# Python's own attributes. A plain `lineno` counts only in a test, as a parser's code is full of its own.
+_LINE_NUMBERS = ("f_lineno", "tb_lineno", "co_firstlineno", "__firstlineno__")
 # What an unchanged import hands on is known by its kind. A library that calls one of these is seen doing so.
 MODULE = "module"
 _SEEN_IN_USE = ("def", MODULE)
@@ -26,6 +28,7 @@ class Users:
     def __init__(self, impact: Impact) -> None:
         self.impact, self.sources = impact, impact.sources
         self._followed: set[tuple[object, ...]] = set()
+        self._names: dict[str, list[str]] = {}
 
     def changed(self, path: str, place: Place, why: Why, is_new: bool = False, is_gone: bool = False) -> None:
         """A statement outside any function, with all that is under it. Unless new or gone, its name stays."""
@@ -66,6 +69,19 @@ class Users:
                     raise Everything((*why, f"{file} imports it under a condition"))
                 self.impact.imports.setdefault(file, why)
 
+    def lines_moved(self, why: Why) -> None:
+        self._hit_mentions(_LINE_NUMBERS, why, only_tests=True)
+        self._hit_mentions(["lineno"], why, only_tests=True, among=self.impact.state.tests)
+
+    def submodule_went(self, dotted: str, why: Why) -> None:
+        """Code that imports only a library's package may lean on another module's import of this part of it."""
+        package, _, name = dotted.rpartition(".")
+        for file, place in self.sources.mentioning("lookups", name):
+            imports = [f"{each}." for each in self.sources.summaries[file].imports]
+            has_package = any(each.partition(".")[0] == package.partition(".")[0] for each in imports)
+            if has_package and not any(each.startswith(f"{dotted}.") for each in imports):
+                self._affect([(file, place)], (*why, f"{file} uses {dotted} without importing it"))
+
     def subclassed(self, places: list[Place], why: Why) -> None:
         if any(place.node.kind == "class" and place.node.annotated for place in places):
             self._hit_mentions(["__subclasses__"], why)
@@ -91,8 +107,9 @@ class Users:
         """
         if not self._is_first_time(path, name, is_description, via):
             return True
-        if path in self.impact.state.dynamically_loaded and not (via in _SEEN_IN_USE or (via and is_description)):
-            raise Everything((*why, f"{path} is loaded by name, so anything in it may be read"))
+        fetched = self.impact.state.dynamically_loaded.get(path)
+        if fetched is not None and _may_be_fetched(name, fetched, via, is_description):
+            raise Everything((*why, f"{path} is loaded by name, and {name} may be fetched from it"))
         if is_conftest(path) and via not in (*_SEEN_IN_USE, "class"):
             raise Everything((*why, "pytest reads every name in a conftest.py"))
         if path.endswith("__init__.py") and name.lower().replace("_", "") in ("setupmodule", "teardownmodule"):
@@ -107,9 +124,8 @@ class Users:
         self.impact.hit(self.impact.touches.marked(marks.FETCHED + name), (*why, f"{name} is fetched by its name"))
         sources, why = self.sources, (*why, f"code uses {name}")
         users = [*sources.mentioning("globals", name, [path]), *sources.mentioning("lookups", name)]
-        bound = {each for place in sources.outline(path).places if not place.owners for each in place.node.binds}
-        is_new = bound.isdisjoint((name, "*", "__getattr__"))
-        users = [(file, place) for file, place in users if self._may_see(file, place.node, path, name, is_new)]
+        users = [(file, place) for file, place in users if self._may_see(file, place.node, path, name)]
+        users += sources.mentioning("attributes", name) if fetched is not None else ()  # whatever holds the module
         # Not the statement that binds it.
         users = [(f, p) for f, p in users if (f, p.node.binds, p.owners) != (path, (name,), ()) or p.node.flags & ACTS]
         kind = via or self._kind_of(path, name)
@@ -119,7 +135,7 @@ class Users:
         self._affect(users, why, is_description, kind)
         self._affect(self._module_holders(path), (*why, f"the module {module_name(path)} is handed on"))
         for file, function in sources.annotated_with(name, path):
-            if not self._may_see(file, function.node, path, name, is_new):
+            if not self._may_see(file, function.node, path, name):
                 continue
             if function.function:
                 self.impact.ran(file, [function], why)
@@ -131,14 +147,27 @@ class Users:
             is_named |= self.follow(file, name, why, is_description)
         return is_named
 
-    def _may_see(self, file: str, user: Node, path: str, name: str, is_new: bool) -> bool:
+    def _may_see(self, file: str, user: Node, path: str, name: str) -> bool:
         """Whether a mention of the name may be of this module's, and not of another's that is spelled the same."""
         module = module_name(path)
         if file == path or name == module:
             return True
         if user.kind == "import":  # a module that hands the name on is followed in its turn
             return user.name.split(".")[-2:-1] in ([module], [""])
-        return not is_new or f" {module} " in self.sources.summaries[file].words or path.endswith("__init__.py")
+        words = self.sources.summaries[file].words
+        return path.endswith("__init__.py") or any(f" {alias} " in words for alias in self._aliases(module))
+
+    def _aliases(self, module: str) -> list[str]:
+        """Its own name, and those that imports give it."""
+        if module not in self._names:
+            self._names[module] = names = [module]
+            for name in names:
+                for _, place in self.sources.mentioning("lookups", name):
+                    node = place.node
+                    is_alias = node.kind == "import" and node.name.rpartition(".")[2] == name and not place.function
+                    if is_alias and node.binds[0] not in (*names, node.name.partition(".")[0]):
+                        names.append(node.binds[0])
+        return self._names[module]
 
     def _affect(
         self, users: Iterable[tuple[str, Place]], why: Why, is_description: bool = False, kind: str = MODULE
@@ -206,21 +235,15 @@ class Users:
             yield from self.sources.mentioning("values", OWN_MODULE, [path])
             packages = (folder for folder in folders_of(path) if f"{folder}/__init__.py" in self.sources.blobs)
             for name in {module_name(path), *map(module_name, packages)}:  # a package holds its modules
-                yield from self._holders_by(name, set())
+                for alias in self._aliases(name):
+                    yield from self._holders_by(alias)
             yield from self.sources.mentioning("values", ANY_MODULE)
 
-    def _holders_by(self, name: str, seen: set[str]) -> Iterator[tuple[str, Place]]:
-        """By this name, or by one that an import gives it."""
-        seen.add(name)
+    def _holders_by(self, name: str) -> Iterator[tuple[str, Place]]:
         for file, place in self.sources.mentioning("values", name):
             imported = (dotted.rpartition(".")[2] for dotted in self.sources.summaries[file].imports)
             if name in place.node.mentions.lookups or not {name, "*"}.isdisjoint(imported):
                 yield file, place
-        for _, place in self.sources.mentioning("lookups", name):
-            node = place.node
-            is_alias = node.kind == "import" and node.name.rpartition(".")[2] == name and not place.function
-            if is_alias and node.binds[0] not in (*seen, node.name.partition(".")[0]):
-                yield from self._holders_by(node.binds[0], seen)
 
     def star_importers(self, path: str) -> list[str]:
         endings = (f".{module_name(path)}.*", "..*")
@@ -232,9 +255,11 @@ class Users:
         )
         return list({file for file, dotted in starred if dotted.endswith(endings) and file != path})
 
-    def _hit_mentions(self, words: Iterable[str], why: Why, only_tests: bool = False) -> None:
+    def _hit_mentions(
+        self, words: Iterable[str], why: Why, only_tests: bool = False, among: Collection[str] | None = None
+    ) -> None:
         for word in (word for word in words if self._is_first_time("word", word)):
-            users = [*self.sources.mentioning("attributes", word), *self.sources.mentioning("globals", word)]
+            users = [user for how in ("attributes", "globals") for user in self.sources.mentioning(how, word, among)]
             if not only_tests:
                 self._affect(users, why)
             for file, place in users if only_tests else ():
@@ -253,3 +278,9 @@ def _require_untried(path: str, node: Node, why: Why) -> None:
 
 def _computes_exports(node: Node) -> bool:
     return node.binds == ("__all__",) and node.mentions.globals != ("__all__",)
+
+
+def _may_be_fetched(name: str, fetched: set[str], via: str, is_description: bool) -> bool:
+    is_for_python = name.startswith("__") and name != "__doc__"  # as `__getattr__` is
+    is_seen_in_use = via in _SEEN_IN_USE or bool(via and is_description)
+    return not is_seen_in_use and (is_for_python or not fetched.isdisjoint((name, marks.ALL_NAMES)))
