@@ -46,6 +46,7 @@ class Replay:
             "quick": [self.options.taskgate, *gate, *([] if record else ["--quick"])],
         }
         env = common.user_environment() | {"TASKGATE_CACHE_DIR": str(self.caches / tool)}
+        env["GOCACHE"] = str(self.caches / f"go-{tool}")  # or one tool would compile for the next
         done = common.timed(commands[tool], self.clone, env=env)
         if tool == "prongs" and record:
             common.timed([self.python, "-m", "prongs", "rollup"], self.clone)
@@ -99,7 +100,7 @@ class Replay:
 
 
 def failures(plain: Timed | None) -> set[str]:
-    named = set(re.findall(r"(?m)^(?:FAILED|ERROR) (\S+)", plain.stdout)) if plain else set()
+    named = set(re.findall(r"(?m)^(?:FAILED|ERROR|FAIL| *--- FAIL:)[ \t](\S+)", plain.stdout)) if plain else set()
     return named or ({"the run"} if plain and plain.exit_code else set())
 
 
