@@ -21,12 +21,10 @@ from taskgate.project.sides import Change
 from taskgate.repo.hunks import Hunk
 from taskgate.repo.search import files_with
 from taskgate.runners.model import Runner
+lazy from taskgate.runners.go.declarations import only_adds, package_words
 
-# What may stand at the outer level of lines that only add tests, in JavaScript or Go.
-_NEW_TEST = re.compile(
-    r"""(test|it|describe)(\.each\(.*\))?\(["'`]|func (Test(?!Main\b)|Benchmark|Fuzz|Example)"""
-    r"""|import \S.* from |"[\w/.-]+"$|[})]|//"""
-)
+# What may stand at the outer level of lines that only add tests, in JavaScript.
+_NEW_TEST = re.compile(r"""(test|it|describe)(\.each\(.*\))?\(["'`]|import \S.* from |"[\w/.-]+"$|[})]|//""")
 _PACKAGE_SETTINGS = ("jest", "vitest", "mocha", "ava", "tap", "c8", "nyc")
 
 
@@ -64,6 +62,8 @@ def only_adds_tests(change: Change, path: str) -> bool:
     if path.endswith(".py"):
         was, now = parse_python(old), parse_python(new)
         return was is not None and now is not None and _extends(was.body, now.body, set(re.findall(r"\w+", old)))
+    if path.endswith(".go"):
+        return only_adds(old, new, package_words(change.base, path))
     return all(map(_is_new_test, change.hunks(path)))
 
 

@@ -1,0 +1,80 @@
+"""Whether an edit of a Go test file leaves every old test as it was."""
+
+import posixpath
+import re
+from collections.abc import Container
+from itertools import dropwhile, islice
+
+from taskgate.project.sides import Side
+
+Declaration = list[str]  # its tokens
+
+_TOKEN = re.compile(
+    r"""//[^\n]*|/\*.*?\*/|`[^`]*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|[-+*&|^<>=!:%.]+|\n|\S""", re.DOTALL
+)
+_DIRECTIVE = re.compile(r"//(\w+:\w|line |\s*\+build)")
+_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+
+
+def package_words(side: Side, path: str) -> set[str]:
+    """Every name that the Go files beside `path` could declare or use."""
+    folder = posixpath.dirname(path)
+    files = (file for file in side.files if file.endswith(".go") and posixpath.dirname(file) == folder)
+    return {word for file in files for word in re.findall(r"\w+", side.text(file))}
+
+
+def only_adds(old: str, new: str, words: Container[str]) -> bool:
+    """Whether `new` is `old` with more declarations that no old code can reach. `words` are all that this code has."""
+    waiting = _declarations(old)
+    for declaration in _declarations(new):
+        if waiting and waiting[0] == declaration:
+            del waiting[0]
+        elif not _is_inert(declaration, words):
+            return False
+    return not waiting
+
+
+def _is_inert(declaration: Declaration, words: Container[str]) -> bool:
+    """False for any form that is not known here, such as a group."""
+    match declaration:
+        case ["import", _]:
+            return True
+        case ["import", name, _]:
+            return name not in ("_", ".")
+        case ["func", "(", *rest] if ")" in rest:  # a method changes the type that it is given to
+            receiver = rest[rest.index(")") - 1]
+            return receiver.isidentifier() and receiver not in words
+        case ["func" | "type", name, following, *_] if following != "=":  # an alias could give an old type a method
+            return name.isidentifier() and name not in words and name not in ("init", "TestMain")
+        case ["var" | "const", name, following, *rest]:
+            runs_code = "(" in rest or "<-" in rest
+            return name.isidentifier() and name not in words and following != "," and not runs_code
+    return False
+
+
+def _declarations(source: str) -> list[Declaration]:
+    found: list[Declaration] = []
+    tokens: Declaration = []
+    depth = 0
+    for token in _TOKEN.findall(source + "\n"):
+        depth += _DEPTH.get(token, 0)
+        if token in ("\n", ";") and not depth:
+            if tokens and not _DIRECTIVE.match(tokens[-1]):  # a directive belongs to what follows it
+                found += _one_import_each(tokens)
+                tokens = []
+        elif not _is_idle(token, tokens):
+            tokens.append(token)
+    return [*found, tokens] if tokens else found
+
+
+def _is_idle(token: str, before: Declaration) -> bool:
+    """An empty line, or a comment that go does not read. It reads an example's, for the expected output."""
+    if not ((token == "\n" and before[-1:] == ["\n"]) or (token.startswith("//") and not _DIRECTIVE.match(token))):
+        return False
+    return not " ".join(islice(dropwhile(_DIRECTIVE.match, before), 2)).startswith("func Example")
+
+
+def _one_import_each(tokens: Declaration) -> list[Declaration]:
+    if tokens[:2] != ["import", "("]:
+        return [tokens]
+    return [["import", *line.split()] for line in " ".join(tokens[2:-1]).split("\n") if line.strip()]
