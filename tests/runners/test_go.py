@@ -152,3 +152,50 @@ def test_what_is_read_after_a_change_of_folder_or_through_a_link(go):
     start(go, tests, {"a.txt": "1", "apart/a_test.go": go_test("apart")})
     go.run("baseline")
     assert scope_after(go, {"a.txt": "2"}) == list(tests)
+
+
+def noting(tmp_path, name):
+    """A statement that leaves a line for each time that it runs."""
+    opened = f'os.OpenFile("{tmp_path}/{name}", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)'
+    return f'log, _ := {opened}; log.WriteString("ran\\n"); '
+
+
+def times_run(tmp_path, name):
+    return (tmp_path / name).read_text().count("ran")
+
+
+def test_a_failure_on_record_runs_alone_at_the_base_unless_it_needs_the_others(go, tmp_path):
+    red = "var N int\nfunc TestRed(t *testing.T) { if N > Limit { t.Fail() } }\n"
+    tests = go_test("shop", noting(tmp_path, "other") + "N++", '"os"') + red
+    start(go, {"shop.go": "package shop\nvar Limit = -1\n", SHOP: tests})
+    go.run("baseline")
+    go.edit("shop.go", "-1", "0")
+    assert (go.check()["pre_existing_failure_count"], times_run(tmp_path, "other")) == (1, 2)
+    go.commit({})
+    go.edit("shop.go", "0", "-2")
+    evidence = go.run("check", "--json", "--base", "HEAD").json
+    assert (evidence["outcome"], evidence["pre_existing_failure_count"]) == ("no_new_failures", 1)
+
+
+def test_old_data_is_tried_only_on_the_packages_that_read_it(go, tmp_path):
+    reads = 'if b, _ := os.ReadFile("testdata/least"); Rate < len(b) { t.Fail() }'
+    files = {
+        "cart/cart.go": "package cart\nvar Rate = 3\n",
+        CART: go_test("cart", reads, '"os"'),
+        "cart/testdata/least": "...",
+        SHOP: go_test("shop", noting(tmp_path, "shop"), '"os"; _ "example.com/shop/cart"'),
+    }
+    start(go, files)
+    go.run("baseline")
+    go.write({"cart/cart.go": "package cart\nvar Rate = 2\n", "cart/testdata/least": "."})
+    assert (failures(go.check()), times_run(tmp_path, "shop")) == ({f"{CART}::TestIt": "weakened"}, 2)
+
+
+def test_lines_are_measured_in_a_package_that_nothing_imports_but_not_after_a_crash(go):
+    code = "package shop\nfunc Used() int {\n\treturn 1\n}\nfunc Unused() int {\n\treturn 1\n}\n"
+    crash = 'func TestCrash(t *testing.T) { panic("no") }\nfunc TestLater(t *testing.T) {}\n'
+    start(go, {"shop.go": code, SHOP: go_test("shop", "Used()")})
+    go.write({"shop.go": code.replace("1", "2")})
+    assert go.check()["uncovered_lines"] == {"shop.go": "6"}
+    go.write({SHOP: go_test("shop", "Used()") + crash})
+    assert go.check()["uncovered_lines"] == {}

@@ -5,7 +5,7 @@ import os
 import posixpath
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from taskgate.core.scratch import scratch_folder
 from taskgate.errors import CannotTell
@@ -39,6 +39,11 @@ class GoPackage:
         return [] if self.listed.get("DepOnly") else self.files("TestGoFiles", "XTestGoFiles")
 
     @property
+    def with_tests(self) -> list[str]:
+        """Its own path, and those that its tests import."""
+        return [self.path, *self.names("TestImports", "XTestImports")]
+
+    @property
     def sources(self) -> str:
         """Stands for all its files, whose names may differ between the sides."""
         return posixpath.join(self.folder or "", "*.go")
@@ -67,13 +72,20 @@ def list_packages(side: Side, root: str, go: str) -> list[GoPackage]:
     return [package for package in packages.values() if package.path not in made_up]
 
 
-def standard_library(side: Side, root: str, go: str) -> Path | None:
-    """Its folder, if go lets an overlay add to it. It does not for a toolchain that it has downloaded itself."""
+class GoSettings(NamedTuple):
+    flags: str  # GOFLAGS, also from `go env -w`
+    library: Path | None  # the standard one. None for a toolchain that go has downloaded, where it allows no overlay
+
+
+def go_settings(side: Side, root: str, go: str) -> GoSettings:
     with scratch_folder() as scratch:
-        command, env = [go, "env", "GOROOT", "GOMODCACHE"], side.session.repo.test_environment()
+        command, env = [go, "env", "GOROOT", "GOMODCACHE", "GOFLAGS"], side.session.repo.test_environment()
         side.session.run(side, command, root, env, stdout=scratch / "env")
-        folders = [Path(os.fsdecode(line)) for line in (scratch / "env").read_bytes().splitlines()]
-    return folders[0] / "src" if len(folders) == 2 and not folders[0].is_relative_to(folders[1]) else None
+        lines = list(map(os.fsdecode, (scratch / "env").read_bytes().splitlines()))
+    if len(lines) != 3:
+        return GoSettings(env.get("GOFLAGS", ""), None)
+    goroot, downloads, flags = lines
+    return GoSettings(flags, None if Path(goroot).is_relative_to(downloads) else Path(goroot, "src"))
 
 
 def parse_listing(output: bytes) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from taskgate.inject.taskgate_probe.ids import Keys
 from taskgate.project.sides import Side
 from taskgate.runners.by_inputs import as_pattern, outside_failure
 from taskgate.runners.go.events import Events, PackageLog, leaves, lineage
-from taskgate.runners.go.packages import GoPackage
+from taskgate.runners.go.packages import GoPackage, GoSettings
 from taskgate.runners.go.traces import GoTracing
 from taskgate.runners.model import Result, Run, Status
 from taskgate.runners.watchdog import Durations, Watchdog
@@ -37,32 +37,45 @@ def argument(package_folder: str, root: str) -> str:
 
 
 class GoTest:
-    def __init__(self, side: Side, root: str, go: str) -> None:
-        self.side, self.root, self.go = side, root, go
+    def __init__(self, side: Side, root: str, go: str, settings: GoSettings) -> None:
+        self.side, self.root, self.go, self.settings = side, root, go, settings
         self.run = Run()
         self.seconds: dict[str, float] = {}  # of each package that came to its end
 
     def of(self, packages: list[GoPackage], only: set[str], tracing: GoTracing | None) -> Run:
         flags = ["-run", pattern(sorted(only))] if only else []
-        plain = flags + (tracing.flags(measure=False) if tracing else [])
         rest = packages
         if tracing and tracing.measured:
             # For a measured package with no tests, go needs a tool that some toolchains lack.
             together = [package for package in packages if package.test_files or package.path not in tracing.measured]
-            logs, finished = self._start(together, flags + tracing.flags(measure=True)) if together else ({}, None)
+            build = tracing.flags(together) + self._without_debug_data(tracing.importers(tracing.measured))
+            logs, finished = self._start(together, flags + build) if together else ({}, None)
             # One measured package that does not compile fails the build of every other package's tests.
             built = [package for package in together if logs.get(package.path, PackageLog()).build_error is None]
             if finished:
-                self._take(built, only, logs, finished)
+                self._take(built, only, build, logs, finished)
             rest = [package for package in packages if package not in built]
         if rest and not self.run.timed_out:
-            self._take(rest, only, *self._start(rest, plain))
+            build = (tracing.flags([]) if tracing else []) + self._without_debug_data([])
+            self._take(rest, only, build, *self._start(rest, flags + build))
         return self.run
 
-    def _take(self, packages: list[GoPackage], only: set[str], logs: dict[str, PackageLog], finished: Finished) -> None:
+    def _without_debug_data(self, instrumented: list[str]) -> list[str]:
+        """go test strips it anyway. Only for builds that the user's own `go test` could not share."""
+        patterns = instrumented if self.side.in_place else ["./..."]
+        return [] if "gcflags" in self.settings.flags else [f"-gcflags={each}=-dwarf=false" for each in patterns]
+
+    def _take(
+        self,
+        packages: list[GoPackage],
+        only: set[str],
+        build: list[str],
+        logs: dict[str, PackageLog],
+        finished: Finished,
+    ) -> None:
         self.seconds |= {path: log.seconds for path, log in logs.items() if log.ending}
         for package in packages:
-            self._follow(_Tests(self.side, package, only), logs.get(package.path, PackageLog()), finished)
+            self._follow(_Tests(self.side, package, only), build, logs.get(package.path, PackageLog()), finished)
         if finished.code and not (self.run.timed_out or any(_is_red(log) for log in logs.values())):
             self._broke_down(finished)
 
@@ -87,7 +100,8 @@ class GoTest:
         self.run.timed_out |= finished.timed_out
         return events.complete(finished.output), finished
 
-    def _follow(self, tests: _Tests, log: PackageLog, finished: Finished) -> None:
+    def _follow(self, tests: _Tests, build: list[str], log: PackageLog, finished: Finished) -> None:
+        """`build` are the flags that made `log`. With others, a restart would compile everything again."""
         if log.build_error is not None:
             self._unloaded(tests.package, f"{log.build_error.strip()}\n[build failed]")
             return
@@ -102,7 +116,7 @@ class GoTest:
                 break
             known, crashed = len(tests.statuses), leaves(tests.failed())
             flags = ["-parallel=1", "-run", pattern(rest), *(["-skip", pattern(crashed)] if crashed else [])]
-            logs, finished = self._start([tests.package], flags)
+            logs, finished = self._start([tests.package], flags + build)
             rest = tests.take(logs.get(tests.package.path, PackageLog()), finished.timed_out, is_serial=True)
             if len(tests.statuses) == known:
                 break

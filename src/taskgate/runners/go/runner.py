@@ -18,11 +18,23 @@ from taskgate.repo.trees import ChangedFile
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_inputs import OUTSIDE, InputRunner, outside_failure
 from taskgate.runners.concern import may_concern
-from taskgate.runners.go.packages import GoPackage, list_packages, standard_library
+from taskgate.runners.go.packages import GoPackage, go_settings, list_packages
 from taskgate.runners.go.process import GoTest, argument, pattern
 from taskgate.runners.go.traces import GoGraph, GoTracing, can_trace
 from taskgate.runners.inputs import Difference, Observations
-from taskgate.runners.model import Recalled, Result, Results, Run, Targets, holds_tests, short_name
+from taskgate.runners.ledger import FileRecord
+from taskgate.runners.model import (
+    Recalled,
+    Request,
+    Result,
+    Results,
+    Run,
+    Status,
+    Targets,
+    holds_tests,
+    short_name,
+    with_status,
+)
 
 _MODULE_FILES = ("go.mod", "go.sum", "go.work", "go.work.sum", "modules.txt")
 _ALSO_COMPILED = (
@@ -101,14 +113,47 @@ class GoRunner(InputRunner):
         has_workspace = "GOWORK" in os.environ or any((at / "go.work").exists() for at in (folder, *folder.parents))
         return has_workspace or "=>" in side.text(posixpath.join(self.root, "go.mod"))
 
+    def run(self, side: Side, request: Request) -> Run:
+        """go compiles all again in another folder, so as little as possible runs there."""
+        if side is self.side or request.is_rerun or request.until or self.session.fresh:
+            return super().run(side, request)
+        if request.tests:
+            return self._still_red(side, request) or super().run(side, request)
+        try:
+            files = self._files(side, {target.partition("::")[0] for target in request.targets})
+        except CannotTell as error:
+            return Run(doubt=error.doubt)
+        if not (same := self._as_at_head(side, files)):
+            return super().run(side, request)
+        run = super().run(side, replace(request, targets=tuple(sorted(files - same.keys()))))
+        run.results |= self.ledger.results(same)
+        return run
+
+    def _still_red(self, side: Side, request: Request) -> Run | None:
+        """Tests that are on record as failing here need not take their whole package along, if they fail alone too."""
+        red = self.records.recall(side, tuple({test.file for test in request.tests.values()})).red
+        if request.targets or not request.tests.keys() <= red:
+            return None
+        run = super().run(side, replace(request, is_rerun=True))
+        return run if request.tests.keys() <= with_status(run.results, Status.FAILED).keys() else None
+
+    def _as_at_head(self, side: Side, files: set[str]) -> dict[str, FileRecord]:
+        """Those that have just passed at head, with inputs that are the same on `side`."""
+        fresh, passed = self.ledger.fresh(self.side), self.ledger.entries()
+        entries = {file: [entry] for file, entry in fresh.items() if entry in passed.get(file, ())}
+        standing = self.ledger.standing(side, entries, is_head=False)
+        whole = {file: entry for file, entry in standing.holding.items() if entry.conditions is not None}
+        return {} if standing.unseen else {file: whole[file] for file in files & whole.keys()}
+
     def run_files(self, side: Side, files: list[str], only: Results, seen: Observations | None) -> Run:
         wanted = set(files)
         packages = [p for p in self.packages(side) if p.targets and wanted.intersection([p.sources, *p.targets])]
         if not packages:
             return Run()
+        settings = go_settings(side, self.root, self.go)
         with scratch_folder() as folder:
-            tracing = self._tracing(side, folder) if seen and can_trace() else None
-            test = GoTest(side, self.root, self.go)
+            tracing = self._tracing(side, folder, settings.library) if seen and can_trace(settings) else None
+            test = GoTest(side, self.root, self.go, settings)
             run = test.of(packages, {short_name(test) for test in only.values()}, tracing)
             if seen and tracing:
                 tracing.add_to(seen, test.seconds)
@@ -119,9 +164,9 @@ class GoRunner(InputRunner):
         run.wrong_checkout = self._unproven(side)
         return run
 
-    def _tracing(self, side: Side, folder: Path) -> GoTracing:
+    def _tracing(self, side: Side, folder: Path, library: Path | None) -> GoTracing:
         changed = self._changed if side is self.side else []
-        return GoTracing(side, self.packages(side), changed, folder, standard_library(side, self.root, self.go))
+        return GoTracing(side, self.packages(side), changed, folder, library)
 
     def _unproven(self, side: Side) -> Doubt | None:
         for package in self.packages(side):

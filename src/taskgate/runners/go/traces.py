@@ -11,7 +11,7 @@ from pathlib import Path
 from taskgate.core.paths import is_go_code, is_go_test, may_be_go_test_data
 from taskgate.project.sides import Side
 from taskgate.repo.search import files_with
-from taskgate.runners.go.packages import SOURCES, TEST_SOURCES, GoPackage
+from taskgate.runners.go.packages import SOURCES, TEST_SOURCES, GoPackage, GoSettings
 from taskgate.runners.inputs import NOT_RUN, RAN, Inputs, Observations
 from taskgate.runners.reach import walk
 
@@ -29,8 +29,8 @@ _FEEL_COVERAGE = ("testing.CoverMode", "testing.AllocsPerRun")
 _BLOCK = re.compile(r"(?m)^(.+)/([^/]+):(\d+)\.\d+,(\d+)\.\d+ [1-9]\d* (\d+)$")
 
 
-def can_trace() -> bool:
-    return os.name == "posix" and not re.search(r"-(exec|overlay|cover)", os.environ.get("GOFLAGS", ""))
+def can_trace(settings: GoSettings) -> bool:
+    return os.name == "posix" and not re.search(r"-(exec|overlay|cover)", settings.flags)
 
 
 class GoGraph:
@@ -47,12 +47,19 @@ class GoGraph:
     def closure(self, paths: list[str]) -> list[GoPackage]:
         return [self.local[path] for path in walk(paths, self.imports) if path in self.local]
 
+    def importers(self, paths: list[str]) -> list[str]:
+        """These, and the local packages that are compiled again when one of them is."""
+        users = defaultdict(list)
+        for path in self.local:
+            for imported in self.imports[path]:
+                users[imported].append(path)
+        return sorted(walk(paths, users))
+
     def inputs(self, package: GoPackage) -> Inputs:
-        of_tests = package.names("TestImports", "XTestImports")
         inputs = Inputs(reads={*package.files(*TEST_SOURCES), *self._data[package.folder or ""]})
-        inputs.is_opaque = "os/exec" in of_tests
+        inputs.is_opaque = "os/exec" in package.with_tests
         inputs.listed = {*map(_fixed_part, package.files("TestEmbedPatterns", "XTestEmbedPatterns"))}
-        for each in self.closure([package.path, *of_tests]):
+        for each in self.closure(package.with_tests):
             files = [file for file in each.files(*SOURCES) if each is package or not is_go_test(file)]
             inputs.modules |= {file: "" for file in each.files("GoFiles", "CgoFiles") if file in self.side.files}
             inputs.reads |= {*files} - inputs.modules.keys()
@@ -80,11 +87,20 @@ class GoTracing(GoGraph):
             folders = set()
         self.measured = sorted(p.path for p in self.local.values() if p.folder in folders and p.targets)
 
-    def flags(self, measure: bool) -> list[str]:
-        starter = self.folder / "start.sh"
-        starter.write_text(_STARTER.replace("%s", '"-test.coverprofile=$log.cover"' if measure else ""))
-        flags = [f"-exec=/bin/sh '{starter}'", *([f"-coverpkg={','.join(self.measured)}"] if measure else [])]
+    def flags(self, measuring: list[GoPackage]) -> list[str]:
+        """`measuring` are the packages to test, if their lines are to be measured."""
+        starter = self.folder / ("measure.sh" if measuring else "start.sh")
+        starter.write_text(_STARTER.replace("%s", '"-test.coverprofile=$log.cover"' if measuring else ""))
+        flags = [f"-exec=/bin/sh '{starter}'", *([self._coverage(measuring)] if measuring else [])]
         return flags + ([f"-overlay={self._overlay(self.library)}"] if self.library else [])
+
+    def _coverage(self, tested: list[GoPackage]) -> str:
+        """-coverpkg compiles a package once more, for its importers. -cover measures each in its own tests only."""
+        is_own = all(
+            {each.path for each in self.closure(package.with_tests)}.intersection(self.measured) == {package.path}
+            for package in tested
+        )
+        return "-cover" if is_own else f"-coverpkg={','.join(self.measured)}"
 
     def _overlay(self, library: Path) -> Path:
         """Only a test program's own `main` imports testdeps, so nothing else is compiled again."""
@@ -98,22 +114,31 @@ class GoTracing(GoGraph):
         return overlay
 
     def add_to(self, seen: Observations, seconds: dict[str, float]) -> None:
-        logs = {self._inner(Path(os.fsdecode(note.read_bytes()[:-1]))): note for note in self.folder.glob("*.folder")}
+        notes = defaultdict(list)  # one for each start of a package's program
+        for note in self.folder.glob("*.folder"):
+            notes[self._inner(Path(os.fsdecode(note.read_bytes()[:-1])))].append(note)
         # A link may be gone by now, and with it the way from the logged path to a file of the project.
         linkers = files_with(self.side.session.repo, self.side.tree.id, [".Symlink("], ["*.go"])
         for package in (self.local[path] for path in seconds.keys() & self.local.keys()):
             inputs = self.inputs(package)
             inputs.is_opaque |= bool(package.test_files) and any(map(inputs.uses, linkers))
             if package.test_files:
-                self._add_logged(inputs, logs.get(package.folder))
+                self._add_runs(inputs, notes[package.folder])
             seen.files |= dict.fromkeys(package.targets, inputs)
             seen.seconds |= dict.fromkeys(package.targets, seconds[package.path] / len(package.targets or [0]))
         if any(inputs.is_opaque for inputs in seen.files.values()):  # a test may build and run the module's programs
             programs = [path for path, package in self.local.items() if package.listed.get("Name") == "main"]
             seen.by_children |= {file for package in self.closure(programs) for file in package.files(*SOURCES)}
 
-    def _add_logged(self, inputs: Inputs, note: Path | None) -> None:
-        lines = _text(note, ".log").split("\n")
+    def _add_runs(self, inputs: Inputs, notes: list[Path]) -> None:
+        for log in [_text(note, ".log") for note in notes] or [""]:
+            self._add_logged(inputs, log)
+        profiles = [_text(note, ".cover") for note in notes]
+        if all(profiles):  # a program that crashed has not told which lines it ran
+            self._add_lines(inputs, "".join(profiles))
+
+    def _add_logged(self, inputs: Inputs, log: str) -> None:
+        lines = log.split("\n")
         inputs.is_opaque |= lines[0] != "# test log"
         for line in lines[1:]:
             action, _, name = line.partition(" ")
@@ -123,7 +148,6 @@ class GoTracing(GoGraph):
                 for path in (path for path in paths if path is not None):
                     is_listing = action == "open" and (self.root / path).is_dir()
                     (inputs.listed if is_listing else inputs.reads).add(path)
-        self._add_lines(inputs, _text(note, ".cover"))
 
     def _add_lines(self, inputs: Inputs, profile: str) -> None:
         states: dict[str, dict[int, str]] = defaultdict(dict)
@@ -139,5 +163,5 @@ class GoTracing(GoGraph):
         return "/".join(path.relative_to(self.root).parts) if path.is_relative_to(self.root) else None
 
 
-def _text(note: Path | None, suffix: str) -> str:
-    return os.fsdecode(note.with_suffix(suffix).read_bytes()) if note and note.with_suffix(suffix).exists() else ""
+def _text(note: Path, suffix: str) -> str:
+    return os.fsdecode(note.with_suffix(suffix).read_bytes()) if note.with_suffix(suffix).exists() else ""
