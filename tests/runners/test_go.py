@@ -199,3 +199,16 @@ def test_lines_are_measured_in_a_package_that_nothing_imports_but_not_after_a_cr
     assert go.check()["uncovered_lines"] == {"shop.go": "6"}
     go.write({SHOP: go_test("shop", "Used()") + crash})
     assert go.check()["uncovered_lines"] == {}
+
+
+def test_a_skipped_test_is_tried_alone_until_it_runs(go, tmp_path):
+    waits = f'func TestWaits(t *testing.T) {{ if _, e := os.Stat("{tmp_path}/up"); e != nil {{ t.Skip() }} }}\n'
+    start(go, {CART: go_test("cart", noting(tmp_path, "cart"), '"os"') + waits, SHOP: go_test("shop")})
+    go.run("baseline")
+    go.write({SHOP: go_test("shop", "t.Log(1)")})
+    evidence = go.run("check", "--json", "--quick").json
+    assert (evidence["outcome"], evidence["tests_reused"], times_run(tmp_path, "cart")) == ("no_new_failures", 1, 1)
+    (tmp_path / "up").touch()
+    go.write({SHOP: go_test("shop", "t.Log(2)")})
+    evidence = go.run("check", "--json", "--quick").json
+    assert (evidence["tests_run"], evidence["tests_reused"], times_run(tmp_path, "cart")) == (3, 0, 2)

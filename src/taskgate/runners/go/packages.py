@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +35,7 @@ class GoPackage:
     def names(self, *kinds: str) -> list[str]:
         return [name for kind in kinds for name in self.listed.get(kind, ())]
 
-    @property
+    @cached_property
     def test_files(self) -> list[str]:
         return [] if self.listed.get("DepOnly") else self.files("TestGoFiles", "XTestGoFiles")
 

@@ -18,8 +18,10 @@ from taskgate.repo.trees import ChangedFile
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_inputs import OUTSIDE, InputRunner, outside_failure
 from taskgate.runners.concern import may_concern
+from taskgate.runners.go.measured import choose_measured
 from taskgate.runners.go.packages import GoPackage, go_settings, list_packages
 from taskgate.runners.go.process import GoTest, argument, pattern
+from taskgate.runners.go.shortcuts import as_at_head, is_still_skipped, only_for_skips
 from taskgate.runners.go.traces import GoGraph, GoTracing, can_trace
 from taskgate.runners.inputs import Difference, Observations
 from taskgate.runners.ledger import FileRecord
@@ -29,6 +31,7 @@ from taskgate.runners.model import (
     Result,
     Results,
     Run,
+    Selection,
     Status,
     Targets,
     holds_tests,
@@ -52,6 +55,7 @@ class GoRunner(InputRunner):
         super().__init__(side, root)
         self._packages: dict[str, list[GoPackage]] = {}
         self._changed: list[str] = []
+        self._measured: list[str] = []
 
     @cached_property
     def go(self) -> str:
@@ -113,21 +117,51 @@ class GoRunner(InputRunner):
         has_workspace = "GOWORK" in os.environ or any((at / "go.work").exists() for at in (folder, *folder.parents))
         return has_workspace or "=>" in side.text(posixpath.join(self.root, "go.mod"))
 
+    def select(self, change: Change) -> Selection:
+        selection = super().select(change)
+        passes = with_status(self.ledger.results(self._only_for_skips(selection.targets)), Status.PASSED)
+        return replace(selection, reused=selection.reused | passes)
+
+    def _only_for_skips(self, targets: Targets) -> dict[str, FileRecord]:
+        holding = self._standing.holding
+        return only_for_skips(self.ledger, holding, self.packages(self.side), targets) if holding else {}
+
     def run(self, side: Side, request: Request) -> Run:
-        """go compiles all again in another folder, so as little as possible runs there."""
-        if side is self.side or request.is_rerun or request.until or self.session.fresh:
+        if request.is_rerun:
+            return super().run(side, request)
+        try:
+            return self._at_head(request) if side is self.side else self._elsewhere(side, request)
+        except CannotTell as error:
+            return Run(doubt=error.doubt)
+
+    def _at_head(self, request: Request) -> Run:
+        side = self.side
+        tested = self._packages_of(side, self._named(side, request.targets))
+        self._measured = choose_measured(GoGraph(side, self.packages(side)), self.root, self._changed, tested)
+        waiting = self._only_for_skips(request.targets) if request.skip and not request.is_override else {}
+        run = super().run(side, replace(request, targets=tuple(t for t in request.targets if t not in waiting)))
+        if not waiting or run.widened or run.doubt or run.timed_out or run.wrong_checkout:
+            return run
+        recorded = self.ledger.results(waiting)
+        skipped = with_status(recorded, Status.SKIPPED)
+        rest = self.run_files(side, sorted(waiting), skipped, Observations())  # observed, so that the build is the same
+        if is_still_skipped(rest, skipped):
+            self.records.note(side, request, Run(recorded), tuple(waiting))
+            return replace(run, results=run.results | skipped, left_out=recorded.keys() - skipped)
+        rest = super().run(side, replace(request, targets=tuple(waiting)))
+        return replace(rest, results=run.results | rest.results, load_errors=run.load_errors | rest.load_errors)
+
+    def _elsewhere(self, side: Side, request: Request) -> Run:
+        """go compiles everything again in another folder, so as little as possible runs there."""
+        if request.until or self.session.fresh:
             return super().run(side, request)
         if request.tests:
             return self._still_red(side, request) or super().run(side, request)
-        try:
-            files = self._files(side, {target.partition("::")[0] for target in request.targets})
-        except CannotTell as error:
-            return Run(doubt=error.doubt)
-        if not (same := self._as_at_head(side, files)):
+        files = self._named(side, request.targets)
+        if not (same := as_at_head(self.ledger, self.side, side, files)):
             return super().run(side, request)
         run = super().run(side, replace(request, targets=tuple(sorted(files - same.keys()))))
-        run.results |= self.ledger.results(same)
-        return run
+        return replace(run, results=run.results | self.ledger.results(same))
 
     def _still_red(self, side: Side, request: Request) -> Run | None:
         """Tests that are on record as failing here need not take their whole package along, if they fail alone too."""
@@ -137,17 +171,15 @@ class GoRunner(InputRunner):
         run = super().run(side, replace(request, is_rerun=True))
         return run if request.tests.keys() <= with_status(run.results, Status.FAILED).keys() else None
 
-    def _as_at_head(self, side: Side, files: set[str]) -> dict[str, FileRecord]:
-        """Those that have just passed at head, with inputs that are the same on `side`."""
-        fresh, passed = self.ledger.fresh(self.side), self.ledger.entries()
-        entries = {file: [entry] for file, entry in fresh.items() if entry in passed.get(file, ())}
-        standing = self.ledger.standing(side, entries, is_head=False)
-        whole = {file: entry for file, entry in standing.holding.items() if entry.conditions is not None}
-        return {} if standing.unseen else {file: whole[file] for file in files & whole.keys()}
+    def _named(self, side: Side, targets: Targets) -> set[str]:
+        return self._files(side, {target.partition("::")[0] for target in targets})
+
+    def _packages_of(self, side: Side, files: set[str]) -> list[GoPackage]:
+        return [p for p in self.packages(side) if p.targets and files.intersection([p.sources, *p.targets])]
 
     def run_files(self, side: Side, files: list[str], only: Results, seen: Observations | None) -> Run:
         wanted = set(files)
-        packages = [p for p in self.packages(side) if p.targets and wanted.intersection([p.sources, *p.targets])]
+        packages = self._packages_of(side, wanted)
         if not packages:
             return Run()
         settings = go_settings(side, self.root, self.go)
@@ -165,8 +197,8 @@ class GoRunner(InputRunner):
         return run
 
     def _tracing(self, side: Side, folder: Path, library: Path | None) -> GoTracing:
-        changed = self._changed if side is self.side else []
-        return GoTracing(side, self.packages(side), changed, folder, library)
+        measured = self._measured if side is self.side else []
+        return GoTracing(side, self.packages(side), measured, folder, library)
 
     def _unproven(self, side: Side) -> Doubt | None:
         for package in self.packages(side):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from itertools import takewhile
 from pathlib import Path
 
-from taskgate.core.paths import is_go_code, is_go_test, may_be_go_test_data
+from taskgate.core.paths import is_go_test, may_be_go_test_data
 from taskgate.project.sides import Side
 from taskgate.repo.search import files_with
 from taskgate.runners.go.packages import SOURCES, TEST_SOURCES, GoPackage, GoSettings
@@ -25,7 +25,6 @@ TASKGATE_INPUT_LOG=$log.log exec "$program" %s "$@"
 _LOGGER = "0taskgate/inputlog"
 _STARTS_A_PROCESS = ("getenv PATH", f"open {os.devnull}")  # as os/exec does, from any package
 _UNLOGGED = {"os/exec", "C"}  # what these read, go does not see
-_FEEL_COVERAGE = ("testing.CoverMode", "testing.AllocsPerRun")
 _BLOCK = re.compile(r"(?m)^(.+)/([^/]+):(\d+)\.\d+,(\d+)\.\d+ [1-9]\d* (\d+)$")
 
 
@@ -46,6 +45,10 @@ class GoGraph:
 
     def closure(self, paths: list[str]) -> list[GoPackage]:
         return [self.local[path] for path in walk(paths, self.imports) if path in self.local]
+
+    def closure_paths(self, package: GoPackage) -> set[str]:
+        """The local packages in its test program."""
+        return {each.path for each in self.closure(package.with_tests)}
 
     def importers(self, paths: list[str]) -> list[str]:
         """These, and the local packages that are compiled again when one of them is."""
@@ -77,15 +80,11 @@ def _fixed_part(pattern: str) -> str:
 
 class GoTracing(GoGraph):
     def __init__(
-        self, side: Side, packages: list[GoPackage], changed: list[str], folder: Path, library: Path | None
+        self, side: Side, packages: list[GoPackage], measured: list[str], folder: Path, library: Path | None
     ) -> None:
-        """The lines of the packages in which `changed` lie are measured too. With no `library`, nothing is logged."""
+        """The lines of the `measured` packages are noted too. With no `library`, nothing is logged."""
         super().__init__(side, packages)
-        self.folder, self.root, self.library = folder, side.root.resolve(), library
-        folders = {posixpath.dirname(path) for path in changed if is_go_code(path)}
-        if folders and files_with(side.session.repo, side.tree.id, _FEEL_COVERAGE, ["*.go"]):
-            folders = set()
-        self.measured = sorted(p.path for p in self.local.values() if p.folder in folders and p.targets)
+        self.measured, self.folder, self.root, self.library = measured, folder, side.root.resolve(), library
 
     def flags(self, measuring: list[GoPackage]) -> list[str]:
         """`measuring` are the packages to test, if their lines are to be measured."""
@@ -96,10 +95,7 @@ class GoTracing(GoGraph):
 
     def _coverage(self, tested: list[GoPackage]) -> str:
         """-coverpkg compiles a package once more, for its importers. -cover measures each in its own tests only."""
-        is_own = all(
-            {each.path for each in self.closure(package.with_tests)}.intersection(self.measured) == {package.path}
-            for package in tested
-        )
+        is_own = all(self.closure_paths(each).intersection(self.measured) == {each.path} for each in tested)
         return "-cover" if is_own else f"-coverpkg={','.join(self.measured)}"
 
     def _overlay(self, library: Path) -> Path:
