@@ -25,6 +25,9 @@ def record(repo, files):
 
 def apply(repo, edits):
     for edit in edits:
+        if edit.get("delete"):
+            repo.git("rm", "-q", edit["path"])
+            continue
         old = repo.read(edit["path"]) if (repo.root / edit["path"]).exists() else ""
         new = old + edit["more"] if "more" in edit else old.replace(edit["old"], edit["new"])
         repo.write({edit["path"]: new.encode()})
@@ -144,3 +147,14 @@ def test_a_library_that_goes_through_all_modules_is_after_none(repo, tmp_path, m
     record(repo, {"app/views.py": "N = 1\n", "tests/test_a.py": test})
     repo.edit("app/views.py", "N = 1", "N = 1\nM = 2")
     assert repo.check("--quick")["tests_reused"]
+
+
+def test_a_failure_that_tracing_causes_hides_no_real_one(repo):
+    test = "from importlib import import_module\ndef test_it():\n    limits = import_module('app.limits')\n"
+    test += "    assert type(limits) is type(__import__('os')) and limits.MOST == 3\n"
+    repo.commit(FRAME | {"app/limits.py": "MOST = 3\n", "tests/test_a.py": test})
+    repo.run("baseline")
+    repo.edit("app/limits.py", "3", "3  # at once")
+    assert broken(repo) == []
+    repo.edit("app/limits.py", "3", "4")
+    assert broken(repo) == ["tests/test_a.py"]

@@ -43,6 +43,12 @@ class _LastFinder:
         self.on_miss(name, path)
 
 
-def watch_misses(on_miss: Callable[[str, Any], None]) -> None:
-    """It is given the name of each module that no finder has, and the folders of its package if it has one."""
+def watch_misses(on_miss: Callable[[str, Any], None], on_no_folder: Callable[[str], None]) -> None:
+    """`on_miss` is given the name of each module that no finder has, and the folders of its package if it has one."""
+
+    def last_hook(folder: str) -> Any:
+        on_no_folder(folder)
+        raise ImportError
+
     sys.meta_path.append(_LastFinder(on_miss))
+    sys.path_hooks.append(last_hook)

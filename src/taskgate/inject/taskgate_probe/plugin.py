@@ -41,6 +41,8 @@ OUT = Writer(PLAN["stream"])
 atexit.register(OUT.file.close)
 # Now, before any other plug-in imports the project.
 TRACING = Tracing(PLAN["root"], OUT, "" in PLAN["targets"], PLAN["children"]) if PLAN["trace"] else None
+if TRACING and PLAN["tests"]:  # failures are being compared, and none may be of our making
+    TRACING.tracer.fetches.may_watch = False
 REPEATS = Repeats(TRACING, PLAN["known_red"], *PLAN["watched"]) if TRACING and PLAN["watched"] else None
 
 

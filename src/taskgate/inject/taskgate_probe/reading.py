@@ -13,6 +13,10 @@ ANY_MODULE = "<any>"  # the same, for the module of some object or caller
 HAS_LAZY_IMPORTS = "<lazy>"  # among a file's words
 _WORD = re.compile(r"[^\W\d]\w*")
 _DOTTED = re.compile(r"\.*[^\W\d]\w*(?:[.:/]\w+)*")
+_GIVE_A_MODULE = (
+    *("builtins.__import__", "importlib.__import__", "inspect.getmodule"),
+    *("sys.modules", "sys.modules.get", "sys.modules.values", "sys.modules.items"),
+)
 # Callables of Python and pytest that only make a value, by their full names.
 _ONLY_MAKE_A_VALUE = re.compile(
     r"(builtins\.(frozenset|frozendict|sentinel|set|dict|list|tuple|str|int|float|bool|bytes|object|len|range"
@@ -81,6 +85,7 @@ class Reading:
                 self.note_call(node.func)
             elif kind is ast.Subscript and type(node.ctx) is not ast.Load:
                 self.flags |= ACTS
+            self.values.update([ANY_MODULE] if self._picks_a_module(node) else [])
             for field in node._fields:
                 self.read(getattr(node, field, None), field != "func")
         else:
@@ -110,11 +115,25 @@ class Reading:
             self.values.add(ANY_MODULE)
         self.read(node.value, is_value=node.attr.startswith("__"))
 
-    def note_call(self, function: Any) -> None:
-        first, *rest = chain_of(function)
+    def _picks_a_module(self, node: Any) -> bool:
+        """Whether it gives a loaded module that the source does not name."""
+        if type(node) is ast.Subscript and type(node.ctx) is ast.Load:
+            way, keys = node.value, [node.slice]
+        elif type(node) is ast.Call:
+            way, keys = node.func, node.args[:1]
+        else:
+            return False
+        is_named = any(type(key) is ast.Constant or chain_of(key) == ["__name__"] for key in keys)
+        return self._full_name(way) in _GIVE_A_MODULE and not is_named
+
+    def _full_name(self, node: Any) -> str:
+        first, *rest = chain_of(node)
         origin = self.file.origins.get(first) or (first if rest or first in self.file.defined else f"builtins.{first}")
+        return ".".join([origin, *rest])
+
+    def note_call(self, function: Any) -> None:
         is_on_a_constant = isinstance(getattr(function, "value", None), ast.Constant)
-        if not (is_on_a_constant or _ONLY_MAKE_A_VALUE.fullmatch(".".join([origin, *rest]))):
+        if not (is_on_a_constant or _ONLY_MAKE_A_VALUE.fullmatch(self._full_name(function))):
             self.flags |= ACTS
 
     def read_decorators(self, definition: Any) -> None:

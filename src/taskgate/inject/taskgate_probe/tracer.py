@@ -70,7 +70,7 @@ class Tracer:
         self._loading: list[str] = []
         self.code = watch_code(lambda file: self.relative(file) is not None)
         watch_imports(self._on_import, self._after_import, self._on_import_by_name)
-        watch_misses(self._on_miss)
+        watch_misses(self._on_miss, self._on_no_folder)
         self.loaders = Loaders(self._on_fetch)
 
     def _relative(self, file: str) -> str | None:
@@ -152,6 +152,10 @@ class Tracer:
     def _on_miss(self, name: str, folders: Iterable[str] | None) -> None:
         places = [name] if folders is None else [self.project_path(join(f, name.rpartition(".")[2])) for f in folders]
         self.stack[-1].marks.update(marks.MISSED + place for place in places if place)
+
+    def _on_no_folder(self, folder: str) -> None:
+        if path := self.project_path(folder):
+            self.mark(marks.LOOKED_FOR + path)
 
     def _is_held(self, path: str, frame: FrameType | None, is_by_name: bool) -> bool:
         """A library that loads a module may read anything in it. pytest's loader does not."""

@@ -113,7 +113,7 @@ class Assessor:
         impact.files |= {path} if impact.touches.marked(marks.READ + path) else set()
         parts = [] if file.old and file.new else path.removesuffix(".py").split("/")
         places = {*parts, *("/".join(parts[: count + 1]) for count in range(len(parts)))}
-        listed = (mark for mark in self.listings.of(file) if not mark.startswith(marks.LOOKED_FOR))
+        listed = (mark for mark in self.listings.of(file) if mark != marks.LOOKED_FOR + path)
         if any(map(impact.touches.marked, (*listed, *(marks.MISSED + place for place in places)))):
             raise Everything((*why, "a test looks for it or lists its folder, and the answer may be kept"))
         if setting := changes_the_setting(file, self.new):

@@ -24,7 +24,6 @@ class Listings:
         """The marks of a look for it or for a folder that came or went with it, and of a listing that shows either."""
         if file.old and file.new:
             return []
-        entries = [file.path, *(folder for folder in folders_of(file.path) if folder not in self._lasting)]
-        return [
-            mark for entry in entries for mark in (marks.LOOKED_FOR + entry, marks.LISTED + posixpath.dirname(entry))
-        ]
+        folders = [folder for folder in folders_of(file.path) if folder not in self._lasting]
+        listed = {*folders, *map(posixpath.dirname, (file.path, *folders))}
+        return [*(marks.LOOKED_FOR + path for path in (file.path, *folders)), *(marks.LISTED + path for path in listed)]

@@ -162,12 +162,12 @@ class Users:
         if module not in self._names:
             self._names[module] = names = [module]
             for name in names:
-                for _, place in self.sources.mentioning("lookups", name):
-                    node = place.node
-                    is_alias = node.kind == "import" and node.name.rpartition(".")[2] == name and not place.function
-                    if is_alias and node.binds[0] not in (*names, node.name.partition(".")[0]):
-                        names.append(node.binds[0])
+                names += {place.node.binds[0] for _, place in self._imports_of(name)}.difference(names)
         return self._names[module]
+
+    def _imports_of(self, name: str) -> Iterator[tuple[str, Place]]:
+        mentions = self.sources.mentioning("lookups", name)
+        return ((f, p) for f, p in mentions if p.node.kind == "import" and p.node.name.rpartition(".")[2] == name)
 
     def _affect(
         self, users: Iterable[tuple[str, Place]], why: Why, is_description: bool = False, kind: str = MODULE
@@ -240,6 +240,7 @@ class Users:
             yield from self.sources.mentioning("values", ANY_MODULE)
 
     def _holders_by(self, name: str) -> Iterator[tuple[str, Place]]:
+        yield from ((file, place) for file, place in self._imports_of(name) if place.top_class and not place.function)
         for file, place in self.sources.mentioning("values", name):
             imported = (dotted.rpartition(".")[2] for dotted in self.sources.summaries[file].imports)
             if name in place.node.mentions.lookups or not {name, "*"}.isdisjoint(imported):
