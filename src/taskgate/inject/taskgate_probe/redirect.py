@@ -26,6 +26,7 @@ class Redirect:
         self.root: str = plan["root"]
         self.packages: dict[str, str] = plan["packages"]
         self.proof: str = plan["proof"]
+        self.may_lend: bool = plan["may_lend"]  # a module that is neither installed nor on the path
         self.has_others = bool(plan["others"])
         # Longest first, since a linked worktree may lie inside the main one.
         self.roots = sorted([self.root, *plan["others"]], key=len, reverse=True)
@@ -54,9 +55,11 @@ class Redirect:
         origin = spec.origin if spec and spec.has_location else None
         if origin and self.own(origin) != origin:
             return self._moved(name, self.own(origin))
-        if name in self.packages and (spec is None or (origin and _is_installed(origin))):
+        if name in self.packages and ((spec is None and self.may_lend) or (origin and _is_installed(origin))):
             if origin:
                 self.copies[name] = os.path.dirname(os.path.dirname(origin))
+            else:
+                self._send("lent")
             return PathFinder.find_spec(name, [self.packages[name]]) or spec
         if spec is None and top in self.copies:
             built = PathFinder.find_spec(name, [os.path.join(self.copies[top], *name.split(".")[:-1])])

@@ -19,7 +19,8 @@ INJECT_FOLDER = os.path.dirname(inject.__file__)
 
 
 class Launch:
-    def __init__(self, side: Side, root: str, python: Interpreter | None, scratch: Path) -> None:
+    def __init__(self, side: Side, root: str, python: Interpreter | None, scratch: Path, may_lend: bool = True) -> None:
+        """`may_lend`: the project's modules can be imported even where Python would not find them."""
         repo = side.session.repo
         self.side, self.python = side, python
         self.others = [str(folder) for folder in repo.worktrees if folder != side.root]
@@ -32,7 +33,7 @@ class Launch:
         plan = {"root": str(side.root), "others": self.others, "packages": _packages(side, root, python)}
         plan["children"] = str(self.children)
         settings = {"proof": str(self.proof), "in_place": side.in_place, "own_database": not is_main}
-        (scratch / "redirect").write_bytes(marshal.dumps({**plan, **settings}, 4))
+        (scratch / "redirect").write_bytes(marshal.dumps({**plan, **settings, "may_lend": may_lend}, 4))
         self.env["TASKGATE_REDIRECT"] = str(scratch / "redirect")
         self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [INJECT_FOLDER, self.env.get("PYTHONPATH")]))
         if not side.in_place and python.environment:
@@ -49,6 +50,9 @@ class Launch:
         elif not (side.in_place or python.environment):  # it would be written among the user's packages
             self.env["PYTHONPYCACHEPREFIX"] = str(prefix := side.root.parent / ".bytecode")
         bytecode.remove_stale(side, prefix)
+
+    def has_lent(self) -> bool:
+        return any(report[0] == "lent" for report in read_folder(self.proof))
 
     def wrong_checkout(self, is_command: bool = False) -> Doubt | None:
         """Why the run may have used code that is not this side's. A user's command may start any Python."""

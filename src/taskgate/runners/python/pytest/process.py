@@ -55,6 +55,7 @@ class EventCollector:
     kept: str | None = None  # a changed function or file whose result outlived a test
     opened: Counter[str] | None = None  # by any process, where the system tells
     went_beyond: bool = False
+    has_borrowed: bool = False  # a module of the project that Python would not have found
     in_order: bool = False
     finished: bool = False
     failed_in_import: set[str] = field(default_factory=set)
@@ -123,6 +124,7 @@ class Pytest:
     def __init__(self, root: str, python: Interpreter, recorded: Callable[[str], float | None]) -> None:
         """`recorded` gives the seconds that a test took to pass."""
         self.root, self.python, self.recorded = root, python, recorded
+        self.unaided: set[Side] = set()  # where no module is lent
         self._waiting: dict[Side, _Waiting] = {}
 
     def warm_up(self, side: Side) -> None:
@@ -134,7 +136,7 @@ class Pytest:
         if side not in self._waiting:
             resources = side.resources
             scratch = resources.enter_context(scratch_folder())
-            launch = Launch(side, self.root, self.python, scratch)
+            launch = Launch(side, self.root, self.python, scratch, may_lend=side not in self.unaided)
             command = [self.python.executable, "-m", "pytest", "-p", "taskgate_probe.plugin", "-q", "--color=no"]
             command += ["-o", f"cache_dir={scratch / 'cache'}", "-o", "console_output_style=classic"]
             starting = side.session.start(
@@ -238,6 +240,7 @@ def _run_once(
         was_late = time_is_up.exists()
         listen()
         events.opened = opens.paths
+        events.has_borrowed |= pytest.launch.has_lent()
         events.run.wrong_checkout = events.run.wrong_checkout or pytest.launch.wrong_checkout()
     finally:
         opens.close()

@@ -1,0 +1,26 @@
+"""A project's modules are lent to tests that would not find them, but only if the base needs that too."""
+
+import pytest
+
+SOURCE = {"src/shop/__init__.py": "TAX = 1\n", "tool.py": "", "scripts/report.py": ""}
+TEST = "import shop\ndef test_tax():\n    assert shop.TAX == 1\n"
+
+
+@pytest.mark.parametrize("test", [TEST, "def test_tax():\n    import shop\n    assert shop.TAX == 1\n"])
+def test_a_project_that_is_not_installed_gets_a_verdict(repo, test):
+    repo.commit(SOURCE | {"tests/test_a.py": test})
+    repo.edit("src/shop/__init__.py", "1", "2 - 1")
+    assert repo.check()["outcome"] == "no_new_failures"
+
+
+def test_a_change_that_takes_the_project_off_the_path(repo):
+    repo.commit(SOURCE | {"tests/test_a.py": TEST, "pytest.ini": "[pytest]\npythonpath = src\n"})
+    repo.edit("pytest.ini", "pythonpath = src", "")
+    assert repo.check()["outcome"] == "new_failures"
+
+
+def test_a_script_that_gains_an_import_which_it_cannot_find(repo):
+    test = "import subprocess, sys\ndef test_it():\n    subprocess.check_call([sys.executable, 'scripts/report.py'])\n"
+    repo.commit(SOURCE | {"tests/test_a.py": test})
+    repo.write({"scripts/report.py": "import tool\n"})
+    assert repo.check()["new_failure_nodeids"] == ["tests/test_a.py::test_it"]
