@@ -15,9 +15,9 @@ from taskgate.errors import Doubt
 from taskgate.inject.taskgate_probe.stream import Reader
 from taskgate.project.sides import Side
 from taskgate.runners.model import Request, Result, Run, Status
+from taskgate.runners.opens import Opens
 from taskgate.runners.python.interpreter import Interpreter
 from taskgate.runners.python.launch import Launch
-from taskgate.runners.python.pytest.opens import Opens
 from taskgate.runners.watchdog import Watchdog
 
 _MAX_CRASHES, _MAX_HANGS = 20, 3
