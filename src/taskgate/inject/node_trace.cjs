@@ -17,6 +17,9 @@ const inPackage = (names) => new RegExp(`[\\\\/]node_modules[\\\\/](${names})[\\
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^@\\/][^\\/]*/;
 // A source map may place a comment on the last line of the function before it.
 const COMMENT = /^\s*(\/\/|\/\*(?!.*\*\/\s*\S))/;
+// It may place there what a compiler adds, too. So such a line counts only for the first code that is made of it.
+const CLOSING = /^\s*}[\s,;]*$/;
+const QUERY = /(\?|%3F).*/;
 const RUNNER = inPackage("jest(-[a-z0-9-]+)?|@jest|vite|vite-node|vitest|@vitest|tinypool|esbuild|source-map-support");
 const POOL = inPackage("tinypool|vitest");
 const VITEST = inPackage("vitest");
@@ -32,7 +35,7 @@ const FILE_CALLS = {
 };
 
 // Tests may replace any of these.
-const { openSync, writeSync, readFileSync, writeFileSync } = fs;
+const { existsSync, openSync, writeSync, readFileSync, writeFileSync } = fs;
 const realPath = fs.realpathSync.native;
 const { getCompileCacheDir } = Module;
 const { dirname, isAbsolute, resolve, sep } = require("path"); // `join` and `relative` call what may be replaced
@@ -243,7 +246,7 @@ function connect() {
 }
 
 function scriptFile(name) {
-  const url = String(name).replace(/\?.*/, "");
+  const url = String(name).replace(QUERY, "");
   return url.startsWith("file:") || isAbsolute(url) ? inProject(url) : null;
 }
 
@@ -293,23 +296,29 @@ function lineTable(file, { source, mapText }) {
   const map = original && original.replace(/^\uFEFF/, "") === text && new Module.SourceMap(payload);
   const at = source.indexOf(text);
   if (!map && (at < 0 || source.lastIndexOf("\n", at - 1) >= 0 && at > 0)) return [];
-  const table = [];
+  const [table, taken, originals] = [[], new Set(), text.split("\n")];
   let offset = 0;
   source.split("\n").forEach((line, number) => {
     const column = line.search(/\S/);
     const entry = map ? map.findEntry(number, column) : { generatedLine: number, originalLine: number };
     // A runner's wrapper shares the first line.
-    if (number && column >= 0 && entry.generatedLine === number && !COMMENT.test(line)) {
+    const isMapped = number && column >= 0 && entry.generatedLine === number;
+    if (isMapped && !COMMENT.test(line) && !taken.has(entry.originalLine)) {
       table.push([offset + column, entry.originalLine]);
+      if (CLOSING.test(originals[entry.originalLine])) taken.add(entry.originalLine);
     }
     offset += line.length + 1;
   });
   return table;
 }
 
+function sharedFile(ending, name, text) {
+  return resolve(folder, `${createHash("sha256").update(name).update(text).digest("hex")}.${ending}`);
+}
+
 // Each test file compiles the same modules again, so the workers share the tables.
 function sharedTable(file, code) {
-  const saved = resolve(folder, `${createHash("sha256").update(file).update(code.source).digest("hex")}.lines`);
+  const saved = sharedFile("lines", file, code.source);
   try {
     return parse(readFileSync(saved, "utf8"));
   } catch {
@@ -341,8 +350,16 @@ function linesRun(table, functions) {
   return Array.from(lines, (state) => (state === undefined ? " " : state)).join("");
 }
 
-function startCoverage() {
-  eachScript((loaded) => note("read", "", loaded)); // as by a custom environment
+// What a worker loaded before its first test file, as for a custom environment. Workers of one kind load the same.
+function noteStartUp(kind) {
+  const mark = kind && sharedFile("start-up", process.env.TASKGATE_STREAM, kind);
+  if (mark && existsSync(mark)) return;
+  eachScript((loaded) => note("read", "", loaded));
+  if (mark) writeFileSync(mark, "");
+}
+
+function startCoverage(kindOfWorker) {
+  noteStartUp(kindOfWorker);
   process.env.TASKGATE_CHILD = "";
   coverage = connect();
   ask(coverage, "Profiler.enable");
@@ -367,6 +384,7 @@ function noteScript(file, functions) {
 function noteCoverage() {
   for (const { url, functions } of ask(coverage, "Profiler.takePreciseCoverage").result) {
     const file = scriptFile(url);
+    if (file && QUERY.test(url)) note("read", test, file); // `?raw` makes data of its comments
     if (file) noteScript(file, functions);
   }
 }
@@ -406,12 +424,13 @@ function watchJest() {
 }
 
 // For vitest_setup.mjs. Returns what to call when the file's last hook has run.
-function beginVitest({ filepath, evaluatedModules, onCleanup }) {
+function beginVitest({ filepath, evaluatedModules, onCleanup, ctx }) {
   test = inProject(filepath) || "";
   vitestModules = evaluatedModules;
   quietly(() => {
     if (coverage) return note("opaque", test); // it may find modules that an earlier file loaded
-    startCoverage();
+    const { pool, projectName, environment } = ctx || {};
+    startCoverage(environment && environment.name && stringify([pool, projectName, environment]));
   });
   if (onCleanup) onCleanup(() => quietly(noteCoverage)); // a file's fixtures and `aroundAll` end after its hooks
   return () => quietly(endTest);
