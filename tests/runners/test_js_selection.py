@@ -1,6 +1,7 @@
 """Jest and Vitest reuse a pass only while all that its file was seen to load, read and run stays the same."""
 
 import json
+import sys
 
 import pytest
 
@@ -56,14 +57,18 @@ def shop(request, repo):
 def test_what_a_change_selects(shop):
     money = shop.read("src/money.js")
     assert selected(shop, {"src/money.js": money.replace("return 5", "return 6")}) == ["fee.test.js"]
-    assert selected(shop, {"src/money.js": "// outside any function\n" + money}) == ["fee.test.js", "rate.test.js"]
+    assert selected(shop, {"src/money.js": "rate();\n" + money}) == ["fee.test.js", "rate.test.js"]
+    assert selected(shop, {"src/money.js": "// words\n" + money}) in (["fee.test.js"], ["rate.test.js"])
+    helper = "const RUSH = 6;\n" + money.replace("return 5", "return RUSH")
+    assert selected(shop, {"src/money.js": helper}) == ["fee.test.js"]
     assert selected(shop, {"rows.csv": "2"}) == ["data.test.js"]
     assert selected(shop, {"steps/2.js": ""}) == ["list.test.js"]
     assert selected(shop, {"src/money.ts": ""}) in (["fee.test.js", "rate.test.js"], ALL)
     assert scope_after(shop, {"src/idle.js": "1"}) == ["cli.test.js"]
     assert scope_after(shop, {"README.md": "words"}) == []
     assert len(scope_after(shop, {"setup.js": "1"})) == 5
-    for path, text in {"limits.js": "1", "unread.csv": "1", "src/idle.js": None}.items():
+    assert selected(shop, {"unread.csv": "1"}) == ([] if sys.platform == "linux" else ALL)
+    for path, text in {"limits.js": "1", "unread.csv": None, "src/idle.js": None}.items():
         assert selected(shop, {path: text}) == ALL, path
 
     # One test must still load the module, and the lines are named.
@@ -102,12 +107,15 @@ def test_what_vite_reads_for_a_module_selects_the_tests_that_load_it(repo, sourc
         "steps/1.js": "",
         "steps.js": "export default Object.keys(import.meta.glob('./steps/*.js', { eager: true }));",
         "steps.test.js": js_test("steps.length", top="import steps from './steps.js';"),
-        "other.test.js": js_test(1),
+        "fee.js": "// 1\nexport default 1;\n",
+        "other.test.js": js_test("fee", top="import fee from './fee.js';"),
+        **{f"text{n}.test.js": js_test("+text[3]", top="import text from './fee.js?raw';") for n in (1, 2)},
     }
     start(repo, IGNORE, manifest("vitest"), files)
     repo.run("baseline")
     assert scope_after(repo, {"rate.json": "2"}) == ["rate.test.js"]
     assert scope_after(repo, {"steps/2.js": ""}) == ["steps.test.js"]
+    assert {"text1.test.js", "text2.test.js"} <= {*scope_after(repo, {"fee.js": "// 2\nexport default 1;\n"})}
 
 
 @pytest.mark.parametrize("runner", ["jest", "vitest"])
@@ -225,11 +233,72 @@ def test_spies_links_and_modules_that_are_not_there(repo, runner):
     ]
 
 
-def test_what_vitest_runs_after_a_files_hooks(repo):
+def test_which_files_called_a_function_also_after_vitests_hooks(repo):
     install_js(repo, "vitest")
     top = "import { test, expect, aroundAll } from 'vitest'; import { close } from './db.js';"
     around = top + " aroundAll(async (run) => { await run(); close(); });"
     tests = {"around.test.js": js_test(1, top=around), "calls.test.js": js_test("close()", top=top)}
-    start(repo, IGNORE, manifest("vitest"), tests, {"db.js": "export function close() {\n  return 1;\n}\n"})
+    # The source map puts this comment, and what Vite adds, on the last line of the function before it.
+    db = "export function close() {\n  return 1;\n}\n/**\n * Words.\n */\nexport function open() {}\n"
+    start(repo, IGNORE, manifest("vitest"), tests, {"db.js": db, "loads.test.js": js_test("1 || close()", top=top)})
     repo.run("baseline")
-    assert scope_after(repo, {"db.js": "export function close() {\n  return 2;\n}\n"}) == list(tests)
+    assert scope_after(repo, {"db.js": db.replace("1", "2")}) == list(tests)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+def test_data_that_only_native_code_opens_runs_everything(repo):
+    install_js(repo, "vitest")
+    files = {
+        "tsconfig.json": '{ "extends": "./shared/base.json" }',
+        "shared/base.json": '{ "compilerOptions": { "useDefineForClassFields": true } }',
+        "a.test.ts": js_test("Object.keys(new (class { field?: number })()).length"),
+        "site/package-lock.json": "{}",
+        "site/page.astro": "",
+    }
+    start(repo, IGNORE, manifest("vitest --globals"), files)
+    assert repo.run("baseline", "--json").json["failed"] == 0
+    assert scope_after(repo, {"site/package-lock.json": "{ }", "site/page.astro": "1"}) == []
+    assert scope_after(repo, {"shared/base.json": "{}"}) == ALL
+
+
+def test_what_each_of_vitests_environments_loads_is_everyones(repo):
+    install_js(repo, "vitest")
+    setup = "{ name: 'own', viteEnvironment: 'ssr', setup: () => ({ teardown() {} }) }"
+    projects = [{"test": {"name": n, "include": [f"{n}.test.js"], "environment": f"./{n}.mjs"}} for n in "ab"]
+    files = {f"{name}.test.js": js_test(1, top="import { expect, test } from 'vitest';") for name in "ab"}
+    files["vitest.config.js"] = f"export default {json.dumps({'test': {'projects': projects}})}"
+    files |= {f"{name}.mjs": f"export default {setup};" for name in "ab"}
+    start(repo, IGNORE, manifest("vitest --no-file-parallelism"), files)
+    assert repo.run("baseline", "--json").json["failed"] == 0
+    assert [scope_after(repo, {f"{name}.mjs": ""}) for name in "ab"] == [ALL, ALL]
+
+
+def test_an_old_failure_that_the_change_does_not_reach_needs_no_run_at_the_base(repo, tmp_path_factory):
+    install_js(repo, "jest")
+    sides = tmp_path_factory.mktemp("log") / "sides"
+    note = f"require('fs').appendFileSync({json.dumps(str(sides))}, process.env.TASKGATE_SIDE + ' ');"
+    files = {f"{name}.js": "module.exports = 1;" for name in "ab"} | {"a.test.js": js_test("require('./a')")}
+    files["b.test.js"] = js_test("require('./b')", 2, top=note)
+    start(repo, IGNORE, manifest("jest"), files)
+    repo.run("baseline")
+    for path, expected in {"a.js": ["head"], "b.js": ["head", "base"]}.items():
+        sides.write_text("")
+        repo.write({path: "module.exports = 0 + 1;"})
+        evidence = repo.check("--quick")
+        assert (evidence["outcome"], sides.read_text().split()) == ("no_new_failures", expected)
+        assert evidence["pre_existing_nodeids"] == ["b.test.js::it"]
+
+
+def test_a_type_that_ts_jest_checks_from_its_cache(repo):
+    install_js(repo, "jest", "ts-jest", "typescript")
+    options = {"module": "commonjs", "types": [], "lib": ["es5"], "skipLibCheck": True}
+    top = "import { rate } from './rate';\ndeclare const test: any, expect: any;"
+    files = {
+        "tsconfig.json": json.dumps({"compilerOptions": options}),
+        "rate.ts": "export const rate: number = 1;\n",
+        **{f"{name}.test.ts": js_test("rate * 1", top=top) for name in "ab"},
+    }
+    start(repo, IGNORE, manifest("jest --preset ts-jest --runInBand"), files)
+    repo.call("npm", "test")
+    repo.run("baseline")
+    assert scope_after(repo, {"rate.ts": "export const rate: unknown = 1;\n"}) == ALL

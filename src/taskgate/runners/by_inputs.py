@@ -27,6 +27,7 @@ from taskgate.runners.model import (
     Targets,
     holds_tests,
     restricted,
+    with_status,
 )
 
 # Stands for a failure in a file's teardown, or an error that no test caught. It is a result only while it fails.
@@ -52,6 +53,7 @@ class InputRunner(Runner):
         self.records = TreeRecords(self.session, self.name, root)
         self.ledger = Ledger(self, self, side)
         self._standing = Assessment()  # of the head, where some of its tests are reused
+        self._at_head: Results = {}  # of this gate's observed runs
 
     @abstractmethod
     def may_concern(self, change: Change) -> bool:
@@ -205,6 +207,8 @@ class InputRunner(Runner):
         only = dict(request.tests) if is_alone and not asked else {}
         try:
             files = {file for file in self._files(side, named) if in_shard(file, self.session.shard)}
+            known = self._failing_alike(side, request, files)
+            files -= {test.file for test in known.values()}
             run = self._observed(side, files, only, request.is_rerun)
             if side is self.side and not (request.is_rerun or request.is_override) and self._has_surprise(run):
                 rest = {file for file in self.test_files(side) if in_shard(file, self.session.shard)} - files
@@ -212,6 +216,7 @@ class InputRunner(Runner):
         except CannotTell as error:
             return Run(doubt=error.doubt)  # the gate then finds out whether the change is the cause
         run.in_context = not is_alone
+        run.results |= known
         self._note(side, request, run, named, files)
         ran = set() if run.doubt or run.timed_out else files - run.load_errors.keys()
         for key in asked:
@@ -219,11 +224,26 @@ class InputRunner(Runner):
                 run.results.setdefault(key, Result(key, file, Status.PASSED))
         return run
 
+    def _failing_alike(self, side: Side, request: Request, files: set[str]) -> Results:
+        """The head's results stand for the base's, in a file that failed there before and has the same inputs."""
+        head = self.side
+        if side.name != "base" or request.is_rerun or self.session.has_setup or not (request.tests and self._at_head):
+            return {}
+        if not side.files.keys() <= head.files.keys():  # a test may have looked in vain for what the base has
+            return {}
+        alike: Results = {}
+        for file in files & self.ledger.apart(head, side):
+            now, before = restricted(self._at_head, (file,)), self.records.recall(side, (file,))
+            if before.red and before.red == with_status(now, Status.FAILED).keys():
+                alike |= now
+        return alike
+
     def _observed(self, side: Side, files: set[str], only: Results, is_rerun: bool) -> Run:
         seen = None if is_rerun else Observations()
         run = self.run_files(side, sorted(files), only, seen) if files else Run()
         if seen and not run.doubt:
             self.ledger.note(side, run, seen)
+            self._at_head |= run.results if side is self.side and not (run.timed_out or run.wrong_checkout) else {}
         return run
 
     def _has_surprise(self, run: Run) -> bool:

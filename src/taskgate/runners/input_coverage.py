@@ -3,7 +3,7 @@
 from taskgate.project.sides import Change
 from taskgate.repo.trees import ChangedFile
 from taskgate.runners.inputs import NOT_RUN, UNCALLED, folders_of, joined_lines
-from taskgate.runners.ledger import Ledger
+from taskgate.runners.ledger import FileRecord, Ledger
 from taskgate.runners.model import Coverage, Results, Status, with_status
 
 
@@ -51,16 +51,18 @@ class InputCoverage:
         each = []
         for entry in self.entries.values():
             lines, difference = self.ledger.inputs(entry).modules.get(path), self.ledger.difference(entry.tree, head)
-            # A test that is reused from the base's version never called the edited functions.
-            if lines is not None and difference and difference.old[path].blob != file.old:
-                each.append(lines if difference.old[path].blob == file.new else "")
+            if lines is not None and difference and difference.old[path].blob == file.new:
+                each.append(lines)
+            elif lines is not None and not self._holds_at_base(entry, path):
+                each.append("")
         return joined_lines(each)
 
+    def _holds_at_base(self, entry: FileRecord, path: str) -> bool:
+        """A test whose record holds for both versions of a file never called the edited functions."""
+        difference, inputs = self.ledger.difference(entry.tree, self.change.base), self.ledger.inputs(entry)
+        edits = [file for file in difference.files if file.path == path] if difference else []
+        return not any(difference and difference.touches(inputs, file) for file in edits)
+
     def _unreached(self) -> set[str]:
-        ledger, change = self.ledger, self.change
-        difference = ledger.difference(change.head.tree.id, change.base)
-        fresh = ledger.fresh(change.head)
-        if not difference or ledger.widening(change.head.tree.id, change.base, list(fresh.values()), is_head=False):
-            return set()
-        apart = {file for file, entry in fresh.items() if not difference.cause(ledger.inputs(entry))}
+        apart = self.ledger.apart(self.change.head, self.change.base)
         return {key for key, test in self.head.items() if test.file in apart}

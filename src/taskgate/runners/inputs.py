@@ -64,6 +64,7 @@ class Observations:
     seconds: dict[str, float] = field(default_factory=dict)
     shared: Inputs = field(default_factory=Inputs)  # of the runner itself, and so of every test
     by_children: set[str] = field(default_factory=set)  # what the tests' own processes used, as far as was seen
+    opened: set[str] | None = None  # by any process, native code too. None: the system did not tell
 
 
 def folders_of(path: str) -> list[str]:

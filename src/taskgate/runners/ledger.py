@@ -1,5 +1,6 @@
 """Each test file's last few green runs, with their inputs. One stands in for a run on any tree that has the same."""
 
+import posixpath
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
@@ -71,7 +72,8 @@ class Ledger:
         by_file: dict[str, Results] = {file: {} for file in seen.files}
         for key, test in run.results.items():
             by_file.get(test.file, {})[key] = test
-        shared = self._part((seen.shared.stored(), sorted(seen.by_children)))
+        opened = None if seen.opened is None else sorted(seen.opened)
+        shared = self._part((seen.shared.stored(), sorted(seen.by_children), opened))
         for file, tests in by_file.items():
             rows = {key: (test.id, test.status.value) for key, test in tests.items()}
             inputs, seconds = self._part(seen.files[file].stored()), seen.seconds.get(file, 0.0)
@@ -171,10 +173,13 @@ class Ledger:
         if difference is None:
             return ["the recorded tree"]
         shared, used = self.shared(every), self._used(every) if difference.files else set[str]()
+        opened = self._opened(every) if difference.files else None
 
         def widens(file: ChangedFile) -> bool:
             if not (file.new or is_head or shared.uses(file.path)) and self._is_source(file.path):
                 return False  # the base lacks a new module. Those who loaded it are run there
+            if self._is_unopened(file, used, opened) and not _reaches_runner(file, difference, shared):
+                return False
             if self.sets_up(file, difference, shared):
                 return True
             is_unknown = bool(file.old) and file.path not in used and not self._is_source(file.path)
@@ -182,11 +187,16 @@ class Ledger:
 
         return [file.path for file in difference.files if widens(file)]
 
+    def apart(self, side: Side, other: Side) -> set[str]:
+        """The test files that just ran on `side`, and all of whose inputs are the same on `other`."""
+        fresh, difference = self.fresh(side), self.difference(side.tree.id, other)
+        if not difference or self.widening(side.tree.id, other, list(fresh.values()), is_head=False):
+            return set()
+        return {file for file, entry in fresh.items() if not difference.cause(self.inputs(entry))}
+
     def sets_up(self, file: ChangedFile, difference: Difference, shared: Inputs) -> bool:
         """Whether the file is a setting, an input of the runner itself, or a link through which anything may lead."""
-        modes = {files[file.path].mode for files in (difference.old, difference.new) if file.path in files}
-        is_link = bool(modes & {trees.SYMLINK, trees.GITLINK})
-        return is_link or difference.touches(shared, file) or self.language.is_setting(file.path)
+        return _reaches_runner(file, difference, shared) or self.language.is_setting(file.path)
 
     def was_used(self, path: str, side: Side, entries: Iterable[FileRecord]) -> bool:
         """Whether a test has loaded or read the file as `side` has it."""
@@ -225,7 +235,20 @@ class Ledger:
         """Files that were loaded or read, and their folders."""
         each = [self.inputs(entry) for entry in {entry.inputs: entry for entry in entries}.values()]
         paths = set[str]().union(*(inputs.reads for inputs in each), *(inputs.modules for inputs in each))
-        return paths | {folder for path in paths for folder in folders_of(path)}
+        return _with_folders(paths)
+
+    def _opened(self, entries: Iterable[FileRecord]) -> set[str] | None:
+        """Files that any process opened, and their folders. None unless every run could tell."""
+        each = [(*self._parts[name], None)[2] for name in {entry.shared for entry in entries}]  # older parts have two
+        return None if not each or None in each else _with_folders({path for paths in each for path in paths or ()})
+
+    def _is_unopened(self, file: ChangedFile, used: Container[str], opened: set[str] | None) -> bool:
+        """Edited data that nothing opened. A setting speaks for its folder, so nothing in that may have been."""
+        if opened is None or not (file.old and file.new) or self._is_source(file.path):
+            return False
+        is_setting = self.language.is_setting(file.path) or self.language.affects_all(file)
+        place = posixpath.dirname(file.path) if is_setting else file.path
+        return place not in opened and place not in used
 
     def _is_near(self, path: str, used: Container[str]) -> bool:
         """Whether a file could matter although no test was seen to use it."""
@@ -241,3 +264,12 @@ class Ledger:
     def _part(self, value: Any) -> str:
         self._parts[name := digest(value)] = value
         return name
+
+
+def _reaches_runner(file: ChangedFile, difference: Difference, shared: Inputs) -> bool:
+    modes = {files[file.path].mode for files in (difference.old, difference.new) if file.path in files}
+    return bool(modes & {trees.SYMLINK, trees.GITLINK}) or difference.touches(shared, file)
+
+
+def _with_folders(paths: set[str]) -> set[str]:
+    return paths | {folder for path in paths for folder in folders_of(path)}

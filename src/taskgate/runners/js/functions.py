@@ -1,82 +1,73 @@
-"""Which functions an edit of a JavaScript or TypeScript file lies in."""
+"""Which functions must be called for an edit of a JavaScript or TypeScript file to be noticed."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections import defaultdict
 
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from taskgate.runners.inputs import Span
-
-_FUNCTIONS = (
-    *("function_declaration", "function_expression", "arrow_function", "method_definition"),
-    *("generator_function_declaration", "generator_function"),
-)
-_RUN_IN_PLACE = ("_statement", "lexical_declaration", "variable_declaration")
-# Vite and Vitest move these out of the function that they stand in.
-_HOISTED = (b"import.meta.glob", b"vi.mock", b"vi.unmock", b"vi.hoisted")
+from taskgate.runners.js.bindings import declared_name, users
+from taskgate.runners.js.syntax import HOISTED, Source, measured_span
 
 
-def edited_functions(path: str, old: bytes, new: bytes) -> list[Span] | None:
-    """The innermost bodies that hold the edits, by their lines in `old`. None if any edit lies outside of one."""
-    if path.endswith((".vue", ".svelte")) or any(word in text for word in _HOISTED for text in (old, new)):
+def edited_functions(path: str, old: bytes, new: bytes, keeps_names_private: bool = True) -> list[Span] | None:
+    """Their bodies, by their lines in `old`. None if loading the module may be enough."""
+    if path.endswith((".vue", ".svelte")) or any(word in text for word in HOISTED for text in (old, new)):
         return None
-    is_plain_typescript = path.endswith((".ts", ".mts", ".cts"))
-    grammar = tree_sitter_typescript.language_typescript if is_plain_typescript else tree_sitter_typescript.language_tsx
-    before, after = (Parser(Language(grammar())).parse(text).root_node for text in (old, new))
-    if before.has_error or after.has_error:
+    before, after = Source(path, old), Source(path, new)
+    if before.root.has_error or after.root.has_error:
         return None
-    is_typescript = is_plain_typescript or path.endswith(".tsx")
-    return None if is_typescript and _imports_in_use(before) != _imports_in_use(after) else _edited(before, after)
+    if before.is_typescript and _imports_in_use(before) != _imports_in_use(after):
+        return None
+    try:
+        return _Edit(before, after).spans(keeps_names_private)
+    except RecursionError:
+        return None
 
 
-def _imports_in_use(program: Node) -> set[bytes | None]:
+def _imports_in_use(source: Source) -> set[bytes | None]:
     """TypeScript drops an import whose names serve only as types. So an edit in a function can make a module load."""
     imported, used = set[bytes | None](), set[bytes | None]()
-    for statement in program.named_children:
-        pending = [statement]
-        for node in pending:
-            if node.type in ("identifier", "shorthand_property_identifier"):
-                (imported if statement.type == "import_statement" else used).add(node.text)
-            pending += [] if node.type in ("type_query", "nested_type_identifier") else node.named_children
+    for statement in source.code(source.root):
+        (imported if statement.type == "import_statement" else used).update(n.text for n in source.names(statement))
     return imported & used
 
 
-def _edited(old: Node, new: Node) -> list[Span] | None:
-    old_bodies, new_bodies = list(_bodies(old)), list(_bodies(new))
-    if _around(old, old_bodies) != _around(new, new_bodies):
-        return None
-    spans = []
-    for before, after in zip(old_bodies, new_bodies, strict=True):
-        if before.text != after.text:
-            inner = _edited(before, after)
-            if not (inner or _has_own_line(before)):
+class _Edit:
+    def __init__(self, before: Source, after: Source) -> None:
+        self.before, self.after = before, after
+
+    def spans(self, keeps_names_private: bool) -> list[Span] | None:
+        old, new = self.before.code(self.before.root), self.after.code(self.after.root)
+        was, now = _declarations(old), _declarations(new)
+        names = {name for name in {*was, *now} if keeps_names_private and self._in_each(was[name], now[name]) is None}
+        edited = self._in_each(*([each for each in side if declared_name(each) not in names] for side in (old, new)))
+        reaching = users(self.before, names) if names else []
+        return None if edited is None or reaching is None else sorted({*edited, *reaching})
+
+    def _in_each(self, old: list[Node], new: list[Node]) -> list[Span] | None:
+        if len(old) != len(new):
+            return None
+        spans = []
+        for one, other in zip(old, new, strict=True):
+            if (inner := self._within(one, other)) is None:
                 return None
-            spans += inner or [(before.start_point[0] + 1, before.end_point[0] + 1)]
-    return spans
+            spans += inner
+        return spans
+
+    def _within(self, old: Node, new: Node) -> list[Span] | None:
+        """The innermost bodies that hold the differences. None if one lies outside of any."""
+        if old.type != new.type:
+            return None
+        if old.text == new.text:
+            return []
+        is_alike = old.child_count and self.before.gaps(old) == self.after.gaps(new)
+        inner = self._in_each(self.before.code(old), self.after.code(new)) if is_alike else None
+        return [span] if inner is None and (span := measured_span(old)) else inner
 
 
-def _has_own_line(body: Node) -> bool:
-    """A line counts for the function in which it starts. Only one that this body starts can show that it was called."""
-    return any(
-        node.type.endswith(_RUN_IN_PLACE) and node.start_point[0] > previous.end_point[0]
-        for previous, node in pairwise(body.children)
-    )
-
-
-def _bodies(outer: Node) -> Iterator[Node]:
-    """The outermost ones. A body on one line has no line of its own to show whether it ran."""
-    pending = [outer]
-    while pending:
-        node = pending.pop()
-        body = node.child_by_field_name("body") if node.type in _FUNCTIONS else None
-        if body and body.type == "statement_block" and body.start_point[0] < body.end_point[0]:
-            yield body
-        else:
-            pending += reversed(node.named_children)
-
-
-def _around(node: Node, bodies: list[Node]) -> list[bytes]:
-    text, start = node.text or b"", node.start_byte
-    cuts = [0, *(offset - start for body in bodies for offset in body.byte_range), len(text)]
-    return [text[first:last] for first, last in zip(cuts[::2], cuts[1::2], strict=True)]
+def _declarations(statements: list[Node]) -> dict[bytes, list[Node]]:
+    found = defaultdict(list)
+    for statement in statements:
+        if name := declared_name(statement):
+            found[name].append(statement)
+    return found

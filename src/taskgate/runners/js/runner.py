@@ -6,7 +6,7 @@ import re
 import shutil
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from taskgate.repo.working import file_stamp
 from taskgate.runners.by_inputs import OUTSIDE, InputRunner
 from taskgate.runners.inputs import Difference, Observations, Span
 from taskgate.runners.js import locks
-from taskgate.runners.js.manifests import manifests, parse
+from taskgate.runners.js.manifests import dependencies, manifests, parse
 from taskgate.runners.js.package import JsPackage
 from taskgate.runners.js.process import FileRun, batches, name_pattern
 from taskgate.runners.js.related import starting_points
@@ -32,6 +32,7 @@ from taskgate.runners.js.settings import MANIFESTS, SUFFIXES, is_setting, is_sui
 from taskgate.runners.js.stream import JsEvents
 from taskgate.runners.js.traces import NodeTrace, tracing
 from taskgate.runners.model import Result, Results, Run
+from taskgate.runners.opens import Opens
 from taskgate.runners.watchdog import Durations, Watchdog
 lazy from taskgate.runners.js.functions import edited_functions
 
@@ -88,17 +89,21 @@ class JsRunner(InputRunner):
 
     def related(self, change: Change, difference: Difference) -> set[str] | None:
         head, scripts = change.head, self.scripts(change.head)
-        is_built = self.package.to_build or any(script.prepare for script in scripts)
-        if is_built or not (starts := starting_points(change)):
+        if self._has_build(head) or not (starts := starting_points(change)):
             return None
         groups = list(batches([str(head.root / path) for path in starts]))
         return {file for script in scripts for group in groups for file in self.ask(head, script, group)}
+
+    def _has_build(self, side: Side) -> bool:
+        return bool(self.package.to_build) or any(script.prepare for script in self.scripts(side))
 
     def edited_functions(self, file: ChangedFile) -> list[Span] | None:
         if file not in self._edits:
             texts = list(self.session.repo.read_many([file.old or "", file.new or ""]).values())
             is_known = len(texts) == 2 and file.path.endswith(SUFFIXES)
-            self._edits[file] = edited_functions(file.path, texts[0], texts[1]) if is_known else None
+            # babel-plugin-rewire hands a module's own names to tests.
+            is_private = not any("rewire" in name for m in manifests(self.side).values() for name in dependencies(m))
+            self._edits[file] = edited_functions(file.path, texts[0], texts[1], is_private) if is_known else None
         return self._edits[file]
 
     def built_from(self, change: Change) -> set[str]:
@@ -141,21 +146,30 @@ class JsRunner(InputRunner):
 
     def run_files(self, side: Side, files: list[str], only: Results, seen: Observations | None) -> Run:
         while True:
-            with scratch_folder() as folder:
+            with scratch_folder() as folder, Opens(side, is_wanted=seen is not None) as opens:
                 starts: Counter[str] = Counter()
-                run = self._run_scripts(side, files, folder if seen else None, starts)
+                run = self._run_scripts(side, files, folder if seen else None, starts, opens)
                 trace = NodeTrace(folder)
             if not (seen and self.package.needs_build(side, trace.used, run)):
                 break
         if seen:
             trace.add_to(seen, side, starts)
+            seen.opened = self._opened(side, opens, starts)
         return run
 
-    def _run_scripts(self, side: Side, files: list[str], trace: Path | None, starts: Counter[str]) -> Run:
+    def _opened(self, side: Side, opens: Opens, starts: Counter[str]) -> set[str] | None:
+        """Some file systems tell nothing, and a build may skip what it has done before."""
+        if self._has_build(side) or not opens.paths or opens.paths.keys().isdisjoint(starts):
+            return None
+        # Jest keeps each package's name in a cache of its own.
+        cached = {posixpath.join(folder, "package.json") for folder in manifests(side) if self.name == "jest"}
+        return opens.paths.keys() & side.files.keys() | cached
+
+    def _run_scripts(self, side: Side, files: list[str], trace: Path | None, starts: Counter[str], opens: Opens) -> Run:
         def start(script: Script, files: list[str], name_filter: str) -> tuple[JsEvents, Finished]:
             arguments = self.arguments([str(side.root / file) for file in files], name_filter)
             env = tracing(self.package.environment(side), side, self.name, trace) if trace else {}
-            events, finished = self.start(side, script, self.once, arguments, **env)
+            events, finished = self.start(side, script, self.once, arguments, opens.look, **env)
             starts.update(file for file, _ in events.files)
             return events, finished
 
@@ -172,7 +186,14 @@ class JsRunner(InputRunner):
         return run
 
     def start(
-        self, side: Side, script: Script, first: str, last: list[str], /, **env: str
+        self,
+        side: Side,
+        script: Script,
+        first: str,
+        last: list[str],
+        tick: Callable[[], None] = lambda: None,
+        /,
+        **env: str,
     ) -> tuple[JsEvents, Finished]:
         with scratch_folder() as scratch:
             env = {**self.package.environment(side), **env, "TASKGATE_STREAM": str(scratch / "stream")}
@@ -182,6 +203,7 @@ class JsRunner(InputRunner):
             watchdog = Watchdog(self.session, durations.of)
 
             def listen() -> bool:
+                tick()
                 for line in stream.new_lines():
                     events.hear(json.loads(line), side.root)
                 return watchdog.see(events.in_flight())
