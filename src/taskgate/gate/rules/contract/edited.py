@@ -18,13 +18,11 @@ from taskgate.core.paths import (
     may_be_test_helper,
 )
 from taskgate.project.sides import Change
-from taskgate.repo.hunks import Hunk
 from taskgate.repo.search import files_with
 from taskgate.runners.model import Runner
 lazy from taskgate.runners.go.declarations import only_adds, package_words
+lazy from taskgate.runners.js import additions
 
-# What may stand at the outer level of lines that only add tests, in JavaScript.
-_NEW_TEST = re.compile(r"""(test|it|describe)(\.each\(.*\))?\(["'`]|import \S.* from |"[\w/.-]+"$|[})]|//""")
 _PACKAGE_SETTINGS = ("jest", "vitest", "mocha", "ava", "tap", "c8", "nyc")
 
 
@@ -64,7 +62,7 @@ def only_adds_tests(change: Change, path: str) -> bool:
         return was is not None and now is not None and _extends(was.body, now.body, set(re.findall(r"\w+", old)))
     if path.endswith(".go"):
         return only_adds(old, new, package_words(change.base, path))
-    return all(map(_is_new_test, change.hunks(path)))
+    return additions.only_adds(path, old.encode(), new.encode())
 
 
 def parse_python(text: str) -> ast.Module | None:
@@ -111,18 +109,6 @@ def _one_import_each(body: list[ast.stmt]) -> list[ast.stmt]:
         for statement in body
         for alias in (statement.names if isinstance(statement, ast.ImportFrom) else [ast.alias("")])
     ]
-
-
-def _is_new_test(hunk: Hunk) -> bool:
-    def depth(line: str) -> int:
-        return len(line) - len(line.lstrip())
-
-    lines = [line.rstrip() for line in hunk.added.split("\n") if line.strip()]
-    outer = min(map(depth, lines), default=0)
-    is_balanced = all(hunk.added.count(a) == hunk.added.count(b) for a, b in ("()", "{}"))
-    starts_a_test = not lines or (depth(lines[0]) == outer and lines[0].lstrip()[0] not in "})")
-    are_tests = all(_NEW_TEST.match(line.lstrip()) for line in lines if depth(line) == outer)
-    return not hunk.old and is_balanced and starts_a_test and are_tests
 
 
 def _settings(path: str, text: str) -> object:
