@@ -52,6 +52,7 @@ class Request:
     collect_all: bool = False  # load every test file, as an ordinary run does, whatever is run
     stop_at_failure: bool = False
     is_rerun: bool = False  # only a second opinion: learn nothing from it
+    may_reuse: bool = False  # a recorded pass with the same inputs will do, as at the head
 
 
 @dataclass

@@ -72,7 +72,8 @@ class OldTests:
         return {key for key in tests.keys() & results if DEPRECATED_USE in results[key].message}
 
     def _sort(self, targets: Targets) -> OldResults:
-        request = Request(targets, explicit=self.suite.explicit)
+        is_selecting = self.suite.selection.source == "traces" and not self.suite.why_whole
+        request = Request(targets, explicit=self.suite.explicit, may_reuse=is_selecting)
         mixed = self._on_new_code(request, rename=True)
         found = OldResults(run=mixed.run if mixed else None)
         at_base = self.lost
