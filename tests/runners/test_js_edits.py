@@ -83,6 +83,12 @@ def test_a_name_that_leaves_the_module(use):
     assert edited("low: 1", "low: 2", MODULE + use) is None
 
 
+def test_a_module_that_passes_types_on():
+    code = MODULE + "export type * from './types';"
+    assert edited("n / 2", "n / 3", code) == [HALF]
+    assert edited("type *", "*", code) is None
+
+
 def test_names_and_types_that_are_used_unspelled():
     assert edited("low: 1", "low: 2", keeps_names_private=False) is None
     assert edited("low: 1", "low: 2", MODULE + "export function get(name) {\n  return eval(name);\n}") is None

@@ -273,20 +273,28 @@ def test_what_each_of_vitests_environments_loads_is_everyones(repo):
     assert [scope_after(repo, {f"{name}.mjs": ""}) for name in "ab"] == [ALL, ALL]
 
 
-def test_an_old_failure_that_the_change_does_not_reach_needs_no_run_at_the_base(repo, tmp_path_factory):
+def test_what_the_change_does_not_reach_needs_no_run_outside_the_head(repo, tmp_path):
+    def sides_of_b(files):
+        log.write_text("")
+        repo.write(files)
+        return repo.check("--quick", "--base", "HEAD"), log.read_text().split()
+
     install_js(repo, "jest")
-    sides = tmp_path_factory.mktemp("log") / "sides"
-    note = f"require('fs').appendFileSync({json.dumps(str(sides))}, process.env.TASKGATE_SIDE + ' ');"
+    log = tmp_path / "sides"
+    note = f"require('fs').appendFileSync({json.dumps(str(log))}, process.env.TASKGATE_SIDE + ' ');"
     files = {f"{name}.js": "module.exports = 1;" for name in "ab"} | {"a.test.js": js_test("require('./a')")}
-    files["b.test.js"] = js_test("require('./b')", 2, top=note)
-    start(repo, IGNORE, manifest("jest"), files)
+    start(repo, IGNORE, manifest("jest"), files, {"b.test.js": js_test("require('./b')", 2, top=note)})
     repo.run("baseline")
     for path, expected in {"a.js": ["head"], "b.js": ["head", "base"]}.items():
-        sides.write_text("")
-        repo.write({path: "module.exports = 0 + 1;"})
-        evidence = repo.check("--quick")
-        assert (evidence["outcome"], sides.read_text().split()) == ("no_new_failures", expected)
-        assert evidence["pre_existing_nodeids"] == ["b.test.js::it"]
+        evidence, sides = sides_of_b({path: "module.exports = 0 + 1;"})
+        assert (evidence["pre_existing_nodeids"], sides) == (["b.test.js::it"], expected)
+
+    # The old version of an edited test runs only if the change reaches it.
+    repo.commit({"b.test.js": js_test("require('./b')", top=note)})
+    repo.run("baseline", "--base", "HEAD")
+    evidence, sides = sides_of_b({"b.test.js": js_test("!!require('./b')", "true", top=note)})
+    assert (evidence["outcome"], sides) == ("no_new_failures", ["head"])
+    assert failures(sides_of_b({"b.js": "module.exports = 2;"})[0]) == {"b.test.js::it": "weakened"}
 
 
 def test_a_type_that_ts_jest_checks_from_its_cache(repo):

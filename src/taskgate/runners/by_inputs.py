@@ -53,7 +53,7 @@ class InputRunner(Runner):
         self.records = TreeRecords(self.session, self.name, root)
         self.ledger = Ledger(self, self, side)
         self._standing = Assessment()  # of the head, where some of its tests are reused
-        self._at_head: Results = {}  # of this gate's observed runs
+        self._head_results: Results = {}  # of this gate's observed runs
 
     @abstractmethod
     def may_concern(self, change: Change) -> bool:
@@ -207,7 +207,7 @@ class InputRunner(Runner):
         only = dict(request.tests) if is_alone and not asked else {}
         try:
             files = {file for file in self._files(side, named) if in_shard(file, self.session.shard)}
-            known = self._failing_alike(side, request, files)
+            known = self._failing_alike(side, request, files) | self._passing_alike(side, request, files)
             files -= {test.file for test in known.values()}
             run = self._observed(side, files, only, request.is_rerun)
             if side is self.side and not (request.is_rerun or request.is_override) and self._has_surprise(run):
@@ -227,32 +227,50 @@ class InputRunner(Runner):
     def _failing_alike(self, side: Side, request: Request, files: set[str]) -> Results:
         """The head's results stand for the base's, in a file that failed there before and has the same inputs."""
         head = self.side
-        if side.name != "base" or request.is_rerun or self.session.has_setup or not (request.tests and self._at_head):
+        if (
+            side.name != "base"
+            or request.is_rerun
+            or self.session.has_setup
+            or not (request.tests and self._head_results)
+        ):
             return {}
         if not side.files.keys() <= head.files.keys():  # a test may have looked in vain for what the base has
             return {}
         alike: Results = {}
         for file in files & self.ledger.apart(head, side):
-            now, before = restricted(self._at_head, (file,)), self.records.recall(side, (file,))
+            now, before = restricted(self._head_results, (file,)), self.records.recall(side, (file,))
             if before.red and before.red == with_status(now, Status.FAILED).keys():
                 alike |= now
         return alike
+
+    def _passing_alike(self, side: Side, request: Request, files: set[str]) -> Results:
+        ledger = self.ledger
+        if request.is_rerun or not request.may_reuse:
+            return {}
+        standing = ledger.standing(side, ledger.entries(self._conditions()), is_head=True)
+        if not self._accounts_for(standing.unseen, side):
+            return {}
+        holding = {file: standing.holding[file] for file in files & standing.holding.keys()}
+        return ledger.results({file: entry for file, entry in holding.items() if not ledger.must_run(entry)})
 
     def _observed(self, side: Side, files: set[str], only: Results, is_rerun: bool) -> Run:
         seen = None if is_rerun else Observations()
         run = self.run_files(side, sorted(files), only, seen) if files else Run()
         if seen and not run.doubt:
             self.ledger.note(side, run, seen)
-            self._at_head |= run.results if side is self.side and not (run.timed_out or run.wrong_checkout) else {}
+            self._head_results |= run.results if side is self.side and not (run.timed_out or run.wrong_checkout) else {}
         return run
 
     def _has_surprise(self, run: Run) -> bool:
         """Whether a new or edited file is still unaccounted for, now that the selected tests have run."""
-        unseen, fresh = self._standing.unseen, self.ledger.fresh(self.side).values()
-        self._standing = replace(self._standing, unseen=set())
+        unseen, self._standing = self._standing.unseen, replace(self._standing, unseen=set())
+        return not (self._accounts_for(unseen, self.side) or run.doubt or run.timed_out)
+
+    def _accounts_for(self, unseen: set[str], side: Side) -> bool:
+        """Whether the head's tests, and not the runner itself, have used these files as `side` has them."""
+        fresh = self.ledger.fresh(self.side).values()
         shared = self.ledger.shared(fresh)
-        is_explained = all(self.ledger.was_used(path, self.side, fresh) and not shared.uses(path) for path in unseen)
-        return not (is_explained or run.doubt or run.timed_out)
+        return all(self.ledger.was_used(path, side, fresh) and not shared.uses(path) for path in unseen)
 
     def _files(self, side: Side, named: set[str]) -> set[str]:
         files = {path for path in named if path in side.files and path.endswith(self.suffixes)}

@@ -36,6 +36,7 @@ class Source:
         grammar = (
             tree_sitter_typescript.language_typescript if is_plain_typescript else tree_sitter_typescript.language_tsx
         )
+        text = text.replace(b"export type *", b"export /**/ *")  # the grammar lacks this form
         self.text, self.root = text, Parser(Language(grammar())).parse(text).root_node
         self.is_typescript = is_plain_typescript or path.endswith(".tsx")
         # Decorators may be handed the types.
