@@ -153,7 +153,7 @@ class GoRunner(InputRunner):
 
     def _elsewhere(self, side: Side, request: Request) -> Run:
         """go compiles everything again in another folder, so as little as possible runs there."""
-        if request.until or self.session.fresh:
+        if request.until or self.session.fresh or self.session.has_setup:  # a setup may give each side other inputs
             return super().run(side, request)
         if request.tests:
             return self._still_red(side, request) or super().run(side, request)

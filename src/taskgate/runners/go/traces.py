@@ -146,14 +146,14 @@ class GoTracing(GoGraph):
                     (inputs.listed if is_listing else inputs.reads).add(path)
 
     def _add_lines(self, inputs: Inputs, profile: str) -> None:
-        states: dict[str, dict[int, str]] = defaultdict(dict)
-        for path, name, first, last, count in _BLOCK.findall(profile):
-            lines = states[posixpath.join(self.local[path].folder or "", name) if path in self.local else ""]
-            for number in range(int(first), int(last) + 1):
-                lines[number] = max(lines.get(number, NOT_RUN), RAN if int(count) else NOT_RUN)
-        measured = {file for path in self.measured for file in self.local[path].files("GoFiles", "CgoFiles")}
-        for file in measured & inputs.modules.keys() if profile else ():
-            inputs.modules[file] = "".join(states[file].get(n, " ") for n in range(1, max(states[file], default=1) + 1))
+        states: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
+        # The blocks that ran come last, so that they win a line which two share.
+        for path, name, first, last, count in sorted(_BLOCK.findall(profile), key=lambda block: block[4] != "0"):
+            states[path, name] |= dict.fromkeys(range(int(first), int(last) + 1), NOT_RUN if count == "0" else RAN)
+        for package in (self.local[path] for path in self.measured if profile):
+            for file in inputs.modules.keys() & package.files("GoFiles", "CgoFiles"):
+                lines = states[package.path, posixpath.basename(file)]
+                inputs.modules[file] = "".join([lines.get(n, " ") for n in range(1, max(lines, default=1) + 1)])
 
     def _inner(self, path: Path) -> str | None:
         return "/".join(path.relative_to(self.root).parts) if path.is_relative_to(self.root) else None
