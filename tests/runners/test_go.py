@@ -212,3 +212,10 @@ def test_a_skipped_test_is_tried_alone_until_it_runs(go, tmp_path):
     go.write({SHOP: go_test("shop", "t.Log(2)")})
     evidence = go.run("check", "--json", "--quick").json
     assert (evidence["tests_run"], evidence["tests_reused"], times_run(tmp_path, "cart")) == (3, 0, 2)
+
+
+def test_a_failure_that_the_change_does_not_reach_is_not_run_at_the_base(go, tmp_path):
+    start(go, {CART: go_test("cart", noting(tmp_path, "cart") + "t.Fail()", '"os"'), SHOP: go_test("shop")})
+    go.run("baseline")
+    go.write({SHOP: go_test("shop") + "func TestMore(t *testing.T) {}\n"})
+    assert (go.check()["pre_existing_failure_count"], times_run(tmp_path, "cart")) == (1, 2)

@@ -165,11 +165,13 @@ class GoRunner(InputRunner):
 
     def _still_red(self, side: Side, request: Request) -> Run | None:
         """Tests that are on record as failing here need not take their whole package along, if they fail alone too."""
-        red = self.records.recall(side, tuple({test.file for test in request.tests.values()})).red
-        if request.targets or not request.tests.keys() <= red:
+        files, keys = {test.file for test in request.tests.values()}, request.tests.keys()
+        if request.targets or not keys <= self.records.recall(side, tuple(files)).red:
+            return None
+        if keys <= self._failing_alike(side, request, files).keys():  # then nothing need run at all
             return None
         run = super().run(side, replace(request, is_rerun=True))
-        return run if request.tests.keys() <= with_status(run.results, Status.FAILED).keys() else None
+        return run if keys <= with_status(run.results, Status.FAILED).keys() else None
 
     def _named(self, side: Side, targets: Targets) -> set[str]:
         return self._files(side, {target.partition("::")[0] for target in targets})
