@@ -191,6 +191,13 @@ def test_old_data_is_tried_only_on_the_packages_that_read_it(go, tmp_path):
     assert (failures(go.check()), times_run(tmp_path, "shop")) == ({f"{CART}::TestIt": "weakened"}, 2)
 
 
+def test_a_new_file_cannot_put_right_what_the_code_breaks(go):
+    start(go, {"cart/cart.go": "package cart\nvar Rate = 3\n", CART: go_test("cart", "if Rate != 3 { t.Fail() }")})
+    go.write({"cart/cart.go": "package cart\nvar Rate = 2\n"})
+    go.write({"cart/setup_test.go": "package cart\nfunc init() { Rate = 3 }\n"})
+    assert failures(go.check()) == {f"{CART}::TestIt": "weakened"}
+
+
 def test_lines_are_measured_in_a_package_that_nothing_imports_but_not_after_a_crash(go):
     code = "package shop\nfunc Used() int {\n\treturn 1\n}\nfunc Unused() int {\n\treturn 1\n}\n"
     crash = 'func TestCrash(t *testing.T) { panic("no") }\nfunc TestLater(t *testing.T) {}\n'

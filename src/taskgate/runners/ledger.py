@@ -27,7 +27,7 @@ class FileRecord(NamedTuple):
     tests: str
 
 
-_INDEX = Record[dict[str, list[Any]]]("ledger")
+_INDEX = Record[dict[str, list[Any]]]("ledger:2")
 _PARTS = Record[Any]("ledger-part")
 
 
@@ -239,7 +239,7 @@ class Ledger:
 
     def _opened(self, entries: Iterable[FileRecord]) -> set[str] | None:
         """Files that any process opened, and their folders. None unless every run could tell."""
-        each = [(*self._parts[name], None)[2] for name in {entry.shared for entry in entries}]  # older parts have two
+        each = [self._parts[name][2] for name in {entry.shared for entry in entries}]
         return None if not each or None in each else _with_folders({path for paths in each for path in paths or ()})
 
     def _is_unopened(self, file: ChangedFile, used: Container[str], opened: set[str] | None) -> bool:

@@ -37,7 +37,7 @@ def only_adds(old: str, new: str, words: Container[str]) -> bool:
 def _is_inert(declaration: Declaration, words: Container[str]) -> bool:
     """False for any form that is not known here, such as a group."""
     match declaration:
-        case ["import", _]:
+        case ["import", _] | [*_, "package", _]:
             return True
         case ["import", name, _]:
             return name not in ("_", ".")

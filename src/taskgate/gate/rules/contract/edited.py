@@ -53,6 +53,9 @@ def borrowed_by_tests(change: Change, tests: list[str]) -> list[str]:
 
 def only_adds_tests(change: Change, path: str) -> bool:
     old, new = change.base.text(path), change.head.text(path)
+    if path.endswith(".go") and is_test_module(path) and path in change.head.files:  # its package shares its `init`
+        words = package_words(change.base, path)
+        return not words or only_adds(old, new, words)
     if path not in change.base.files:
         return is_test_module(path) or (path.endswith("__init__.py") and not new.strip())
     if not (is_test_module(path) and path in change.head.files):
@@ -60,8 +63,6 @@ def only_adds_tests(change: Change, path: str) -> bool:
     if path.endswith(".py"):
         was, now = parse_python(old), parse_python(new)
         return was is not None and now is not None and _extends(was.body, now.body, set(re.findall(r"\w+", old)))
-    if path.endswith(".go"):
-        return only_adds(old, new, package_words(change.base, path))
     return additions.only_adds(path, old.encode(), new.encode())
 
 

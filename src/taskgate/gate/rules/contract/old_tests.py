@@ -146,6 +146,7 @@ class OldTests:
             return EVERYTHING if edited or is_rewired or any(path not in change.base.files for path in own) else ()
         holders = {test.file for test in (*self.seen.base.values(), *self.seen.head.values())}
         files = {path for path in edited if path in holders or (is_test_module(path) and "" not in holders)}
+        files &= change.base.files.keys()  # a new one that does more than add tests is a helper to the old
         if len(files) < len(edited):  # a helper, data or settings: any test that the change reaches may use them
             reached = suite.selection.source != "full" and (suite.selection.affected or suite.selection.covers)
             files |= {target.partition("::")[0] for target in reached or EVERYTHING}
