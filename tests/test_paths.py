@@ -12,6 +12,7 @@ KINDS = {
         "shop/cart.py mytests/a.py a/conftest.pyx",
     ),
     paths.is_test_module: ("test_a.py a_test.go a.test.tsx", "conftest.py tests/helpers.py tests/data.json"),
+    paths.may_be_test_helper: ("src/test-setup.js src/setupTests.ts testutil/a.go", "setup.py latest_utils.py"),
     paths.is_other_test: ("CartTest.java CartTests.cs cart_spec.rb test_cart.c", "Cart.java tests/helper.rb"),
     paths.is_python_test: (
         "test_a.py x/a_test.py a_tests.py x/tests.py test.py",

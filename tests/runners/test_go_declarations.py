@@ -22,7 +22,7 @@ func ExampleA() {
 
 
 def is_only_added(new):
-    return only_adds(OLD, new, {*re.findall(r"\w+", OLD), "Total"})
+    return only_adds(OLD, new, {*re.findall(r"\w+", OLD), "Total"}, {'"strings"'})
 
 
 @pytest.mark.parametrize(
@@ -54,6 +54,7 @@ def test_an_added_declaration(added, expected):
         ('import "testing"', 'import (\n\tstr "strings"\n\n\t"testing" // why\n)', True),
         ("\tif len", "\t// Why.\n\n\tif len", True),
         ('import "testing"', 'import (\n\t_ "image/png"\n\t"testing"\n)', False),
+        ('import "testing"', 'import (\n\t"image/gif"\n\t"testing"\n)', False),
         ('import "testing"', 'import "other/testing"', False),
         ("package shop", "//go:build never\n\npackage shop", False),
         ("package shop", "//go:debug panicnil=1\npackage shop", False),

@@ -19,7 +19,11 @@ describe('cart', () => {
     ("old", "new", "expected"),
     [
         ("{ total }", "{\n  rate,\n  total,\n}", True),
-        ("describe(", "import tax from './tax';\nconst ROWS = [1];\nfunction helper() {}\ndescribe(", True),
+        ("describe(", "import tax from './tax';\ndescribe(", False),
+        ("  it(", "  describe('new', () => {\n let n;\n beforeEach(patch);\n it('is', f);\n });\n  it(", True),
+        ("  it(", "  describe('new', () => {\n patch();\n it('is', f);\n });\n  it(", False),
+        ("  it(", "  describe('new', patch);\n  it(", False),
+        ("describe(", "import fs from 'node:fs';\nconst ROWS = [1];\nfunction helper() {}\ndescribe(", True),
         ("  it(", "  // words\n  it.each([1])('is %s', (n) => {\n    expect(n).toBe(1);\n  });\n  it(", True),
         ("  it(", "  it('adds', () => {});\n  it(", True),
         ("toBe(3)", "toBe(4)", False),

@@ -96,3 +96,13 @@ def test_names_and_types_that_are_used_unspelled():
     assert edited("> <", "><", "export const page = <p><a /> <a /></p>;", "a.jsx") is None
     assert edited("= 1", "= 2", "var forOtherScripts = 1;", "a.js") is None
     assert edited("number", "string", "export class A {\n  @field size: number;\n}") is None
+
+
+def test_comparisons_that_look_like_a_generic():
+    assert edited("7", "8", "export function f(a, b) {\n  return [a < 7, b > -1];\n}") is None
+    code = "const MIN = 7;\nexport function f(a, b) {\n  return [a < MIN, a > (b - 1)];\n}"
+    assert edited("7", "8", code, "a.js") is None
+
+
+def test_a_declaration_above_use_strict():
+    assert edited("'use", "const N = 1;\n'use", "'use strict';\nexports.f = 1;", "a.js") is None

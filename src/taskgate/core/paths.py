@@ -70,7 +70,10 @@ def is_test_module(path: str) -> bool:
 
 def may_be_test_helper(path: str) -> bool:
     """Named like one, but outside the tests' folders."""
-    return re.search(r"(?i)(^|/)(testing|test[-_]?(utils?|helpers?|support))(\.\w+$|/)", path) is not None
+    return (
+        re.search(r"(?i)(^|/)(testing|test[-_]?(utils?|helpers?|support|setup)|setup[-_]?tests?)(\.\w+$|/)", path)
+        is not None
+    )
 
 
 def is_other_test(path: str) -> bool:

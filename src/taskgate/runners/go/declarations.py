@@ -5,7 +5,8 @@ import re
 from collections.abc import Container
 from itertools import dropwhile, islice
 
-from taskgate.project.sides import Side
+from taskgate.core.paths import is_go_test
+from taskgate.project.sides import Change, Side
 
 Declaration = list[str]  # its tokens
 
@@ -18,29 +19,39 @@ _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 def package_words(side: Side, path: str) -> set[str]:
     """Every name that the Go files beside `path` could declare or use."""
+    return {word for file in _beside(side, path) for word in re.findall(r"\w+", side.text(file))}
+
+
+def loaded_anyway(change: Change, path: str) -> set[str]:
+    """What the old tests beside `path` and the new code import. Another package's `init` may stand in for the code."""
+    texts = [change.base.text(file) for file in _beside(change.base, path) if is_go_test(file)]
+    texts += [change.head.text(file) for file in _beside(change.head, path) if not is_go_test(file)]
+    return {each[-1] for text in texts for each in _declarations(text) if each[0] == "import"}
+
+
+def _beside(side: Side, path: str) -> list[str]:
     folder = posixpath.dirname(path)
-    files = (file for file in side.files if file.endswith(".go") and posixpath.dirname(file) == folder)
-    return {word for file in files for word in re.findall(r"\w+", side.text(file))}
+    return [file for file in side.files if file.endswith(".go") and posixpath.dirname(file) == folder]
 
 
-def only_adds(old: str, new: str, words: Container[str]) -> bool:
+def only_adds(old: str, new: str, words: Container[str], loaded: Container[str]) -> bool:
     """Whether `new` is `old` with more declarations that no old code can reach. `words` are all that this code has."""
     waiting = _declarations(old)
     for declaration in _declarations(new):
         if waiting and waiting[0] == declaration:
             del waiting[0]
-        elif not _is_inert(declaration, words):
+        elif not _is_inert(declaration, words, loaded):
             return False
     return not waiting
 
 
-def _is_inert(declaration: Declaration, words: Container[str]) -> bool:
+def _is_inert(declaration: Declaration, words: Container[str], loaded: Container[str]) -> bool:
     """False for any form that is not known here, such as a group."""
     match declaration:
-        case ["import", _] | [*_, "package", _]:
+        case [*_, "package", _]:
             return True
-        case ["import", name, _]:
-            return name not in ("_", ".")
+        case ["import", *name, path]:
+            return name not in (["_"], ["."]) and path in loaded
         case ["func", "(", *rest] if ")" in rest:  # a method changes the type that it is given to
             receiver = rest[rest.index(")") - 1]
             return receiver.isidentifier() and receiver not in words

@@ -164,14 +164,17 @@ class GoRunner(InputRunner):
         return replace(run, results=run.results | self.ledger.results(same))
 
     def _still_red(self, side: Side, request: Request) -> Run | None:
-        """Tests that are on record as failing here need not take their whole package along, if they fail alone too."""
+        """Tests on record as failing here need not take their package along, if alone they fail as at the head."""
         files, keys = {test.file for test in request.tests.values()}, request.tests.keys()
         if request.targets or not keys <= self.records.recall(side, tuple(files)).red:
             return None
         if keys <= self._failing_alike(side, request, files).keys():  # then nothing need run at all
             return None
         run = super().run(side, replace(request, is_rerun=True))
-        return run if keys <= with_status(run.results, Status.FAILED).keys() else None
+        failed = with_status(run.results, Status.FAILED)  # in another way, it may be only for want of the others
+        return (
+            run if all(k in failed and failed[k].message == test.message for k, test in request.tests.items()) else None
+        )
 
     def _named(self, side: Side, targets: Targets) -> set[str]:
         return self._files(side, {target.partition("::")[0] for target in targets})

@@ -1,6 +1,7 @@
 """Which functions must be called for an edit of a JavaScript or TypeScript file to be noticed."""
 
 from collections import defaultdict
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -14,7 +15,7 @@ def edited_functions(path: str, old: bytes, new: bytes, keeps_names_private: boo
     if path.endswith((".vue", ".svelte")) or any(word in text for word in HOISTED for text in (old, new)):
         return None
     before, after = Source(path, old), Source(path, new)
-    if before.root.has_error or after.root.has_error:
+    if not (before.is_understood and after.is_understood):
         return None
     if before.is_typescript and _imports_in_use(before) != _imports_in_use(after):
         return None
@@ -38,6 +39,8 @@ class _Edit:
 
     def spans(self, keeps_names_private: bool) -> list[Span] | None:
         old, new = self.before.code(self.before.root), self.after.code(self.after.root)
+        if _directives(old) != _directives(new):
+            return None
         was, now = _declarations(old), _declarations(new)
         names = {name for name in {*was, *now} if keeps_names_private and self._in_each(was[name], now[name]) is None}
         edited = self._in_each(*([each for each in side if declared_name(each) not in names] for side in (old, new)))
@@ -63,6 +66,12 @@ class _Edit:
         is_alike = old.child_count and self.before.gaps(old) == self.after.gaps(new)
         inner = self._in_each(self.before.code(old), self.after.code(new)) if is_alike else None
         return [span] if inner is None and (span := measured_span(old)) else inner
+
+
+def _directives(statements: list[Node]) -> list[bytes | None]:
+    """`'use strict'` counts only above every declaration."""
+    opening = takewhile(lambda statement: declared_name(statement) is None, statements)
+    return [each.text for each in opening if [child.type for child in each.named_children] == ["string"]]
 
 
 def _declarations(statements: list[Node]) -> dict[bytes, list[Node]]:

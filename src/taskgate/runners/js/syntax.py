@@ -42,6 +42,12 @@ class Source:
         # Decorators may be handed the types.
         self._erases_types = self.is_typescript and all(node.type != "decorator" for node in descendants(self.root))
 
+    @property
+    def is_understood(self) -> bool:
+        """The grammar takes `a < 7, b > -1` for a generic."""
+        misread = ("instantiation_expression", *([] if self.is_typescript else ["type_arguments"]))
+        return not self.root.has_error and all(node.type not in misread for node in descendants(self.root))
+
     def code(self, node: Node) -> list[Node]:
         """The children that a compiler keeps, or may act on."""
         return [child for child in node.children if not self._is_dropped(child)]

@@ -20,7 +20,7 @@ from taskgate.core.paths import (
 from taskgate.project.sides import Change
 from taskgate.repo.search import files_with
 from taskgate.runners.model import Runner
-lazy from taskgate.runners.go.declarations import only_adds, package_words
+lazy from taskgate.runners.go.declarations import loaded_anyway, only_adds, package_words
 lazy from taskgate.runners.js import additions
 
 _PACKAGE_SETTINGS = ("jest", "vitest", "mocha", "ava", "tap", "c8", "nyc")
@@ -55,7 +55,7 @@ def only_adds_tests(change: Change, path: str) -> bool:
     old, new = change.base.text(path), change.head.text(path)
     if path.endswith(".go") and is_test_module(path) and path in change.head.files:  # its package shares its `init`
         words = package_words(change.base, path)
-        return not words or only_adds(old, new, words)
+        return not words or only_adds(old, new, words, loaded_anyway(change, path))
     if path not in change.base.files:
         return is_test_module(path) or (path.endswith("__init__.py") and not new.strip())
     if not (is_test_module(path) and path in change.head.files):
