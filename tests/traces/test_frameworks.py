@@ -33,3 +33,18 @@ def test_a_django_template_runs_the_tests_that_look_it_up(repo, use_packages, mo
     repo.write({"shop/templates/items.html": "<p>nothing</p>"})
     evidence = repo.check("--quick")
     assert (evidence["new_failure_nodeids"], evidence["tests_reused"]) == (["tests/test_shop.py::test_page"], 1)
+
+
+def test_hypothesis_does_not_make_every_source_an_input_of_all_tests(repo, use_packages, monkeypatch):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    use_packages("hypothesis")
+    drawn = "from hypothesis import given, strategies\n@given(strategies.booleans())\ndef test_it(flag):\n    pass\n"
+    files = {
+        "tax.py": "def rate():\n    return 1\n",
+        "test_tax.py": "import tax\ndef test_it():\n    assert tax.rate()\n",
+    }
+    repo.commit({".gitignore": ".hypothesis/\n", "test_drawn.py": drawn, **files})
+    repo.run("baseline")
+    repo.edit("tax.py", "1", "0")
+    evidence = repo.check("--quick")
+    assert (evidence["outcome"], evidence["tests_reused"]) == ("new_failures", 1)

@@ -21,7 +21,8 @@ from .tracer import Tracer, is_library, outside
 from .variables import watch_variables
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
-_MACHINERY = re.compile(r"importlib[./\\_]|zipimport|_pytest[/\\]|pkg_resources|linecache")
+# The last is Hypothesis, which reads every source for values to draw.
+_MACHINERY = re.compile(r"importlib[./\\_]|zipimport|_pytest[/\\]|pkg_resources|linecache|internal[/\\]constants_ast")
 _FILE_HELPERS = re.compile(
     r"(pathlib\w*|tokenize|codecs|glob|<frozen (os|codecs|\w+path)>|[/\\](os|genericpath))(\.py|[/\\]\w+\.py)?$"
 )
