@@ -126,3 +126,14 @@ def test_a_page_of_doctests_needs_pytest_too(bare):
     bare.rebase_on({"pytest.ini": "[pytest]\naddopts = --doctest-glob=*.rst\n"})
     bare.write({"docs/use.rst": ">>> 1\n2\n"})
     assert "pytest is not installed" in bare.check()["reason"]
+
+
+def test_modules_are_lent_only_where_the_base_needs_that(bare):
+    test = "import unittest, lib\nclass T(unittest.TestCase):\n    def test_x(self):\n        assert lib.X\n"
+    on_path = {"tests/test_a.py": "import sys\nsys.path.append('src')\n"}
+    bare.commit({"src/lib/__init__.py": "X = 1\n", "tests/test_lib.py": test} | on_path)
+    bare.write({"tests/test_a.py": ""})
+    assert bare.check("--base", "HEAD")["outcome"] == "new_failures"
+    bare.commit({})
+    bare.write({"src/lib/__init__.py": "X = 0\n"})
+    assert failures(bare.check("--base", "HEAD")) == {"tests/test_lib.py::T::test_x": "broken"}

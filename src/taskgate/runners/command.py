@@ -39,6 +39,7 @@ from taskgate.runners.model import (
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.launch import Launch
+from taskgate.runners.python.lending import Loans
 lazy from taskgate.runners.junit import read_report
 
 _STATUS = {"passed": Status.PASSED, "skipped": Status.SKIPPED, "failed": Status.FAILED, "errored": Status.FAILED}
@@ -73,6 +74,10 @@ class CommandRunner(Runner):
             return find_interpreter(self.side, self.root)
         except CannotTell:
             return None  # the command brings its own, or fails and says so
+
+    @cached_property
+    def loans(self) -> Loans | None:
+        return None  # a user's command finds the project by itself
 
     def describe(self) -> str:
         return f"`{self.command}`" + ("" if self.has_report else ", judged by its exit code")
@@ -156,7 +161,7 @@ class CommandRunner(Runner):
 
     def execute(self, side: Side, targets: Targets) -> Run:
         with scratch_folder() as scratch:
-            launch = Launch(side, self.root, self.python, scratch)
+            launch = Launch(side, self.root, self.python, scratch, self.loans)
             output = scratch / "report.xml"
             earlier = {path: file_stamp(path) for path in self._reports(side, output)}
             line = self._filled(() if targets == EVERYTHING else targets, str(output))
@@ -164,7 +169,7 @@ class CommandRunner(Runner):
             finished = self.session.run(side, line, self.root, self.variables(side, launch.env))
             fresh = [path for path in self._reports(side, output) if file_stamp(path) != earlier.get(path)]
             run = self._read(side, finished, [path for path in fresh if path.stat().st_mtime > started - 2])
-            run.wrong_checkout = launch.wrong_checkout(is_command=True)
+            run.wrong_checkout = launch.finish(is_command=True)
         run.written = {path.relative_to(side.root).as_posix() for path in fresh if path != output}
         return run
 

@@ -86,15 +86,16 @@ class Fetches:
         _, names, namespace = self._watched.get(id(module), (None, None, {}))
         if frame and module is self._decoy:
             self._sweepers.add(_site(frame))
-        if names is None or (frame and self._is_accounted_for(frame)):
+        if names is None:
             return
-        if not (frame and self._step(frame) in _SPELLS_AN_ATTRIBUTE):
+        step = self._step(frame) if frame else -1
+        if step == _IMPORTS_A_NAME or (frame and step == -1 and self._is_accounted_for(frame)):
+            return
+        if step not in _SPELLS_AN_ATTRIBUTE:
             names.add(name)
         self._watch_held(list(namespace.values()) if name == marks.ALL_NAMES else [namespace.get(name)])
 
     def _is_accounted_for(self, frame: FrameType) -> bool:
-        if (step := self._step(frame)) != -1:
-            return step == _IMPORTS_A_NAME
         return _site(frame) in self._sweepers or _AS_TOLD.search(frame.f_code.co_filename) is not None
 
     def _step(self, frame: FrameType) -> int:

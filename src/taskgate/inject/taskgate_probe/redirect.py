@@ -26,7 +26,7 @@ class Redirect:
         self.root: str = plan["root"]
         self.packages: dict[str, str] = plan["packages"]
         self.proof: str = plan["proof"]
-        self.may_lend: bool = plan["may_lend"]  # a module that is neither installed nor on the path
+        self.may_lend: set[str] | None = plan["may_lend"]  # folders that are not on the path. None: any
         self.has_others = bool(plan["others"])
         # Longest first, since a linked worktree may lie inside the main one.
         self.roots = sorted([self.root, *plan["others"]], key=len, reverse=True)
@@ -55,12 +55,14 @@ class Redirect:
         origin = spec.origin if spec and spec.has_location else None
         if origin and self.own(origin) != origin:
             return self._moved(name, self.own(origin))
-        if name in self.packages and ((spec is None and self.may_lend) or (origin and _is_installed(origin))):
+        home = self.packages.get(name)
+        is_lent = spec is None and (self.may_lend is None or home in self.may_lend)
+        if home is not None and (is_lent or (origin and _is_installed(origin))):
             if origin:
                 self.copies[name] = os.path.dirname(os.path.dirname(origin))
             else:
-                self._send("lent")
-            return PathFinder.find_spec(name, [self.packages[name]]) or spec
+                self._send("lent", home)
+            return PathFinder.find_spec(name, [os.path.normpath(os.path.join(self.root, home))]) or spec
         if spec is None and top in self.copies:
             built = PathFinder.find_spec(name, [os.path.join(self.copies[top], *name.split(".")[:-1])])
             return built if built and str(built.origin).endswith(_BUILT) else None

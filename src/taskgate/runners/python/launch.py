@@ -14,15 +14,18 @@ from taskgate.inject.taskgate_probe.stream import read_folder
 from taskgate.project.sides import Side
 from taskgate.runners.python import bytecode
 from taskgate.runners.python.interpreter import Interpreter, canonical
+from taskgate.runners.python.lending import Loans
 
 INJECT_FOLDER = os.path.dirname(inject.__file__)
 
 
 class Launch:
-    def __init__(self, side: Side, root: str, python: Interpreter | None, scratch: Path, may_lend: bool = True) -> None:
-        """`may_lend`: the project's modules can be imported even where Python would not find them."""
+    def __init__(
+        self, side: Side, root: str, python: Interpreter | None, scratch: Path, loans: Loans | None = None
+    ) -> None:
+        """With `loans`, the project's modules can be imported even where Python would not find them."""
         repo = side.session.repo
-        self.side, self.python = side, python
+        self.side, self.python, self.loans = side, python, loans
         self.others = [str(folder) for folder in repo.worktrees if folder != side.root]
         self.proof, self.children = scratch / "proof", scratch / "children"
         self.env = repo.test_environment()
@@ -32,8 +35,9 @@ class Launch:
         is_main = side.in_place and repo.git_dir == repo.common_dir
         plan = {"root": str(side.root), "others": self.others, "packages": _packages(side, root, python)}
         plan["children"] = str(self.children)
-        settings = {"proof": str(self.proof), "in_place": side.in_place, "own_database": not is_main}
-        (scratch / "redirect").write_bytes(marshal.dumps({**plan, **settings, "may_lend": may_lend}, 4))
+        settings: dict[str, object] = {"proof": str(self.proof), "in_place": side.in_place, "own_database": not is_main}
+        settings["may_lend"] = loans.limit(side) if loans else set()
+        (scratch / "redirect").write_bytes(marshal.dumps({**plan, **settings}, 4))
         self.env["TASKGATE_REDIRECT"] = str(scratch / "redirect")
         self.env["PYTHONPATH"] = os.pathsep.join(filter(None, [INJECT_FOLDER, self.env.get("PYTHONPATH")]))
         if not side.in_place and python.environment:
@@ -51,15 +55,14 @@ class Launch:
             self.env["PYTHONPYCACHEPREFIX"] = str(prefix := side.root.parent / ".bytecode")
         bytecode.remove_stale(side, prefix)
 
-    def has_lent(self) -> bool:
-        return any(report[0] == "lent" for report in read_folder(self.proof))
-
-    def wrong_checkout(self, is_command: bool = False) -> Doubt | None:
-        """Why the run may have used code that is not this side's. A user's command may start any Python."""
+    def finish(self, is_command: bool = False) -> Doubt | None:
+        """Notes the loans, and says why the run may have used another side's code. A command may start any Python."""
         fix = "Import the project through the environment, not by an absolute path."
         if self.python is None:
             return None
         reports = read_folder(self.proof)
+        if self.loans:
+            self.loans.note(self.side, {report[1] for report in reports if report[0] == "lent"})
         if foreign := sorted({name for report in reports if report[0] == "foreign" for name in report[1]}):
             return Doubt(f"the {self.side.name}'s tests loaded {some(foreign)} from another copy of the project", fix)
         watched = any(report[0] == "own" for report in reports) or not is_command
@@ -113,7 +116,7 @@ def _packages(side: Side, root: str, python: Interpreter) -> dict[str, str]:
         if path.endswith(".py"):
             home, name = posixpath.split(path.removesuffix("/__init__.py").removesuffix(".py"))
             if home in homes and name.isidentifier() and not _is_a_dependency(side, projects, name, python):
-                packages[name] = str(side.root / home)
+                packages[name] = home
     return packages
 
 

@@ -14,9 +14,10 @@ from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Change, Side
 from taskgate.runners.cases import Case
 from taskgate.runners.command import CommandRunner
-from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, with_status
+from taskgate.runners.model import EVERYTHING, Coverage, Request, Result, Results, Run, Status, Targets, with_status
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
+from taskgate.runners.python.lending import Loans
 
 _LOADED = Record[list[str]]("loaded")
 
@@ -34,6 +35,10 @@ class UnittestRunner(CommandRunner):
     def python(self) -> Interpreter:
         return find_interpreter(self.side, self.root, "django" if self.is_django else "pytest")
 
+    @cached_property
+    def loans(self) -> Loans:
+        return Loans(self.root, self.python.fingerprint, lambda side: [self.execute(side, EVERYTHING)])
+
     def describe(self) -> str:
         how = f" (`python {shell_words(self.start)}`)" if self.is_django else ""
         return f"{self.name}{how} on {self.python.describe()}"
@@ -43,6 +48,15 @@ class UnittestRunner(CommandRunner):
             fix = "Install the project's dependencies there, or set review.python in taskgate.toml."
             raise CannotTell(f"Django is not installed in the project's environment ({self.python.describe()})", fix)
         locks.require_synced(change, self.root, self.python)
+        self.loans.hold_to_base(change)
+
+    def execute(self, side: Side, targets: Targets) -> Run:
+        run = super().execute(side, targets)
+        return super().execute(side, targets) if self.loans.was_too_much(side) else run
+
+    def keep(self, side: Side) -> None:
+        super().keep(side)
+        self.loans.keep(side)
 
     def run(self, side: Side, request: Request) -> Run:
         run = super().run(side, request)

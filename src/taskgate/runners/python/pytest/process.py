@@ -3,7 +3,7 @@
 import marshal
 import shutil
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
@@ -14,10 +14,11 @@ from taskgate.core.scratch import scratch_folder
 from taskgate.errors import Doubt
 from taskgate.inject.taskgate_probe.stream import Reader
 from taskgate.project.sides import Side
-from taskgate.runners.model import Request, Result, Run, Status
+from taskgate.runners.model import EVERYTHING, Request, Result, Run, Status
 from taskgate.runners.opens import Opens
 from taskgate.runners.python.interpreter import Interpreter
 from taskgate.runners.python.launch import Launch
+from taskgate.runners.python.lending import Loans
 from taskgate.runners.watchdog import Watchdog
 
 _MAX_CRASHES, _MAX_HANGS = 20, 3
@@ -55,7 +56,6 @@ class EventCollector:
     kept: str | None = None  # a changed function or file whose result outlived a test
     opened: Counter[str] | None = None  # by any process, where the system tells
     went_beyond: bool = False
-    has_borrowed: bool = False  # a module of the project that Python would not have found
     in_order: bool = False
     finished: bool = False
     failed_in_import: set[str] = field(default_factory=set)
@@ -124,7 +124,7 @@ class Pytest:
     def __init__(self, root: str, python: Interpreter, recorded: Callable[[str], float | None]) -> None:
         """`recorded` gives the seconds that a test took to pass."""
         self.root, self.python, self.recorded = root, python, recorded
-        self.unaided: set[Side] = set()  # where no module is lent
+        self.loans = Loans(root, python.fingerprint, self._collect_then_run)
         self._waiting: dict[Side, _Waiting] = {}
 
     def warm_up(self, side: Side) -> None:
@@ -136,7 +136,7 @@ class Pytest:
         if side not in self._waiting:
             resources = side.resources
             scratch = resources.enter_context(scratch_folder())
-            launch = Launch(side, self.root, self.python, scratch, may_lend=side not in self.unaided)
+            launch = Launch(side, self.root, self.python, scratch, self.loans)
             command = [self.python.executable, "-m", "pytest", "-p", "taskgate_probe.plugin", "-q", "--color=no"]
             command += ["-o", f"cache_dir={scratch / 'cache'}", "-o", "console_output_style=classic"]
             starting = side.session.start(
@@ -157,7 +157,14 @@ class Pytest:
                 finished = finished._replace(timed_out=False)  # the other tests still get their turn
             if finished.timed_out or not crashed or (events.chosen and events.chosen <= events.run.results.keys()):
                 break
+        if self.loans.was_too_much(side):
+            return self.run(side, request, options)
         return _summed_up(events, request, finished, crashed, self.python)
+
+    def _collect_then_run(self, side: Side) -> Iterator[Run]:
+        """Collecting nearly always shows what the tests import."""
+        for until in (frozenset({"no test"}), frozenset[str]()):
+            yield self.run(side, Request(EVERYTHING, until=until, is_rerun=True), Options()).run
 
 
 def _summed_up(
@@ -240,8 +247,7 @@ def _run_once(
         was_late = time_is_up.exists()
         listen()
         events.opened = opens.paths
-        events.has_borrowed |= pytest.launch.has_lent()
-        events.run.wrong_checkout = events.run.wrong_checkout or pytest.launch.wrong_checkout()
+        events.run.wrong_checkout = pytest.launch.finish() or events.run.wrong_checkout
     finally:
         opens.close()
         shutil.rmtree(pytest.scratch, ignore_errors=True)  # a large run's traces take room

@@ -37,7 +37,6 @@ from taskgate.runners.model import (
 )
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
-from taskgate.runners.python.pytest.lending import passes_unaided
 from taskgate.runners.python.pytest.memory import Memory
 from taskgate.runners.python.pytest.process import EventCollector, Options, Pytest
 from taskgate.runners.python.pytest.selector import Selector, configuration, doctested
@@ -62,7 +61,6 @@ class PytestRunner(Runner):
         self.side, self.root = side, root
         self._is_ignored: Callable[[str], bool] = lambda path: False
         self._base_to_warm: Side | None = None
-        self._base_to_ask: Side | None = None  # whether it needs modules lent, should the head
         self._changed: set[str] = set()
         self._selector: Selector | None = None
 
@@ -200,7 +198,7 @@ class PytestRunner(Runner):
         names = {
             file: {name for key in keys for name in key.partition("[")[0].split("::")} for file, keys in needed.items()
         }
-        events = self._run_as_at_base(side, request, options._replace(needed_names=names))
+        events = self.pytest.run(side, request, options._replace(needed_names=names), self._warm_up_base)
         found = (keys <= events.listed.keys() or file in events.run.load_errors for file, keys in needed.items())
         if all(found) or events.kept or events.run.doubt or events.run.timed_out:
             self.memory.fill_in(side, events, needed)
@@ -208,15 +206,6 @@ class PytestRunner(Runner):
             events = self.pytest.run(side, request, options)
         wait()
         self.memory.learn(side, request, events)
-        return events
-
-    def _run_as_at_base(self, side: Side, request: Request, options: Options) -> EventCollector:
-        events = self.pytest.run(side, request, options, self._warm_up_base)
-        if events.has_borrowed and side is self.side and (base := self._base_to_ask):
-            self._base_to_ask = None
-            if passes_unaided(self.pytest, base):
-                self.pytest.unaided.add(side)
-                return self.pytest.run(side, request, options)
         return events
 
     def _warm_up_base(self) -> None:
@@ -239,6 +228,7 @@ class PytestRunner(Runner):
     def keep(self, side: Side) -> None:
         if "memory" in vars(self):  # else there was no interpreter to ask
             self.memory.keep(side)
+            self.pytest.loans.keep(side)
 
     def passed_earlier(self, side: Side) -> Results:
         return self.memory.trace_cache.passed_anywhere(side)
@@ -277,8 +267,8 @@ class PytestRunner(Runner):
         return self.python.fingerprint
 
     def check_ready(self, change: Change) -> None:
-        self._base_to_ask = change.base
         locks.require_synced(change, self.root, self.python)
+        self.pytest.loans.hold_to_base(change)
 
     def diagnose(self, side: Side) -> list[Doubt]:
         events = self._collect_some(side)

@@ -24,3 +24,27 @@ def test_a_script_that_gains_an_import_which_it_cannot_find(repo):
     repo.commit(SOURCE | {"tests/test_a.py": test})
     repo.write({"scripts/report.py": "import tool\n"})
     assert repo.check()["new_failure_nodeids"] == ["tests/test_a.py::test_it"]
+
+
+def test_a_base_that_borrows_one_folder_lends_the_head_no_other(repo):
+    test = "import subprocess, sys\ndef test_it():\n    subprocess.check_call([sys.executable, 'scripts/report.py'])\n"
+    repo.commit(SOURCE | {"tests/test_a.py": TEST + test})
+    repo.write({"scripts/report.py": "import tool\n"})
+    assert repo.check()["new_failure_nodeids"] == ["tests/test_a.py::test_it"]
+
+
+@pytest.mark.parametrize("old", ["def test_tax():\n    assert 0\n", "import os\nos._exit(3)\n"])
+def test_a_base_that_shows_nothing_is_no_licence_to_borrow(repo, old):
+    repo.commit(SOURCE | {"tests/test_a.py": old})
+    repo.write({"tests/test_a.py": TEST})
+    evidence = repo.check()
+    assert evidence["outcome"] == "run_failed"
+    assert "does not find the modules in src/" in evidence["reason"]
+
+
+def test_passes_that_were_recorded_with_a_loan(repo):
+    repo.commit(SOURCE | {"tests/test_a.py": TEST, "pytest.ini": "[pytest]\npythonpath = src\n"})
+    repo.commit({"pytest.ini": "[pytest]\n"})
+    repo.run("baseline", "--base", "HEAD")
+    assert repo.check("--base", "HEAD^")["outcome"] == "run_failed"
+    assert repo.check("--base", "HEAD^", "--full")["outcome"] == "new_failures"
