@@ -158,3 +158,16 @@ def test_a_failure_that_tracing_causes_hides_no_real_one(repo):
     assert broken(repo) == []
     repo.edit("app/limits.py", "3", "4")
     assert broken(repo) == ["tests/test_a.py"]
+
+
+@pytest.mark.parametrize(
+    ("fetch", "runs_all"), [("import_module(APPS[0]).__name__", False), ("vars(import_module(APPS[0]).views)", True)]
+)
+def test_a_package_that_settings_name_holds_only_what_is_fetched_from_it(repo, fetch, runs_all):
+    start = f"from importlib import import_module as load\nfrom app.settings import APPS\nimport app.shop.views\n"
+    files = {"app/settings.py": "APPS = ['app.shop', 'library.views']\n", "app/shop/__init__.py": ""}
+    test = start + f"def test_it():\n    assert {fetch.replace('import_module', 'load')}\n"
+    record(repo, files | {"app/shop/views.py": "N = 1\n", "tests/test_a.py": test})
+    repo.edit("app/shop/views.py", "N = 1", "N = 1\nM = 2")
+    evidence = repo.check("--quick")
+    assert evidence["tests_reused"] == 0 if runs_all else evidence["tests_run"] <= 1

@@ -3,6 +3,7 @@
 It is followed only through statements that do nothing but bind names. Where it meets any other, every test runs.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from taskgate.core.paths import is_conftest
@@ -236,7 +237,8 @@ class Users:
             packages = (folder for folder in folders_of(path) if f"{folder}/__init__.py" in self.sources.blobs)
             for name in {module_name(path), *map(module_name, packages)}:  # a package holds its modules
                 for alias in self._aliases(name):
-                    yield from self._holders_by(alias)
+                    holders = self._holders_by(alias)
+                    yield from ((f, p) for f, p in holders if alias != name or not self._only_names_another(f, p, path))
             yield from self.sources.mentioning("values", ANY_MODULE)
 
     def _holders_by(self, name: str) -> Iterator[tuple[str, Place]]:
@@ -245,6 +247,22 @@ class Users:
             imported = (dotted.rpartition(".")[2] for dotted in self.sources.summaries[file].imports)
             if name in place.node.mentions.lookups or not {name, "*"}.isdisjoint(imported):
                 yield file, place
+
+    def _only_names_another(self, file: str, place: Place, path: str) -> bool:
+        """Plain data, as in settings, with no string for this very module. What is fetched from its package is seen."""
+        if place.function or place.node.kind != "statement":
+            return False
+        others = {
+            name for p in self.sources.outline(file).places if p.node.kind != "statement" for name in p.node.binds
+        }
+        variables = {name for p in self.sources.outline(file).places if not p.function for name in p.node.binds}
+        if not (variables - others).issuperset(place.node.mentions.globals):
+            return False
+        own = "/" + path.removesuffix(".py").removesuffix("/__init__")
+        spelled = (
+            re.sub("[.:]", "/", text.removesuffix(".py").lstrip(".")) for text in self.sources.summaries[file].strings
+        )
+        return not any(own.endswith(f"/{text}") for text in spelled)
 
     def star_importers(self, path: str) -> list[str]:
         endings = (f".{module_name(path)}.*", "..*")
