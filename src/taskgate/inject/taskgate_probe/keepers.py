@@ -10,6 +10,9 @@ from functools import lru_cache, wraps
 from types import CodeType
 from typing import Any
 
+from .leak_detector import LeakDetector
+
+_STORES = ("STORE_ATTR", "STORE_GLOBAL", "STORE_NAME")
 _CACHED = type(lru_cache(len))
 
 
@@ -37,14 +40,14 @@ def cached_among(callers: set[CodeType]) -> str | None:
     return None
 
 
-def writer_among(callers: Iterable[CodeType], changed: set[tuple[str, ...]], filled: set[str]) -> str | None:
+def writer_among(callers: Iterable[CodeType], detector: LeakDetector) -> str | None:
     """One that names state which the tests left changed, or that sets an attribute which they left filled in."""
-    names = {name for aliases in changed for name in aliases}
+    names = {name for aliases in detector.changed for name in aliases}
     for code in callers:
-        stored = (step.argval for step in dis.get_instructions(code) if step.opname in ("STORE_ATTR", "STORE_GLOBAL"))
+        stored = {step.argval for step in dis.get_instructions(code) if step.opname in _STORES}
         spelled = (constant for constant in code.co_consts if type(constant) is str)
         if names.intersection([code.co_name, *code.co_names, *code.co_freevars]):
             return code.co_name
-        if filled.intersection([code.co_name, *stored, *spelled]):
+        if detector.filled.intersection([code.co_name, *stored, *spelled]) or stored & detector.redefined:
             return code.co_name
     return None

@@ -41,6 +41,7 @@ Namespace = tuple[Any, dict[Any, Any], type]  # the live one, its copy, and its 
 class LeakDetector:
     def __init__(self) -> None:
         self.changed: set[tuple[str, ...]] = set()  # each with all the names that it goes by
+        self.redefined: set[str] = set()  # by a reload of their module. They are changed, but hold no test's result
         self.filled: set[str] = set()  # attributes that were not there before
         self.settings: set[str] = set()  # of those, the plain values, as opposed to caches
         self._rises: dict[str, float] = {}
@@ -149,6 +150,7 @@ class LeakDetector:
         for now, before, kind in namespaces:
             if not _is_same(now, before):
                 after = now.copy()
+                is_reloaded = after.get("__spec__") is not before.get("__spec__")
                 for name in after.keys() | before.keys():
                     value = after.get(name, _ABSENT)
                     if type(was := before.get(name)) is _LAZY_IMPORT and value is not was:
@@ -157,9 +159,11 @@ class LeakDetector:
                     # A new attribute is nearly always a lazy one, or an import, and changes no answer.
                     is_lazy = (
                         name not in before and before is not self._process and not _hides_a_default(kind, name, value)
-                    )
+                    ) or (was is None and _is_private_to_python(before, name))
                     self.filled.update([str(name)] if is_lazy and type(value) is not ModuleType else [])
-                    if not (is_lazy or str(name).startswith("__") or _is_same(value, before.get(name, _ABSENT))):
+                    if is_reloaded and callable(was) and callable(value):
+                        self.redefined.update([] if value is was else [str(name)])
+                    elif not (is_lazy or str(name).startswith("__") or _is_same(value, before.get(name, _ABSENT))):
                         self.changed.add((str(name),))
                         if type(before.get(name, "")) in _SETTINGS or before is self._process:
                             self.settings.add(str(name))
@@ -189,6 +193,12 @@ def _resolves_to(namespace: dict[Any, Any], name: Any, value: object) -> bool:
         return namespace[name].resolve() is value
     except Exception:  # the module's own, from importing it
         return False
+
+
+def _is_private_to_python(namespace: dict[Any, Any], name: Any) -> bool:
+    """Such a global of the standard library is filled in on first use, by whichever test comes first."""
+    home = str(namespace.get("__name__")).partition(".")[0]
+    return str(name).startswith("_") and home in getattr(sys, "stdlib_module_names", ())
 
 
 def _hides_a_default(kind: type, name: str, value: object) -> bool:

@@ -5,6 +5,7 @@ A test that reaches it in a new way is run again in the same process. Whatever d
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Generator
@@ -19,6 +20,7 @@ from .keepers import cached_among, watch_pickling, writer_among
 from .tracer import is_library
 from .tracing import Tracing
 
+_PROBE = os.path.dirname(__file__)
 _MOST_CALLS = 300  # of one function in one test, whose callers are looked at
 _SECONDS_BETWEEN_LOOKS = 1  # for a keeper: once one is found, the rest of a narrow run is wasted
 Step = tuple[Any, ...]  # starts with a name for people
@@ -53,7 +55,8 @@ class Repeats:
     def _add(self, code: CodeType) -> None:
         ranges = self.functions.get(self.tracer.relative(code.co_filename) or "", ())
         for inner in (constant for constant in code.co_consts if type(constant) is CodeType) if ranges else ():
-            if any(first <= inner.co_firstlineno <= last for first, last in ranges):
+            # Python keeps what `__annotate__` gives. An edit of annotations is followed to those who hold them.
+            if inner.co_name != "__annotate__" and any(first <= inner.co_firstlineno <= last for first, last in ranges):
                 self.watched.add(inner)
                 if self.monitoring:
                     events = self.monitoring.events
@@ -101,7 +104,7 @@ class Repeats:
             own.add((code, frame.f_lineno) if is_own else None)
             is_the_test = code.co_filename == test_file and code.co_name == getattr(self.item, "originalname", "")
             route.add(None if is_the_test else (code, is_own and frame.f_lineno))
-            if code.co_filename != test_file:
+            if code.co_filename != test_file and not code.co_filename.startswith(_PROBE):
                 self.callers.add(code)
             frame = frame.f_back
         self.steps.add((name, frozenset(own)))
@@ -138,8 +141,7 @@ class Repeats:
         detector.look()
         return writer_among(
             (code for code in self.callers if self.tracer.relative(code.co_filename) or code.co_freevars),
-            detector.changed,
-            detector.filled,
+            detector,
         )
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)

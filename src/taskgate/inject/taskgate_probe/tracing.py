@@ -110,7 +110,8 @@ class Tracing:
         yield
         self.leak_detector.look()
         counters = {(marks.COUNTER + name,) for name in self.leak_detector.counters if self.is_whole}
-        self.out.send("left", self.leak_detector.changed | counters)
+        redefined = {(name,) for name in self.leak_detector.redefined}
+        self.out.send("left", self.leak_detector.changed | redefined | counters)
 
     def _watch_new_modules(self) -> None:
         if self.leak_detector and not any(trace.kind == "module" for trace in self.tracer.stack):
