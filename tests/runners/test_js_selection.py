@@ -80,6 +80,19 @@ def test_what_a_change_selects(shop):
     assert failures(shop.check("--quick")) == {"rate.test.js::it": "broken"}
 
 
+def test_a_listing_concerns_only_the_names_that_it_gave(repo):
+    install_js(repo, "jest")
+    tests = {
+        f"{name}.test.js": js_test(f"require('fs').readdirSync('site', {{ recursive: {deep} }}) && 1")
+        for name, deep in {"deep": "true", "flat": "false"}.items()
+    }
+    start(repo, IGNORE, manifest("jest"), tests, {"site/notes/a.md": "", "site/notes/b.md": "", "site/old/a.md": ""})
+    repo.run("baseline")
+    assert scope_after(repo, {"site/notes/c.md": "", "site/notes/a.md": None}) == ["deep.test.js"]
+    for path, text in {"site/a.md": "", "site/new/inner/a.md": "", "site/old/a.md": None}.items():
+        assert scope_after(repo, {path: text}) == list(tests), path
+
+
 def test_a_run_at_the_base_leaves_selection_as_narrow(shop):
     money = shop.read("src/money.js")
     shop.edit("src/money.js", "rate() {\n  return 1", "rate() {\n  return 2")

@@ -131,7 +131,7 @@ const caller = () => callers()[0] || "";
 // Jest gives each test file modules of its own. What was loaded outside of that, such as a compiler, serves them all.
 const onBehalfOf = (by) => (runner === "jest" && !isChild && (by in require.cache || /^node:/.test(by)) ? "" : test);
 
-function noteFile(kind, given) {
+function noteFile(kind, given, options) {
   const file = inProject(given) ?? throughLink(given);
   if (file === null) return;
   if (kind === "list" && globbing.getStore()) return note("glob", "", file, globbing.getStore());
@@ -144,6 +144,7 @@ function noteFile(kind, given) {
   const owner = isRunner ? test : onBehalfOf(by);
   if (kind === "read" && isRunner) kind = isStartUp && runner === "vitest" ? "start-up" : "load";
   if (kind === "probe" && owner && !isRunner) kind = "read"; // a test may look at the size
+  if (kind === "list" && !(options && options.recursive)) kind = "browse"; // a walk asks for each folder by itself
   note(kind, owner, file);
   try {
     const real = inProject(realPath(resolve(root, file)));
@@ -203,7 +204,7 @@ function watchInputs() {
   watchResolver(Module, "_resolveFilename", (_, parent) => parent && parent.filename);
   for (const [kind, names] of Object.entries(FILE_CALLS)) {
     for (const name of names) {
-      const listener = (file) => noteFile(kind, file);
+      const listener = (file, options) => noteFile(kind, file, options);
       watch(fs, name, listener);
       watch(fs, name + "Sync", listener);
       watch(fs.promises, name, listener);

@@ -36,7 +36,7 @@ class InputCoverage:
             return True
         if path in self.by_children and any(inputs.is_opaque for inputs in self.inputs):
             return True
-        if not file.old and any(folders_of(path)[-1] in inputs.listed for inputs in self.inputs):
+        if not file.old and any(folders_of(path)[-1] in inputs.listed | inputs.browsed for inputs in self.inputs):
             return not path.endswith(self.ledger.language.suffixes)  # new code has to be loaded
         is_untraced = not self.passing <= self.entries.keys()
         # What is gone needs no test of its own.

@@ -19,23 +19,25 @@ class Inputs:
     reads: set[str] = field(default_factory=set)  # any change to these matters
     probes: set[str] = field(default_factory=set)  # only whether they exist
     listed: set[str] = field(default_factory=set)  # folders under which no file may come or go
+    browsed: set[str] = field(default_factory=set)  # the same, but only for the files and folders directly in them
     folders: set[str] = field(default_factory=set)  # the same, but only for the sources directly in them
     modules: dict[str, str] = field(default_factory=dict)  # loaded as code, each with its lines
     is_opaque: bool = False  # it used a process, a server or native code, and so may depend on anything
 
     def stored(self) -> tuple[Any, ...]:
-        paths = (sorted(self.reads), sorted(self.probes), sorted(self.listed), sorted(self.folders))
-        return (*paths, dict(sorted(self.modules.items())), self.is_opaque)
+        paths = (self.reads, self.probes, self.listed, self.browsed, self.folders)
+        return (*map(sorted, paths), dict(sorted(self.modules.items())), self.is_opaque)
 
     @classmethod
     def load(cls, stored: tuple[Any, ...]) -> Inputs:
-        reads, probes, listed, folders, *rest = stored
-        return cls(set(reads), set(probes), set(listed), set(folders), *rest)
+        reads, probes, listed, browsed, folders, *rest = stored
+        return cls(set(reads), set(probes), set(listed), set(browsed), set(folders), *rest)
 
     def add(self, other: Inputs) -> None:
         self.reads |= other.reads
         self.probes |= other.probes
         self.listed |= other.listed
+        self.browsed |= other.browsed
         self.folders |= other.folders
         for path, lines in other.modules.items():
             self.add_module(path, lines)
@@ -121,7 +123,8 @@ class Difference:
         names = {path, *self._other_folders.intersection(folders)}
         is_seen = path in inputs.modules or not (inputs.probes.isdisjoint(names) and inputs.reads.isdisjoint(names))
         is_listed = (folders[-1] in inputs.folders and self.is_source(path)) or not inputs.listed.isdisjoint(folders)
-        return is_seen or is_listed or self._may_shadow(file, inputs)
+        is_browsed = not inputs.browsed.isdisjoint(map(posixpath.dirname, names))
+        return is_seen or is_listed or is_browsed or self._may_shadow(file, inputs)
 
     def _may_shadow(self, file: ChangedFile, inputs: Inputs) -> bool:
         """Resolvers in native code try names where we cannot see it."""

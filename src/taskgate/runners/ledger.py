@@ -27,7 +27,7 @@ class FileRecord(NamedTuple):
     tests: str
 
 
-_INDEX = Record[dict[str, list[Any]]]("ledger:2")
+_INDEX = Record[dict[str, list[Any]]]("ledger:3")
 _PARTS = Record[Any]("ledger-part")
 
 

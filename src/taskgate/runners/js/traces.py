@@ -48,7 +48,8 @@ class NodeTrace:
         elif kind == "opaque":
             inputs.is_opaque = True
         else:
-            {"read": inputs.reads, "probe": inputs.probes, "list": inputs.listed}[kind].add(path)
+            kinds = {"read": inputs.reads, "probe": inputs.probes, "list": inputs.listed, "browse": inputs.browsed}
+            kinds[kind].add(path)
 
     @property
     def used(self) -> set[str]:
