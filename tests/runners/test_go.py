@@ -221,8 +221,12 @@ def test_a_skipped_test_is_tried_alone_until_it_runs(go, tmp_path):
     assert (evidence["tests_run"], evidence["tests_reused"], times_run(tmp_path, "cart")) == (3, 0, 2)
 
 
-def test_a_failure_that_the_change_does_not_reach_is_not_run_at_the_base(go, tmp_path):
+def test_a_failure_that_the_change_does_not_reach_is_run_at_the_base_only_after_a_setup(go, tmp_path):
     start(go, {CART: go_test("cart", noting(tmp_path, "cart") + "t.Fail()", '"os"'), SHOP: go_test("shop")})
     go.run("baseline")
     go.write({SHOP: go_test("shop") + "func TestMore(t *testing.T) {}\n"})
     assert (go.check()["pre_existing_failure_count"], times_run(tmp_path, "cart")) == (1, 2)
+    go.commit({"taskgate.toml": '[review]\nsetup_command = "true"\n'})
+    go.run("baseline", "--base", "HEAD")
+    go.write({SHOP: go.read(SHOP) + "func TestLast(t *testing.T) {}\n"})
+    assert (go.check("--base", "HEAD")["pre_existing_failure_count"], times_run(tmp_path, "cart")) == (1, 5)

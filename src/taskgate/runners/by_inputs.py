@@ -127,7 +127,7 @@ class InputRunner(Runner):
         self, change: Change, files: list[str], standing: Assessment, entries: dict[str, list[FileRecord]]
     ) -> Selection:
         ledger, every = self.ledger, [entry for each in entries.values() for entry in each]
-        holding = {file: standing.holding[file] for file in files if file in standing.holding}
+        holding = standing.holding_of(files)
         at_base = ledger.standing(change.base, {file: [entry] for file, entry in holding.items()}, is_head=False)
         reused = {file: entry for file, entry in holding.items() if not ledger.must_run(entry)}
         stale = [entries[file][0] for file in files if file in entries and file not in reused]
@@ -207,8 +207,10 @@ class InputRunner(Runner):
         only = dict(request.tests) if is_alone and not asked else {}
         try:
             files = {file for file in self._files(side, named) if in_shard(file, self.session.shard)}
-            known = self._failing_alike(side, request, files) | self._passing_alike(side, request, files)
+            known = {} if request.is_rerun else self._known(side, request, files)
             files -= {test.file for test in known.values()}
+            if short := self.shortcut(side, request, files):
+                return replace(short, results=short.results | known)
             run = self._observed(side, files, only, request.is_rerun)
             if side is self.side and not (request.is_rerun or request.is_override) and self._has_surprise(run):
                 rest = {file for file in self.test_files(side) if in_shard(file, self.session.shard)} - files
@@ -224,17 +226,27 @@ class InputRunner(Runner):
                 run.results.setdefault(key, Result(key, file, Status.PASSED))
         return run
 
-    def _failing_alike(self, side: Side, request: Request, files: set[str]) -> Results:
+    def shortcut(self, side: Side, request: Request, files: set[str]) -> Run | None:
+        """A run of less than the whole `files`, if that has given the answer."""
+        return None
+
+    def is_comparable(self, side: Side) -> bool:
+        """Whether this is another side than the head, and only their trees differ. A setup may add other inputs."""
+        return side is not self.side and not self.session.has_setup
+
+    def _known(self, side: Side, request: Request, files: set[str]) -> Results:
+        """The results of those files that need not run."""
+        known = self._passing_on_record(side, files) if request.may_reuse else {}
+        if not (self.is_comparable(side) and self._head_results):
+            return known
+        if request.tests:
+            return self._failing_alike(side, files) | known
+        return known if request.until or self.session.fresh else self._passing_alike(side, files) | known
+
+    def _failing_alike(self, side: Side, files: set[str]) -> Results:
         """The head's results stand for the base's, in a file that failed there before and has the same inputs."""
         head = self.side
-        if (
-            side.name != "base"
-            or request.is_rerun
-            or self.session.has_setup
-            or not (request.tests and self._head_results)
-        ):
-            return {}
-        if not side.files.keys() <= head.files.keys():  # a test may have looked in vain for what the base has
+        if side.name != "base" or not side.files.keys() <= head.files.keys():  # a test may have looked in vain for one
             return {}
         alike: Results = {}
         for file in files & self.ledger.apart(head, side):
@@ -243,15 +255,17 @@ class InputRunner(Runner):
                 alike |= now
         return alike
 
-    def _passing_alike(self, side: Side, request: Request, files: set[str]) -> Results:
+    def _passing_alike(self, side: Side, files: set[str]) -> Results:
+        """Of those that have just passed at head, with inputs that are the same on `side`."""
+        standing = self.ledger.standing(side, self.ledger.just_passed(self.side), is_head=False)
+        return {} if standing.unseen else self.ledger.results(standing.holding_of(files))
+
+    def _passing_on_record(self, side: Side, files: set[str]) -> Results:
         ledger = self.ledger
-        if request.is_rerun or not request.may_reuse:
-            return {}
         standing = ledger.standing(side, ledger.entries(self._conditions()), is_head=True)
         if not self._accounts_for(standing.unseen, side):
             return {}
-        holding = {file: standing.holding[file] for file in files & standing.holding.keys()}
-        return ledger.results({file: entry for file, entry in holding.items() if not ledger.must_run(entry)})
+        return ledger.results({f: entry for f, entry in standing.holding_of(files).items() if not ledger.must_run(entry)})
 
     def _observed(self, side: Side, files: set[str], only: Results, is_rerun: bool) -> Run:
         seen = None if is_rerun else Observations()
@@ -296,7 +310,7 @@ class InputRunner(Runner):
             files = self.records.recall(side, tuple(self._files(side, set(known.unknown))))
         except CannotTell:
             return known
-        holding = {file: standing.holding[file] for file in files.unknown if file in standing.holding}
+        holding = standing.holding_of(files.unknown)
         unknown = tuple(sorted(file for file in files.unknown if file not in holding and holds_tests(file)))
         return replace(known, unknown=unknown, results=self.ledger.results(holding) | known.results)
 

@@ -56,6 +56,9 @@ class Assessment:
     widening: list[str] = field(default_factory=list)  # what voids the newest record for every test
     unseen: set[str] = field(default_factory=set)  # new files and edited modules, which no test has loaded as they are
 
+    def holding_of(self, files: Iterable[str]) -> dict[str, FileRecord]:
+        return {file: self.holding[file] for file in files if file in self.holding}
+
 
 class Ledger:
     def __init__(self, runner: Runner, language: Language, side: Side) -> None:
@@ -128,6 +131,11 @@ class Ledger:
     def fresh(self, side: Side) -> dict[str, FileRecord]:
         """Also of files that failed."""
         return self._fresh.get(side.tree.id, {})
+
+    def just_passed(self, side: Side) -> dict[str, list[FileRecord]]:
+        """In this gate, and in a run that came to its end."""
+        ended = {file: entry for file, entry in self.fresh(side).items() if entry.conditions is not None}
+        return {file: [entry] for file, entry in ended.items() if (side.tree.id, file) not in self._red}
 
     def inputs(self, entry: FileRecord) -> Inputs:
         if entry.inputs not in self._inputs:

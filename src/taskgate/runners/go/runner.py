@@ -21,7 +21,7 @@ from taskgate.runners.concern import may_concern
 from taskgate.runners.go.measured import choose_measured
 from taskgate.runners.go.packages import GoPackage, go_settings, list_packages
 from taskgate.runners.go.process import GoTest, argument, pattern
-from taskgate.runners.go.shortcuts import as_at_head, is_still_skipped, only_for_skips
+from taskgate.runners.go.shortcuts import is_still_skipped, only_for_skips
 from taskgate.runners.go.traces import GoGraph, GoTracing, can_trace
 from taskgate.runners.inputs import Difference, Observations
 from taskgate.runners.ledger import FileRecord
@@ -127,10 +127,10 @@ class GoRunner(InputRunner):
         return only_for_skips(self.ledger, holding, self.packages(self.side), targets) if holding else {}
 
     def run(self, side: Side, request: Request) -> Run:
-        if request.is_rerun:
+        if request.is_rerun or side is not self.side:
             return super().run(side, request)
         try:
-            return self._at_head(request) if side is self.side else self._elsewhere(side, request)
+            return self._at_head(request)
         except CannotTell as error:
             return Run(doubt=error.doubt)
 
@@ -151,30 +151,18 @@ class GoRunner(InputRunner):
         rest = super().run(side, replace(request, targets=tuple(waiting)))
         return replace(rest, results=run.results | rest.results, load_errors=run.load_errors | rest.load_errors)
 
-    def _elsewhere(self, side: Side, request: Request) -> Run:
-        """go compiles everything again in another folder, so as little as possible runs there."""
-        if request.until or self.session.fresh or self.session.has_setup:  # a setup may give each side other inputs
-            return super().run(side, request)
-        if request.tests:
-            return self._still_red(side, request) or super().run(side, request)
-        files = self._named(side, request.targets)
-        if not (same := as_at_head(self.ledger, self.side, side, files)):
-            return super().run(side, request)
-        run = super().run(side, replace(request, targets=tuple(sorted(files - same.keys()))))
-        return replace(run, results=run.results | self.ledger.results(same))
-
-    def _still_red(self, side: Side, request: Request) -> Run | None:
+    def shortcut(self, side: Side, request: Request, files: set[str]) -> Run | None:
         """Tests on record as failing here need not take their package along, if alone they fail as at the head."""
-        files, keys = {test.file for test in request.tests.values()}, request.tests.keys()
-        if request.targets or not keys <= self.records.recall(side, tuple(files)).red:
+        is_open = request.is_rerun or request.targets or request.until or self.session.fresh
+        tests = {key: test for key, test in request.tests.items() if test.file in files}
+        if is_open or not (self.is_comparable(side) and self._are_red_on_record(side, tests)):
             return None
-        if keys <= self._failing_alike(side, request, files).keys():  # then nothing need run at all
-            return None
-        run = super().run(side, replace(request, is_rerun=True))
+        run = self.run(side, replace(request, tests=tests, is_rerun=True))
         failed = with_status(run.results, Status.FAILED)  # in another way, it may be only for want of the others
-        return (
-            run if all(k in failed and failed[k].message == test.message for k, test in request.tests.items()) else None
-        )
+        return run if all(k in failed and failed[k].message == test.message for k, test in tests.items()) else None
+
+    def _are_red_on_record(self, side: Side, tests: Results) -> bool:
+        return bool(tests) and tests.keys() <= self.records.recall(side, tuple({t.file for t in tests.values()})).red
 
     def _named(self, side: Side, targets: Targets) -> set[str]:
         return self._files(side, {target.partition("::")[0] for target in targets})

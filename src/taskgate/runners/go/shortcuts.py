@@ -1,6 +1,5 @@
 """Where less than a whole package, or less than all that were asked for, gives the same answer."""
 
-from taskgate.project.sides import Side
 from taskgate.runners.go.packages import GoPackage
 from taskgate.runners.ledger import FileRecord, Ledger
 from taskgate.runners.model import Results, Run, Status, Targets, with_status
@@ -24,12 +23,3 @@ def only_for_skips(
 def is_still_skipped(run: Run, skipped: Results) -> bool:
     is_sound = not (run.doubt or run.timed_out or run.load_errors or with_status(run.results, Status.FAILED))
     return is_sound and not run.wrong_checkout and skipped.keys() <= with_status(run.results, Status.SKIPPED).keys()
-
-
-def as_at_head(ledger: Ledger, head: Side, side: Side, files: set[str]) -> dict[str, FileRecord]:
-    """Those of `files` that have just passed at head, with inputs that are the same on `side`."""
-    passed = ledger.entries()
-    entries = {file: [entry] for file, entry in ledger.fresh(head).items() if entry in passed.get(file, ())}
-    standing = ledger.standing(side, entries, is_head=False)
-    whole = {file: entry for file, entry in standing.holding.items() if entry.conditions is not None}
-    return {} if standing.unseen else {file: whole[file] for file in files & whole.keys()}

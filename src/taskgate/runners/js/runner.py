@@ -101,10 +101,14 @@ class JsRunner(InputRunner):
         if file not in self._edits:
             texts = list(self.session.repo.read_many([file.old or "", file.new or ""]).values())
             is_known = len(texts) == 2 and file.path.endswith(SUFFIXES)
-            # babel-plugin-rewire hands a module's own names to tests.
-            is_private = not any("rewire" in name for m in manifests(self.side).values() for name in dependencies(m))
+            is_private = self._keeps_names_private
             self._edits[file] = edited_functions(file.path, texts[0], texts[1], is_private) if is_known else None
         return self._edits[file]
+
+    @cached_property
+    def _keeps_names_private(self) -> bool:
+        """babel-plugin-rewire hands a module's own names to tests."""
+        return not any("rewire" in name for each in manifests(self.side).values() for name in dependencies(each))
 
     def built_from(self, change: Change) -> set[str]:
         return self.package.built_from(change)
