@@ -37,8 +37,8 @@ def argument(package_folder: str, root: str) -> str:
 
 
 class GoTest:
-    def __init__(self, side: Side, root: str, go: str, settings: GoSettings) -> None:
-        self.side, self.root, self.go, self.settings = side, root, go, settings
+    def __init__(self, side: Side, root: str, go: str, settings: GoSettings, needs_vet: bool) -> None:
+        self.side, self.root, self.go, self.settings, self.needs_vet = side, root, go, settings, needs_vet
         self.run = Run()
         self.seconds: dict[str, float] = {}  # of each package that came to its end
 
@@ -83,6 +83,7 @@ class GoTest:
         session = self.side.session
         # go's own cache does not see what a test's child processes read, so it is not used.
         command = [self.go, "test", "-json", "-count=1", "-failfast=false", *flags]
+        command += [] if self.needs_vet else ["-vet=off"]
         command += [f"-p={session.jobs}"] if session.jobs else []
         command += [argument(package.folder or "", self.root) for package in packages]
         with scratch_folder() as scratch:
