@@ -68,3 +68,22 @@ def test_an_added_declaration(added, expected):
 )
 def test_an_edit(old, new, expected):
     assert is_only_added(OLD.replace(old, new)) is expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('n := Total()\nif n != 1 { t.Errorf("%d", n) }', True),
+        ('t.Run("a", func(t *testing.T) { n := 1; t.Parallel(); check(t, n) })', True),
+        ("defer func() { if recover() == nil { t.Fail() } }()\nTotal()", False),
+        ("n :=&row{}\nt.Cleanup(n.check)", False),
+        ("var n = newMock(t)", False),
+        ('n := 1\nt.Run("a", later(&n))', False),
+        ("n := 1\ngo func() { if n != 1 { t.Fail() } }()", False),
+    ],
+)
+def test_statements_at_the_end_of_a_test(body, expected):
+    old = f"package shop\nfunc TestA(t *testing.T) {{\n{body}\n}}\n"
+    new = old.removesuffix("}\n") + "more()\n}\n"
+    assert only_adds(old, new, (), ()) is expected
+    assert not only_adds(old.replace("TestA", "setUp"), new.replace("TestA", "setUp"), (), ())

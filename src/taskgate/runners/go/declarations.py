@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Container
-from itertools import dropwhile, islice
+from itertools import accumulate, dropwhile, islice
 
 from taskgate.core.paths import is_go_test
 from taskgate.project.sides import Change, Side
@@ -15,6 +15,7 @@ _TOKEN = re.compile(
 )
 _DIRECTIVE = re.compile(r"//(\w+:\w|line |\s*\+build)")
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+_REPORTS = ("Error", "Errorf", "Fail", "FailNow", "Fatal", "Fatalf", "Log", "Logf")  # of testing.T
 
 
 def package_words(side: Side, path: str) -> set[str]:
@@ -38,11 +39,31 @@ def only_adds(old: str, new: str, words: Container[str], loaded: Container[str])
     """Whether `new` is `old` with more declarations that no old code can reach. `words` are all that this code has."""
     waiting = _declarations(old)
     for declaration in _declarations(new):
-        if waiting and waiting[0] == declaration:
+        if waiting and (waiting[0] == declaration or _goes_on(waiting[0], declaration)):
             del waiting[0]
         elif not _is_inert(declaration, words, loaded):
             return False
     return not waiting
+
+
+def _goes_on(old: Declaration, new: Declaration) -> bool:
+    """Whether a test only gains statements at its end, and these can do no more to it than a new test could."""
+    match old:
+        case ["func", name, "(", t, "*", "testing", ".", "T", ")", "{", *body, "\n", "}"] if name.startswith("Test"):
+            is_kept = new[: len(old) - 1] == old[:-1]
+            return is_kept and "defer" not in body and (_ends_with_its_body(body, t) or not _has_variables(body))
+    return False
+
+
+def _ends_with_its_body(body: Declaration, t: str) -> bool:
+    """Any other use of `t` may leave a check for later, as a mock's cleanup or a parallel subtest does."""
+    uses = (tuple(body[at + 1 : at + 3]) for at, token in enumerate(body) if token == t)
+    return "go" not in body and {*uses} <= {(".", method) for method in _REPORTS}
+
+
+def _has_variables(body: Declaration) -> bool:
+    depths = accumulate(_DEPTH.get(token, 0) for token in body)
+    return any(not depth and (":=" in token or token == "var") for token, depth in zip(body, depths, strict=True))
 
 
 def _is_inert(declaration: Declaration, words: Container[str], loaded: Container[str]) -> bool:
