@@ -4,6 +4,11 @@ import json
 
 import pytest
 
+from taskgate.config.options import Config
+from taskgate.gate.rules.contract.new_tests import is_one_place
+from taskgate.project.sides import Change, Session, Side
+from taskgate.repo.git import Repo
+from taskgate.repo.trees import Tree
 from tests.contract.test_python import kinds
 from tests.support import failures
 from tests.toolchains import install_js, use_go
@@ -93,6 +98,36 @@ def test_a_row_that_names_its_test_and_a_function_that_becomes_async(repo):
     repo.edit("a.test.js", "[1, 5]", "[1, 8]")
     repo.edit("a.test.js", "() => expect(a.two())", "async () => expect(await a.two())")
     assert kinds(repo.check()) == {"1 costs 5": "updated"}
+
+
+def test_a_new_javascript_test_pins_a_change_that_lies_in_one_place(repo):
+    install_js(repo, "jest")
+    code = "exports.rate = () => {\n  return 1;\n};\n"
+    old = 'const a = require("./a");\ntest("is small", () => expect(a.rate()).toBe(1));\n\n// More.\n'
+    package = json.dumps({"scripts": {"test": "jest"}})
+    repo.commit({".gitignore": "node_modules\n", "package.json": package, "a.js": code, "a.test.js": old})
+    new = old.replace("toBe(1)", "toBeLessThan(9)") + 'test("is five", () => expect(a.rate()).toBe(5));\n'
+    repo.write({"a.js": code.replace("1", "5"), "a.test.js": new, "notes/rate.md": "Now 5.\n"})
+    assert kinds(repo.check()) == {"is small": "updated"}
+
+
+@pytest.mark.parametrize(
+    ("edits", "other", "expected"),
+    [
+        ({"1": "0"}, "notes.md", True),
+        ({"1": "0"}, "rates.json", False),
+        ({"1": "0", "3": "0"}, "notes.md", False),
+        ({"4": "0", "5": "0"}, "notes.md", False),
+    ],
+)
+def test_what_counts_as_one_place(repo, edits, other, expected):
+    code = "export function f() {\n  g(1);\n  g(2);\n  g(3);\n}\nexport const a = 4;\nexport const b = 5;\n"
+    repo.commit({"a.js": code})
+    repo.commit({"a.js": code.translate(str.maketrans(edits)), other: "1", "a.test.js": ""})
+    session = Session(Repo(repo.root), None, None)
+    trees = (repo.git("rev-parse", f"{commit}^{{tree}}") for commit in ("HEAD^", "HEAD"))
+    change = Change.between(*(Side(session, "", Tree(tree, tree), None, Config()) for tree in trees))
+    assert is_one_place(change, ["a.test.js"]) is expected
 
 
 def test_a_go_function_that_starts_to_return_an_error(repo, monkeypatch):

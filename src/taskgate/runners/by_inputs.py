@@ -265,7 +265,9 @@ class InputRunner(Runner):
         standing = ledger.standing(side, ledger.entries(self._conditions()), is_head=True)
         if not self._accounts_for(standing.unseen, side):
             return {}
-        return ledger.results({f: entry for f, entry in standing.holding_of(files).items() if not ledger.must_run(entry)})
+        return ledger.results(
+            {f: entry for f, entry in standing.holding_of(files).items() if not ledger.must_run(entry)}
+        )
 
     def _observed(self, side: Side, files: set[str], only: Results, is_rerun: bool) -> Run:
         seen = None if is_rerun else Observations()

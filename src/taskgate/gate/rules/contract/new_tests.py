@@ -1,13 +1,15 @@
 """The new versions of an old test, found by their place and by the changed code that they run, on the base's code."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
 from taskgate.gate.comparison import SuiteComparison
 from taskgate.gate.rules.contract.mixed import MixedRun, require_results, with_new_definitions
 from taskgate.gate.rules.contract.names import Names
 from taskgate.gate.shards import new_in_other_shards
+from taskgate.project.sides import Change
 from taskgate.repo.hunks import Hunk
+from taskgate.runners.js.settings import SUFFIXES
 from taskgate.runners.model import (
     EVERYTHING,
     Request,
@@ -20,6 +22,7 @@ from taskgate.runners.model import (
     short_name,
     with_status,
 )
+lazy from taskgate.runners.js.functions import edited_functions
 
 
 class NewTests:
@@ -103,7 +106,8 @@ class NewTests:
             result = self.on_old_code(other, test)
             if result and result.status is Status.FAILED and not self.names.reversed.explains(result.message):
                 after = self._hunks_run(self._on_old_code.lines(other), lambda hunk: hunk.old)
-                if other == key or (not before.isdisjoint(after) if before and after else other in placed):
+                is_related = not before.isdisjoint(after) if before and after else other in placed
+                if other == key or is_related or is_one_place(self.change, self.names.tests):
                     return True
         return False
 
@@ -116,3 +120,16 @@ class NewTests:
             for hunk in self.change.hunks(path)
             if not ran.isdisjoint(span(hunk) or (span(hunk).start - 1, span(hunk).start))
         }
+
+
+def is_one_place(change: Change, tests: Collection[str]) -> bool:
+    """Whether the code differs in one hunk, inside one function. Every test that tells the sides apart runs it.
+
+    This stands in for the lines of each test, which JavaScript's runners do not give.
+    """
+    match [*{*change.relevant, *change.maybe_read}.difference(tests)]:
+        case [path] if path.endswith(SUFFIXES) and len(change.hunks(path)) == 1:
+            old, new = change.base.read(path), change.head.read(path)
+            spans = edited_functions(path, old, new, keeps_names_private=False) if old and new else None
+            return len(spans or ()) == 1
+    return False
