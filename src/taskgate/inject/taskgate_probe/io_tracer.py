@@ -51,6 +51,8 @@ class IOTracer:
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in handlers and tracer.is_on:
                 handlers[event](*arguments)
+            elif tracer.is_rerun and event == "open" and (path := tracer.project_path(arguments[0])):
+                tracer.out.send("opens", {path: 1})  # or it would look like the work of native code
 
         sys.addaudithook(audit)
         watch_variables(self._on_variable, self._on_all_variables)

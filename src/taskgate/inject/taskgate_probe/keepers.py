@@ -48,6 +48,8 @@ def writer_among(callers: Iterable[CodeType], detector: LeakDetector) -> str | N
         spelled = (constant for constant in code.co_consts if type(constant) is str)
         if names.intersection([code.co_name, *code.co_names, *code.co_freevars]):
             return code.co_name
-        if detector.filled.intersection([code.co_name, *stored, *spelled]) or stored & detector.redefined:
+        if detector.filled.intersection([code.co_name, *stored, *spelled]):
+            return code.co_name
+        if code.co_name in detector.computed or stored & detector.rebound:
             return code.co_name
     return None

@@ -25,10 +25,14 @@ from types import (
 )
 from typing import Any
 
+from .redirect import module_file
+from .tracer import is_library
+
 _DEPTH, _MAX_OBJECTS, _MAX_ENTRIES = 4, 30_000, 5_000
 _TIME_SHARE = 50  # looks are spaced so that they take one part in this many of the run
 _ATOMS = {str, bytes, int, float, bool, type(None), frozenset, BuiltinFunctionType, MethodType}
 _FROZEN = (tuple, MappingProxyType, getattr(builtins, "frozendict", tuple))  # what they hold may change
+_PLAIN: tuple[Any, ...] = (dict, list, set)
 _LAZY_IMPORT = getattr(types, "LazyImportType", None)
 _NOT_WATCHED = ("sys", "os", "builtins", "pytest", "_pytest", "pluggy", "typing", "__future__", "warnings")
 _RISES_OF_A_COUNTER = 10
@@ -41,9 +45,10 @@ Namespace = tuple[Any, dict[Any, Any], type]  # the live one, its copy, and its 
 class LeakDetector:
     def __init__(self) -> None:
         self.changed: set[tuple[str, ...]] = set()  # each with all the names that it goes by
-        self.redefined: set[str] = set()  # by a reload of their module. They are changed, but hold no test's result
+        self.rebound: set[str] = set()  # changed too, but by a reload, or in a library's own object
         self.filled: set[str] = set()  # attributes that were not there before
-        self.settings: set[str] = set()  # of those, the plain values, as opposed to caches
+        self.computed: set[str] = set()  # the same, where their class has a way to make them
+        self.settings: set[str] = set()  # of the changed, the plain values, as opposed to caches
         self._rises: dict[str, float] = {}
         self._namespaces: list[Namespace] = []
         self._containers: list[tuple[Any, Any, set[str]]] = []
@@ -95,7 +100,7 @@ class LeakDetector:
             self._uncounted += 1
             parts = gc.get_referents(value)
             return [(name, part) for part in parts if part is not kind] if len(parts) <= _MAX_ENTRIES else []
-        for plain in (dict, list, set):
+        for plain in _PLAIN:
             if issubclass(kind, plain):
                 if plain.__len__(value) > _MAX_ENTRIES:
                     return []
@@ -118,6 +123,8 @@ class LeakDetector:
             del self._names[id(value)]  # a class is watched by its own module
             return []
         self._namespaces.append((namespace, namespace.copy(), kind))
+        if _is_a_collection(kind):  # code knows it by its own name, and not by those of its insides
+            return [(name if issubclass(type(part), _PLAIN) else label, part) for label, part in namespace.items()]
         return [] if is_module else list(namespace.items())
 
     def _take_slot(self, name: str, slot: Any, owner: Any) -> tuple[str, Any]:
@@ -141,33 +148,22 @@ class LeakDetector:
 
     def has_changed_inside(self) -> bool:
         self._compare(self._namespaces)
-        return bool(self.changed)
+        return bool(self.changed or self.rebound)
 
-    def look(self) -> None:
-        self._compare([*self._namespaces, (_process_state(), self._process, dict)])
+    def look(self, in_passing: bool = False) -> None:
+        """`in_passing`: a test class may have a setting overridden just now, so what a proxy shows is judged later."""
+        self._compare([*self._namespaces, (_process_state(), self._process, dict)], in_passing)
 
-    def _compare(self, namespaces: list[Namespace]) -> None:
+    def _compare(self, namespaces: list[Namespace], in_passing: bool = False) -> None:
         for now, before, kind in namespaces:
             if not _is_same(now, before):
                 after = now.copy()
-                is_reloaded = after.get("__spec__") is not before.get("__spec__")
-                for name in after.keys() | before.keys():
-                    value = after.get(name, _ABSENT)
-                    if type(was := before.get(name)) is _LAZY_IMPORT and value is not was:
-                        self.changed.update([] if _resolves_to(before, name, value) else [(f"the import of {name}",)])
-                        continue
-                    # A new attribute is nearly always a lazy one, or an import, and changes no answer.
-                    is_lazy = (
-                        name not in before and before is not self._process and not _hides_a_default(kind, name, value)
-                    ) or (was is None and _is_private_to_python(before, name))
-                    self.filled.update([str(name)] if is_lazy and type(value) is not ModuleType else [])
-                    if is_reloaded and callable(was) and callable(value):
-                        self.redefined.update([] if value is was else [str(name)])
-                    elif not (is_lazy or str(name).startswith("__") or _is_same(value, before.get(name, _ABSENT))):
-                        self.changed.add((str(name),))
-                        if type(before.get(name, "")) in _SETTINGS or before is self._process:
-                            self.settings.add(str(name))
-                            self._note_direction(str(name), before.get(name), value)
+                names = [n for n in after.keys() | before.keys() if after.get(n, _ABSENT) is not before.get(n, _ABSENT)]
+                if in_passing and _is_a_proxy(kind):
+                    self.filled.update(map(str, names))
+                    continue
+                for name in names:
+                    self._note_difference(name, before, after, kind)
                 before.clear()
                 before.update(after)
         self.changed.update((name,) for name, *slot, held in self._slots if _contents(*slot) is not held)
@@ -178,6 +174,26 @@ class LeakDetector:
             else:
                 self.changed.add(tuple(entry[2]))
         self._containers = same
+
+    def _note_difference(self, key: Any, before: dict[Any, Any], after: dict[Any, Any], kind: type) -> None:
+        name, was, value = str(key), before.get(key, _ABSENT), after.get(key, _ABSENT)
+        is_process = before is self._process
+        if type(was) is _LAZY_IMPORT:
+            self.changed.update([] if _resolves_to(before, key, value) else [(f"the import of {name}",)])
+        elif value is _ABSENT and (_is_a_proxy(kind) or _has_a_descriptor(kind, name)):
+            pass  # only a copy is lost
+        elif after.get("__spec__") is not before.get("__spec__") and callable(was) and callable(value):
+            self.rebound.add(name)
+        elif (was is _ABSENT and not (is_process or _hides_a_default(kind, name, value))) or (
+            was is None and _is_private_to_python(before, name)
+        ):  # a new attribute is nearly always a lazy one, or an import, and changes no answer
+            if type(value) is not ModuleType:
+                (self.computed if _has_a_descriptor(kind, name) else self.filled).add(name)
+        elif not (name.startswith("__") or _is_same(value, was)):
+            self.rebound.add(name) if _is_from_a_library(kind) else self.changed.add((name,))
+            if was is _ABSENT or type(was) in _SETTINGS or is_process:
+                self.settings.add(name)
+                self._note_direction(name, was, value)
 
 
 def _contents(slot: Any, owner: Any) -> Any:
@@ -201,8 +217,32 @@ def _is_private_to_python(namespace: dict[Any, Any], name: Any) -> bool:
     return str(name).startswith("_") and home in getattr(sys, "stdlib_module_names", ())
 
 
+def _inherited(kind: type, name: str) -> object:
+    return next((vars(cls)[name] for cls in kind.__mro__ if name in vars(cls)), None)
+
+
+def _has_a_descriptor(kind: type, name: str) -> bool:
+    """As for a `cached_property`."""
+    return _inherited(type(_inherited(kind, name)), "__get__") is not None
+
+
+def _is_from_a_library(kind: type) -> bool:
+    return is_library(module_file(sys.modules.get(kind.__module__)) or "")
+
+
+def _is_a_collection(kind: type) -> bool:
+    """One of Python's or a library's, such as a `WeakSet` or an `LRUCache`."""
+    is_foreign = _is_from_a_library(kind) or kind.__module__ in ("collections", "weakref", "_weakrefset")
+    return is_foreign and all(_inherited(kind, method) for method in ("__contains__", "__len__"))
+
+
+def _is_a_proxy(kind: type) -> bool:
+    """Such as Django's settings, which keep a copy of each value that was asked for."""
+    return _inherited(kind, "__getattr__") is not None
+
+
 def _hides_a_default(kind: type, name: str, value: object) -> bool:
-    default = next((vars(cls)[name] for cls in kind.__mro__ if name in vars(cls)), None)
+    default = _inherited(kind, name)
     return type(default) in _SETTINGS and not _is_same(default, value)
 
 

@@ -127,20 +127,20 @@ class Repeats:
             threading.settrace(self._trace)
         self.next_look = perf_counter() + _SECONDS_BETWEEN_LOOKS
         yield
-        self.tracer.out.send("kept", self.kept or self._keeper())
+        self.tracer.out.send("kept", self.kept or self._keeper(in_passing=False))
 
-    def _keeper(self) -> str | None:
+    def _keeper(self, in_passing: bool) -> str | None:
         started = perf_counter()
-        found = cached_among(self.callers) or self._writer()
+        found = cached_among(self.callers) or self._writer(in_passing)
         self.next_look = perf_counter() + max(_SECONDS_BETWEEN_LOOKS, (perf_counter() - started) * 20)
         return found
 
-    def _writer(self) -> str | None:
+    def _writer(self, in_passing: bool) -> str | None:
         if not (self.callers and (detector := self.tracing.leak_detector)):
             return None
-        detector.look()
+        detector.look(in_passing)
         return writer_among(
-            (code for code in self.callers if self.tracer.relative(code.co_filename) or code.co_freevars),
+            (code for code in self.callers if self.tracer.relative(code.co_filename) or _is_a_closure(code)),
             detector,
         )
 
@@ -165,7 +165,7 @@ class Repeats:
         if is_red:  # so it filled no cache, though it may have before the change
             self.kept = self.kept or item.name
         if not (self.kept or interrupted) and perf_counter() > self.next_look:
-            self.kept = self._keeper()
+            self.kept = self._keeper(in_passing=True)
         if self.kept:
             item.session.shouldstop = "taskgate: every test must run"
         self.item = None
@@ -182,3 +182,8 @@ class Repeats:
     def pytest_runtest_makereport(self, call: Any) -> None:
         frames = walk_tb(call.excinfo.value.__traceback__) if call.excinfo else ()
         self.has_raised_inside |= any(frame.f_code in self.watched for frame, _ in frames)
+
+
+def _is_a_closure(code: CodeType) -> bool:
+    """A library's decorator may keep a cache in one."""
+    return code.co_freevars not in ((), ("__class__",))  # the latter is for `super()`

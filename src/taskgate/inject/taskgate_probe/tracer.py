@@ -58,7 +58,7 @@ class Tracer:
         self.copying: set[Any] = set()
         self.fetches = Fetches(self.relative)  # from modules that someone holds without having named them in an import
         self.links: dict[str, str] = {}  # into the project, made by tests
-        self.is_on = True
+        self.is_on, self.is_rerun = True, False
         self.after_import: Callable[[], None] = lambda: None
         for module in list(sys.modules.values()):  # pytest itself may use the project
             if path := self.relative(module_file(module) or ""):

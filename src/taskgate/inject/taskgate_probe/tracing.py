@@ -110,8 +110,8 @@ class Tracing:
         yield
         self.leak_detector.look()
         counters = {(marks.COUNTER + name,) for name in self.leak_detector.counters if self.is_whole}
-        redefined = {(name,) for name in self.leak_detector.redefined}
-        self.out.send("left", self.leak_detector.changed | redefined | counters)
+        rebound = {(name,) for name in self.leak_detector.rebound}
+        self.out.send("left", self.leak_detector.changed | rebound | counters)
 
     def _watch_new_modules(self) -> None:
         if self.leak_detector and not any(trace.kind == "module" for trace in self.tracer.stack):
@@ -150,7 +150,7 @@ class Tracing:
 
     def stop(self) -> None:
         """The leak detector keeps objects alive, which may be all that a test fails for."""
-        self.tracer.is_on, self.leak_detector = False, None
+        self.tracer.is_on, self.tracer.is_rerun, self.leak_detector = False, True, None
         self.tracer.fetches.stop()
         gc.unfreeze()
 
@@ -158,7 +158,7 @@ class Tracing:
         """A test that fails halfway does not put back what it had set."""
         self.failures += 1
         if self.leak_detector and not self.is_whole and self.failures <= _FAILURES_LOOKED_AT:
-            self.leak_detector.look()
+            self.leak_detector.look(in_passing=True)
             self.out.send("left_by_failure", key, self.leak_detector.settings)
 
     @pytest.hookimpl(trylast=True)

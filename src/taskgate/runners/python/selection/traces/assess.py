@@ -81,9 +81,9 @@ class Assessor:
             is_accounted_for = is_read_in_sight or self.is_bystander(path) or self._is_unopened(file)
         if not is_accounted_for:
             raise Everything((*why, "no trace can show who depends on it"))
-        if lookers or readers & impact.state.stale_traces:
+        if lookers or (readers and readers <= impact.state.stale_traces):
             raise Everything((*why, "a test looks for it or lists its folder, and the answer may be kept"))
-        impact.hit(readers, (*why, "the test reads it"), source=path)
+        impact.hit(readers - impact.state.stale_traces, (*why, "the test reads it"), source=path)
         self._marked(marks.LOOKED_FOR + path, *why, "the test looks at it")
         impact.files |= {path} if readers else set()
 
