@@ -48,3 +48,28 @@ def test_hypothesis_does_not_make_every_source_an_input_of_all_tests(repo, use_p
     repo.edit("tax.py", "1", "0")
     evidence = repo.check("--quick")
     assert (evidence["outcome"], evidence["tests_reused"]) == ("new_failures", 1)
+
+
+def test_a_django_setting_that_a_test_class_overrides_is_no_cache(repo, use_packages, monkeypatch):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    code = "from django.conf import settings\nsettings.DEBUG\ndef mode():\n    return settings.DEBUG\n"
+    test = """
+        import time
+        from django.test import SimpleTestCase, override_settings
+        from shop.mode import mode
+        @override_settings(DEBUG=True)
+        class TestMode(SimpleTestCase):
+            def test_slow(self):
+                time.sleep(1.1)
+                assert mode()
+            def test_quick(self):
+                assert mode()
+        def test_long():
+            time.sleep(1)
+        """
+    repo.commit({".gitignore": "__pycache__/\n.venv\n", **APPLICATIONS["django"]})
+    repo.commit({"shop/mode.py": code, "tests/test_mode.py": test})
+    (repo.root / ".venv").symlink_to(use_packages(*PACKAGES["django"]))
+    repo.run("baseline")
+    repo.edit("shop/mode.py", "return settings.DEBUG", "return bool(settings.DEBUG)")
+    assert repo.check("--quick")["tests_run"] == 2

@@ -164,10 +164,59 @@ def test_a_failure_that_tracing_causes_hides_no_real_one(repo):
     ("fetch", "runs_all"), [("import_module(APPS[0]).__name__", False), ("vars(import_module(APPS[0]).views)", True)]
 )
 def test_a_package_that_settings_name_holds_only_what_is_fetched_from_it(repo, fetch, runs_all):
-    start = f"from importlib import import_module as load\nfrom app.settings import APPS\nimport app.shop.views\n"
+    start = "from importlib import import_module as load\nfrom app.settings import APPS\nimport app.shop.views\n"
     files = {"app/settings.py": "APPS = ['app.shop', 'library.views']\n", "app/shop/__init__.py": ""}
     test = start + f"def test_it():\n    assert {fetch.replace('import_module', 'load')}\n"
     record(repo, files | {"app/shop/views.py": "N = 1\n", "tests/test_a.py": test})
     repo.edit("app/shop/views.py", "N = 1", "N = 1\nM = 2")
     evidence = repo.check("--quick")
     assert evidence["tests_reused"] == 0 if runs_all else evidence["tests_run"] <= 1
+
+
+def test_of_an_edited_file_only_the_old_tests_that_differ_run_again(repo, tmp_path):
+    log = tmp_path / "log"
+    tests = f"from app.tax import rate\ndef test_same():\n    open({str(log)!r}, 'a').write('x')\n"
+    tests += "def test_rate():\n    assert rate() == 1\n"
+    record(repo, {"app/tax.py": "def rate():\n    return 1\n", "tests/test_a.py": tests})
+    repo.edit("app/tax.py", "1", "1.0")
+    repo.edit("tests/test_a.py", "== 1", "> 0")
+    assert (repo.check("--quick")["outcome"], log.read_text()) == ("no_new_failures", "x")
+    repo.edit("app/tax.py", "1.0", "2")
+    assert repo.check("--quick")["new_failure_kinds"] == ["weakened"]
+
+
+@pytest.mark.parametrize(
+    ("module", "use"),
+    [
+        ("import weakref\nSEEN = weakref.WeakSet()\n", "app.state.SEEN.add(os)"),
+        ("import tempfile\ntempfile._name_sequence = None\n", "app.state.tempfile.mktemp()"),
+        ("def data():\n    pass\n", "importlib.reload(app.state)"),
+    ],
+)
+def test_state_that_only_shares_a_name_with_the_changed_code_keeps_no_result(repo, module, use):
+    test = "import app.state, app.form, importlib, os, types\n"
+    test += f"def test_it():\n    {use}\n    assert app.form.read(types.SimpleNamespace(data=1))\n"
+    form = "def read(field):\n    return field.data\n"
+    record(repo, {"app/state.py": module, "app/form.py": form, "tests/test_a.py": test})
+    repo.edit("app/form.py", "field.data", "field.data + 1")
+    assert repo.check("--quick")["tests_reused"] == 1
+
+
+def test_a_cache_in_one_of_pythons_collections_that_a_test_clears(repo):
+    rates = "from collections import UserDict\nKEPT = UserDict()\ndef work():\n    return 1\n"
+    rates += "def rate():\n    if 'r' not in KEPT:\n        KEPT['r'] = work()\n    return KEPT['r']\n"
+    files = {"tests/test_a.py": "from app.rates import *\ndef test_it():\n    KEPT.clear()\n    assert rate()\n"}
+    files["tests/test_b.py"] = "from app.rates import rate\ndef test_it():\n    assert rate() == 1\n"
+    record(repo, files | {"app/rates.py": rates})
+    repo.edit("app/rates.py", "return 1", "return 2")
+    assert broken(repo) == ["tests/test_b.py"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells which files are opened")
+def test_data_that_a_red_test_reads_in_its_rerun_is_still_in_sight(repo):
+    test = "def test_red():\n    assert not open('page.html').read()\n"
+    repo.commit(FRAME | {"page.html": "a", "tests/test_a.py": test})
+    repo.commit({"app/__init__.py": "X = 1\n"})
+    repo.check("--base", "HEAD^")
+    repo.write({"page.html": "b"})
+    assert repo.check("--quick")["tests_reused"] == 1

@@ -64,6 +64,16 @@ class Memory:
         is_plain = not (request.explicit or request.is_override) and side.session.shard is None
         return {file for file in self.of(side).state.collections if is_plain and not (file in wanted or file in named)}
 
+    def as_at_head(self, side: Side, targets: Targets) -> Results:
+        """The passes that hold on a side which differs from the head in tests alone, after a narrow run there."""
+        head = self.of(self.head)
+        if side in self.carried or not (head.is_recorded and not head.everything and self._is_sound(self.head)):
+            return {}
+        carried = self.trace_cache.carry_from(head.state, side)
+        if carried.watched or carried.state.unconfirmed - carried.state.tests.keys():
+            return {}
+        return restricted(carried.state.results("passed"), targets)
+
     def dropped(self, side: Side, events: EventCollector) -> str | None:
         """A function or a file that only the traces which this run has replaced were seen to use."""
         carried = self.of(side)

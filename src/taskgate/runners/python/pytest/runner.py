@@ -137,6 +137,10 @@ class PytestRunner(Runner):
     def run(self, side: Side, request: Request) -> Run:
         if request.is_rerun:
             return self.pytest.run(side, request, Options(jobs=self._jobs(side, request))).run
+        if request.may_reuse and (known := self.memory.as_at_head(side, request.targets)):
+            run = self._run_traced(side, replace(request, skip=frozenset(known))).run
+            run.results = {key: known[key] for key in run.left_out & known.keys()} | run.results
+            return run
         state = self.memory.of(side).state
         has_changed_imports, known_red, mutable = bool(state.unconfirmed), state.known_red, set(state.mutable)
         events = self._run_likeliest(side, request) if request.stop_at_failure else None

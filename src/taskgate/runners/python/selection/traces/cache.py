@@ -121,6 +121,10 @@ class TraceCache:
                 break
         return best or Carried(State(tree))
 
+    def carry_from(self, state: State, side: Side) -> Carried:
+        changed = self._diff(state.tree, side.tree.id)
+        return Carried(State(side.tree.id)) if changed is None else self.invalidate(state, side, changed)
+
     def _diff(self, old: str, new: str) -> list[ChangedFile] | None:
         try:
             return trees.diff(self.session.repo, old, new)
