@@ -138,7 +138,7 @@ def test_four_packages_with_every_fault_go_from_red_to_green(project):
     assert project.read("store/store.go").count("MemStore") == 0
     assert project.call("gofmt", "-l", ".").text == ""
     # The race detector has the standard library compiled afresh.
-    for command in (["vet"], ["test", "-race"] if shutil.which("gcc") else ["test"]):
+    for command in (["vet"], ["test", "-race", "-vet=off"] if shutil.which("gcc") else ["test"]):
         ran = project.call("go", *command, "./...", env={"CGO_ENABLED": "1", "CC": "gcc"} if command[1:] else {})
         assert ran.code == 0, ran
     after = project.run("check", "T1").out

@@ -140,7 +140,7 @@ class Tap(Tape):
 
     def set_up(self, repo, monkeypatch):
         super().set_up(repo, monkeypatch)
-        repo.write({".taprc": "typecheck: false\n"})
+        repo.write({".taprc": "typecheck: false\ntype-strip-only: true\n"})  # or each file loads TypeScript
 
     def _case(self, *arguments):
         return super()._case(*arguments).replace("test.skip", "skip")
