@@ -46,7 +46,9 @@ class Replay:
             "quick": [self.options.taskgate, *gate, *([] if record else ["--quick"])],
         }
         env = common.user_environment() | {"TASKGATE_CACHE_DIR": str(self.caches / tool)}
-        env["GOCACHE"] = str(self.caches / f"go-{tool}")  # or one tool would compile for the next
+        # Or one tool would compile for the next. Jest keeps its cache in the temporary folder.
+        env |= {"GOCACHE": str(self.caches / f"go-{tool}"), "TMPDIR": str(self.caches / f"tmp-{tool}")}
+        Path(env["TMPDIR"]).mkdir(exist_ok=True)
         done = common.timed(commands[tool], self.clone, env=env)
         if tool == "prongs" and record:
             common.timed([self.python, "-m", "prongs", "rollup"], self.clone)
