@@ -82,7 +82,8 @@ class Replay:
                 over = done[tool].seconds - 1.3 * done["plain"].seconds
                 totals.worst[tool] = max(over, totals.worst.get(tool, over))
             if outcome not in ("no_new_failures", "no_coverage") or self.options.verbose:
-                common.progress(f"{self.clone.name} {commit[:10]} {tool}\n{done[tool].stderr}")
+                plain = f", plain {done['plain'].seconds:.1f} s, {len(red)} red" if "plain" in done else ""
+                common.progress(f"{self.clone.name} {commit[:10]} {tool}{plain}\n{done[tool].stderr}")
         if self.options.reverted:
             self.revert_fix()
         return red
