@@ -166,7 +166,9 @@ class LeakDetector:
                     self._note_difference(name, before, after, kind)
                 before.clear()
                 before.update(after)
-        self.changed.update((name,) for name, *slot, held in self._slots if _contents(*slot) is not held)
+        for name, slot, owner, held in self._slots:
+            if _contents(slot, owner) is not held:
+                self._note_change(name, type(owner))
         same = []
         for entry in self._containers:
             if _is_same(entry[1], entry[0]):
@@ -174,6 +176,9 @@ class LeakDetector:
             else:
                 self.changed.add(tuple(entry[2]))
         self._containers = same
+
+    def _note_change(self, name: str, kind: type) -> None:
+        self.rebound.add(name) if _is_from_a_library(kind) else self.changed.add((name,))
 
     def _note_difference(self, key: Any, before: dict[Any, Any], after: dict[Any, Any], kind: type) -> None:
         name, was, value = str(key), before.get(key, _ABSENT), after.get(key, _ABSENT)
@@ -190,7 +195,7 @@ class LeakDetector:
             if type(value) is not ModuleType:
                 (self.computed if _has_a_descriptor(kind, name) else self.filled).add(name)
         elif not (name.startswith("__") or _is_same(value, was)):
-            self.rebound.add(name) if _is_from_a_library(kind) else self.changed.add((name,))
+            self._note_change(name, kind)
             if was is _ABSENT or type(was) in _SETTINGS or is_process:
                 self.settings.add(name)
                 self._note_direction(name, was, value)
