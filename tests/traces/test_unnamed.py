@@ -190,13 +190,14 @@ def test_of_an_edited_file_only_the_old_tests_that_differ_run_again(repo, tmp_pa
     [
         ("import weakref\nSEEN = weakref.WeakSet()\n", "app.state.SEEN.add(os)"),
         ("import tempfile\ntempfile._name_sequence = None\n", "app.state.tempfile.mktemp()"),
+        ("os = None\n", "app.state.os = 1"),
         ("def data():\n    pass\n", "importlib.reload(app.state)"),
     ],
 )
 def test_state_that_only_shares_a_name_with_the_changed_code_keeps_no_result(repo, module, use):
     test = "import app.state, app.form, importlib, os, types\n"
     test += f"def test_it():\n    {use}\n    assert app.form.read(types.SimpleNamespace(data=1))\n"
-    form = "def read(field):\n    return field.data\n"
+    form = "import os\ndef read(field):\n    return os.sep and field.data\n"
     record(repo, {"app/state.py": module, "app/form.py": form, "tests/test_a.py": test})
     repo.edit("app/form.py", "field.data", "field.data + 1")
     assert repo.check("--quick")["tests_reused"] == 1

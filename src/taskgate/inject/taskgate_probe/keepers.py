@@ -5,14 +5,13 @@ from __future__ import annotations
 import dis
 import gc
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container
 from functools import lru_cache, wraps
 from types import CodeType
 from typing import Any
 
 from .leak_detector import LeakDetector
 
-_STORES = ("STORE_ATTR", "STORE_GLOBAL", "STORE_NAME")
 _CACHED = type(lru_cache(len))
 
 
@@ -28,7 +27,7 @@ def watch_pickling(on_pickle: Callable[[], None]) -> None:
     pickle.dumps = noting
 
 
-def cached_among(callers: set[CodeType]) -> str | None:
+def cached_among(callers: Container[CodeType]) -> str | None:
     if not callers:
         return None
     gc.unfreeze()  # or what was imported would not be listed
@@ -40,13 +39,18 @@ def cached_among(callers: set[CodeType]) -> str | None:
     return None
 
 
-def writer_among(callers: Iterable[CodeType], detector: LeakDetector) -> str | None:
-    """One that names state which the tests left changed, or that sets an attribute which they left filled in."""
+def writer_among(callers: dict[CodeType, dict[str, Any]], detector: LeakDetector) -> str | None:
+    """One that names state which the tests left changed, or that sets an attribute which they left filled in.
+
+    Each caller comes with its globals.
+    """
     names = {name for aliases in detector.changed for name in aliases}
-    for code in callers:
-        stored = {step.argval for step in dis.get_instructions(code) if step.opname in _STORES}
+    for code, namespace in callers.items():
+        steps = [(step.opname, step.argval) for step in dis.get_instructions(code) if step.opcode in dis.hasname]
+        stored = {name for operation, name in steps if operation.startswith("STORE")}
+        used = (n for operation, n in steps if operation != "LOAD_GLOBAL" or detector.may_have_changed(namespace, n))
         spelled = (constant for constant in code.co_consts if type(constant) is str)
-        if names.intersection([code.co_name, *code.co_names, *code.co_freevars]):
+        if names.intersection([code.co_name, *used, *code.co_freevars]):
             return code.co_name
         if detector.filled.intersection([code.co_name, *stored, *spelled]):
             return code.co_name

@@ -49,6 +49,9 @@ class LeakDetector:
         self.filled: set[str] = set()  # attributes that were not there before
         self.computed: set[str] = set()  # the same, where their class has a way to make them
         self.settings: set[str] = set()  # of the changed, the plain values, as opposed to caches
+        self._modules: set[int] = set()  # the ids of the project's namespaces
+        self._assigned: set[tuple[int, str]] = set()  # with the id of the namespace
+        self._altered: set[str] = set()  # the names of containers
         self._rises: dict[str, float] = {}
         self._namespaces: list[Namespace] = []
         self._containers: list[tuple[Any, Any, set[str]]] = []
@@ -62,6 +65,7 @@ class LeakDetector:
     def watch_module(self, module: ModuleType, is_test: bool) -> None:
         """Call once it is imported."""
         namespace = vars(module)
+        self._modules.add(id(namespace))
         self._namespaces.append((namespace, namespace.copy(), ModuleType))
         # A test class sets itself up.
         self.watch(
@@ -146,6 +150,12 @@ class LeakDetector:
         """Numbers that only ever went up, so that no test can rely on their value."""
         return [name for name, rises in self._rises.items() if rises >= _RISES_OF_A_COUNTER]
 
+    def may_have_changed(self, namespace: dict[str, Any], name: str) -> bool:
+        """Whether this very global may be what has changed under its name."""
+        if id(namespace) not in self._modules or (id(namespace), name) in self._assigned:
+            return True
+        return name in self._altered and not issubclass(type(namespace.get(name)), ModuleType)
+
     def has_changed_inside(self) -> bool:
         self._compare(self._namespaces)
         return bool(self.changed or self.rebound)
@@ -164,6 +174,7 @@ class LeakDetector:
                     continue
                 for name in names:
                     self._note_difference(name, before, after, kind)
+                    self._assigned.add((id(now), name))
                 before.clear()
                 before.update(after)
         for name, slot, owner, held in self._slots:
@@ -175,6 +186,7 @@ class LeakDetector:
                 same.append(entry)
             else:
                 self.changed.add(tuple(entry[2]))
+                self._altered.update(entry[2])
         self._containers = same
 
     def _note_change(self, name: str, kind: type) -> None:

@@ -33,7 +33,8 @@ class Repeats:
         """`functions` are ranges of lines. `red` are the tests that failed before the change."""
         self.tracing, self.functions, self.files, self.red = tracing, functions, files, red
         self.tracer = tracer = tracing.tracer
-        self.callers: set[CodeType] = set()  # outside the test's file: all that may have been handed a result
+        # Outside the test's file: all that may have been handed a result, with their globals.
+        self.callers: dict[CodeType, dict[str, Any]] = {}
         self.steps: set[Step] = set()  # of the test in flight
         self.routes: set[Step] = set()  # the same, without the test's own frames and with the libraries'
         self.known_routes: set[Step] = set()
@@ -93,7 +94,7 @@ class Repeats:
     def _note_call(self, frame: FrameType) -> bool:
         code = frame.f_code
         self.calls[code] = self.calls.get(code, 0) + 1
-        self.callers.add(code)
+        self.callers[code] = frame.f_globals
         self._note_callers(code.co_name, frame.f_back)
         return self.calls[code] < _MOST_CALLS
 
@@ -105,7 +106,7 @@ class Repeats:
             is_the_test = code.co_filename == test_file and code.co_name == getattr(self.item, "originalname", "")
             route.add(None if is_the_test else (code, is_own and frame.f_lineno))
             if code.co_filename != test_file and not code.co_filename.startswith(_PROBE):
-                self.callers.add(code)
+                self.callers[code] = frame.f_globals
             frame = frame.f_back
         self.steps.add((name, frozenset(own)))
         self.routes.add((name, frozenset(route)))
@@ -139,10 +140,8 @@ class Repeats:
         if not (self.callers and (detector := self.tracing.leak_detector)):
             return None
         detector.look(in_passing)
-        return writer_among(
-            (code for code in self.callers if self.tracer.relative(code.co_filename) or _is_a_closure(code)),
-            detector,
-        )
+        ours = (code for code in self.callers if self.tracer.relative(code.co_filename) or _is_a_closure(code))
+        return writer_among({code: self.callers[code] for code in ours}, detector)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Generator[None, Any, None]:
