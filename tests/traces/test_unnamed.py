@@ -1,5 +1,6 @@
 """Edits that break a test although no function that the test runs names what changed."""
 
+import os
 import sqlite3
 import sys
 import tomllib
@@ -217,6 +218,7 @@ def test_a_cache_in_one_of_pythons_collections_that_a_test_clears(repo):
 def test_data_that_a_red_test_reads_in_its_rerun_is_still_in_sight(repo):
     test = "def test_red():\n    assert not open('page.html').read()\n"
     repo.commit(FRAME | {"page.html": "a", "tests/test_a.py": test})
+    os.utime(repo.root / "page.html", (1, 1))  # git opens a file that is as new as its index
     repo.commit({"app/__init__.py": "X = 1\n"})
     repo.check("--base", "HEAD^")
     repo.write({"page.html": "b"})
