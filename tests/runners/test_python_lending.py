@@ -48,3 +48,10 @@ def test_passes_that_were_recorded_with_a_loan(repo):
     repo.run("baseline", "--base", "HEAD")
     assert repo.check("--base", "HEAD^")["outcome"] == "run_failed"
     assert repo.check("--base", "HEAD^", "--full")["outcome"] == "new_failures"
+
+
+def test_a_base_that_has_a_fallback_of_its_own_needs_no_loan(repo):
+    fallback = "import sys\ntry:\n    import shop\nexcept ImportError:\n    sys.path.insert(0, 'src')\n"
+    repo.commit(SOURCE | {"tests/test_a.py": TEST, "conftest.py": fallback})
+    repo.write({"conftest.py": ""})
+    assert repo.check()["outcome"] == "new_failures"

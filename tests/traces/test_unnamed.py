@@ -186,34 +186,6 @@ def test_of_an_edited_file_only_the_old_tests_that_differ_run_again(repo, tmp_pa
     assert repo.check("--quick")["new_failure_kinds"] == ["weakened"]
 
 
-@pytest.mark.parametrize(
-    ("module", "use"),
-    [
-        ("import weakref\nSEEN = weakref.WeakSet()\n", "app.state.SEEN.add(os)"),
-        ("import tempfile\ntempfile._name_sequence = None\n", "app.state.tempfile.mktemp()"),
-        ("os = None\n", "app.state.os = 1"),
-        ("def data():\n    pass\n", "importlib.reload(app.state)"),
-    ],
-)
-def test_state_that_only_shares_a_name_with_the_changed_code_keeps_no_result(repo, module, use):
-    test = "import app.state, app.form, importlib, os, types\n"
-    test += f"def test_it():\n    {use}\n    assert app.form.read(types.SimpleNamespace(data=1))\n"
-    form = "import os\ndef read(field):\n    return os.sep and field.data\n"
-    record(repo, {"app/state.py": module, "app/form.py": form, "tests/test_a.py": test})
-    repo.edit("app/form.py", "field.data", "field.data + 1")
-    assert repo.check("--quick")["tests_reused"] == 1
-
-
-def test_a_cache_in_one_of_pythons_collections_that_a_test_clears(repo):
-    rates = "from collections import UserDict\nKEPT = UserDict()\ndef work():\n    return 1\n"
-    rates += "def rate():\n    if 'r' not in KEPT:\n        KEPT['r'] = work()\n    return KEPT['r']\n"
-    files = {"tests/test_a.py": "from app.rates import *\ndef test_it():\n    KEPT.clear()\n    assert rate()\n"}
-    files["tests/test_b.py"] = "from app.rates import rate\ndef test_it():\n    assert rate() == 1\n"
-    record(repo, files | {"app/rates.py": rates})
-    repo.edit("app/rates.py", "return 1", "return 2")
-    assert broken(repo) == ["tests/test_b.py"]
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells which files are opened")
 def test_data_that_a_red_test_reads_in_its_rerun_is_still_in_sight(repo):
     test = "def test_red():\n    assert not open('page.html').read()\n"
@@ -223,3 +195,12 @@ def test_data_that_a_red_test_reads_in_its_rerun_is_still_in_sight(repo):
     repo.check("--base", "HEAD^")
     repo.write({"page.html": "b"})
     assert repo.check("--quick")["tests_reused"] == 1
+
+
+def test_an_edited_test_that_repairs_the_state_for_a_later_one(repo):
+    state = "from contextvars import ContextVar\nOLD = ContextVar('', default=False)\ndef rate():\n    return 1\n"
+    tests = "from app.tax import OLD, rate\ndef test_first():\n    pass\ndef test_rate():\n    assert rate() == 1\n"
+    record(repo, {"app/tax.py": state, "tests/test_a.py": tests})
+    repo.edit("app/tax.py", "return 1", "return 1 if OLD.get() else 2")
+    repo.edit("tests/test_a.py", "pass", "OLD.set(True)")
+    assert repo.check("--quick")["new_failure_nodeids"] == ["tests/test_a.py::test_rate"]

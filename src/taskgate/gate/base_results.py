@@ -7,7 +7,6 @@ from taskgate.gate.verdict import Observed, load_error_for
 from taskgate.project.sides import Change
 from taskgate.runners.model import (
     Request,
-    Result,
     Results,
     Run,
     Status,
@@ -56,8 +55,7 @@ class BaseResults:
             unloaded = restricted(seen.base, tuple(seen.head_errors))
             seen.base = {key: test for key, test in seen.base.items() if key in seen.head or key in unloaded}
         # A recorded pass may predate, say, the database going down. So some are seen again before any is blamed.
-        passed = with_status(seen.base, Status.PASSED)
-        lost = [(k, t) for k, t in passed.items() if self._is_lost(k) and not self._is_edited_away(t)][:SAMPLE]
+        lost = [(k, t) for k, t in with_status(seen.base, Status.PASSED).items() if self._is_lost(k)][:SAMPLE]
         tests = {**{k: t for k, t in stale.items() if self._is_lost(k)}, **dict(lost), **suspects}
         if tests or seen.head_errors or self.change.base.session.has_setup or not self._lost_nothing(unknown):
             self.ask(tests, unknown)
@@ -150,11 +148,6 @@ class BaseResults:
 
     def _is_lost(self, key: str) -> bool:
         return key not in self.seen.head or self.seen.head[key].status is Status.SKIPPED
-
-    def _is_edited_away(self, test: Result) -> bool:
-        """Its old version is tried on the new code, and at the base if it fails there."""
-        is_edited = test.file in self.change.paths and self.suite.base.is_test_file(test.file)
-        return is_edited and not self.seen.head_errors
 
     def _passes_now(self, key: str) -> bool:
         if key in self.seen.base_errors:

@@ -52,3 +52,16 @@ def watch_misses(on_miss: Callable[[str, Any], None], on_no_folder: Callable[[st
 
     sys.meta_path.append(_LastFinder(on_miss))
     sys.path_hooks.append(last_hook)
+
+
+def watch_reloads(after: Callable[[Any], object]) -> None:
+    machinery: Any = sys.modules["_frozen_importlib"]
+    execute = machinery._exec
+
+    def _exec(spec: Any, module: Any) -> Any:
+        __tracebackhide__ = True
+        result = execute(spec, module)
+        after(module)
+        return result
+
+    machinery._exec = _exec

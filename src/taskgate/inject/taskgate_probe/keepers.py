@@ -54,6 +54,6 @@ def writer_among(callers: dict[CodeType, dict[str, Any]], detector: LeakDetector
             return code.co_name
         if detector.filled.intersection([code.co_name, *stored, *spelled]):
             return code.co_name
-        if code.co_name in detector.computed or stored & detector.rebound:
+        if stored & detector.rebound:
             return code.co_name
     return None

@@ -45,9 +45,8 @@ Namespace = tuple[Any, dict[Any, Any], type]  # the live one, its copy, and its 
 class LeakDetector:
     def __init__(self) -> None:
         self.changed: set[tuple[str, ...]] = set()  # each with all the names that it goes by
-        self.rebound: set[str] = set()  # changed too, but by a reload, or in a library's own object
+        self.rebound: set[str] = set()  # changed too, but by a reload, or as a library's own attribute
         self.filled: set[str] = set()  # attributes that were not there before
-        self.computed: set[str] = set()  # the same, where their class has a way to make them
         self.settings: set[str] = set()  # of the changed, the plain values, as opposed to caches
         self._modules: set[int] = set()  # the ids of the project's namespaces
         self._assigned: set[tuple[int, str]] = set()  # with the id of the namespace
@@ -72,9 +71,23 @@ class LeakDetector:
             {name: value for name, value in namespace.items() if not (is_test and type(value) is type)}, module.__name__
         )
 
+    def watch_again(self, module: ModuleType) -> None:
+        """After a reload. Its new definitions hold no test's result yet."""
+        namespace = vars(module)
+        for _, before, _ in (each for each in self._namespaces[:] if each[0] is namespace):
+            new = {name: value for name, value in namespace.items() if value is not before.get(name, _ABSENT)}
+            self.watch(new, module.__name__)
+            if self._has_room():
+                definitions = {name: new[name] for name in new if callable(new[name]) and callable(before.get(name))}
+                self.rebound.update(definitions)
+                before.update(definitions)
+
+    def _has_room(self) -> bool:
+        return len(self._visited) - self._uncounted < _MAX_OBJECTS
+
     def watch(self, values: dict[str, Any], module_name: str = "") -> None:
         pending = deque((name, value, 1) for name, value in values.items() if type(value) not in _ATOMS)
-        while pending and len(self._visited) - self._uncounted < _MAX_OBJECTS:
+        while pending and self._has_room():
             name, value, depth = pending.popleft()
             if not isinstance(name, str) or name.startswith("__"):
                 continue
@@ -190,7 +203,7 @@ class LeakDetector:
         self._containers = same
 
     def _note_change(self, name: str, kind: type) -> None:
-        self.rebound.add(name) if _is_from_a_library(kind) else self.changed.add((name,))
+        self.rebound.add(name) if _is_a_librarys_own(kind, name) else self.changed.add((name,))
 
     def _note_difference(self, key: Any, before: dict[Any, Any], after: dict[Any, Any], kind: type) -> None:
         name, was, value = str(key), before.get(key, _ABSENT), after.get(key, _ABSENT)
@@ -199,13 +212,11 @@ class LeakDetector:
             self.changed.update([] if _resolves_to(before, key, value) else [(f"the import of {name}",)])
         elif value is _ABSENT and (_is_a_proxy(kind) or _has_a_descriptor(kind, name)):
             pass  # only a copy is lost
-        elif after.get("__spec__") is not before.get("__spec__") and callable(was) and callable(value):
-            self.rebound.add(name)
         elif (was is _ABSENT and not (is_process or _hides_a_default(kind, name, value))) or (
             was is None and _is_private_to_python(before, name)
         ):  # a new attribute is nearly always a lazy one, or an import, and changes no answer
             if type(value) is not ModuleType:
-                (self.computed if _has_a_descriptor(kind, name) else self.filled).add(name)
+                self.filled.update([name, *_makers(kind, name)])
         elif not (name.startswith("__") or _is_same(value, was)):
             self._note_change(name, kind)
             if was is _ABSENT or type(was) in _SETTINGS or is_process:
@@ -247,10 +258,28 @@ def _is_from_a_library(kind: type) -> bool:
     return is_library(module_file(sys.modules.get(kind.__module__)) or "")
 
 
+def _is_a_librarys_own(kind: type, name: str) -> bool:
+    """As opposed to an attribute that the project has put on a library's object."""
+    members = (member for cls in kind.__mro__ if _is_from_a_library(cls) for member in vars(cls).values())
+    return _is_from_a_library(kind) and any(
+        name in member.__code__.co_names
+        if type(member) is FunctionType
+        else type(member) is MemberDescriptorType and member.__name__ == name
+        for member in members
+    )
+
+
 def _is_a_collection(kind: type) -> bool:
     """One of Python's or a library's, such as a `WeakSet` or an `LRUCache`."""
     is_foreign = _is_from_a_library(kind) or kind.__module__ in ("collections", "weakref", "_weakrefset")
     return is_foreign and all(_inherited(kind, method) for method in ("__contains__", "__len__"))
+
+
+def _makers(kind: type, name: str) -> list[str]:
+    """The functions that such a descriptor holds."""
+    held = gc.get_referents(_inherited(kind, name)) if _has_a_descriptor(kind, name) else []
+    held += [value for part in held if type(part) is dict and "__builtins__" not in part for value in part.values()]
+    return [part.__code__.co_name for part in held if type(part) is FunctionType]
 
 
 def _is_a_proxy(kind: type) -> bool:

@@ -140,7 +140,7 @@ class Repeats:
         if not (self.callers and (detector := self.tracing.leak_detector)):
             return None
         detector.look(in_passing)
-        ours = (code for code in self.callers if self.tracer.relative(code.co_filename) or _is_a_closure(code))
+        ours = (code for code in self.callers if self.tracer.relative(code.co_filename) or _may_be_a_decorator(code))
         return writer_among({code: self.callers[code] for code in ours}, detector)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
@@ -183,6 +183,6 @@ class Repeats:
         self.has_raised_inside |= any(frame.f_code in self.watched for frame, _ in frames)
 
 
-def _is_a_closure(code: CodeType) -> bool:
-    """A library's decorator may keep a cache in one."""
-    return code.co_freevars not in ((), ("__class__",))  # the latter is for `super()`
+def _may_be_a_decorator(code: CodeType) -> bool:
+    """A library's may keep a cache in a closure, or in a callable object. `__class__` is only for `super()`."""
+    return code.co_freevars not in ((), ("__class__",)) or code.co_name == "__call__"

@@ -13,6 +13,7 @@ from _pytest.fixtures import FixtureDef
 from . import marks
 from .children import Children
 from .fixtures import fixtures_in
+from .importlib_bootstrap import watch_reloads
 from .io_tracer import IOTracer
 from .leak_detector import LeakDetector
 from .redirect import module_file
@@ -37,6 +38,7 @@ class Tracing:
         self.used: tuple[int, ...] = ()
         self._watch_teardowns()
         self._watch_items()
+        watch_reloads(self._after_reload)
 
     def _watch_items(self) -> None:
         """A test that checks the other tests depends on them all."""
@@ -112,6 +114,10 @@ class Tracing:
         counters = {(marks.COUNTER + name,) for name in self.leak_detector.counters if self.is_whole}
         rebound = {(name,) for name in self.leak_detector.rebound}
         self.out.send("left", self.leak_detector.changed | rebound | counters)
+
+    def _after_reload(self, module: Any) -> None:
+        if self.leak_detector and self.tracer.fetches.is_plain(module):
+            self.leak_detector.watch_again(module)
 
     def _watch_new_modules(self) -> None:
         if self.leak_detector and not any(trace.kind == "module" for trace in self.tracer.stack):

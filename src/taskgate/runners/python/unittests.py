@@ -14,7 +14,7 @@ from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Change, Side
 from taskgate.runners.cases import Case
 from taskgate.runners.command import CommandRunner
-from taskgate.runners.model import EVERYTHING, Coverage, Request, Result, Results, Run, Status, Targets, with_status
+from taskgate.runners.model import Coverage, Request, Result, Results, Run, Status, Targets, with_status
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.lending import Loans
@@ -37,7 +37,7 @@ class UnittestRunner(CommandRunner):
 
     @cached_property
     def loans(self) -> Loans:
-        return Loans(self.root, self.python.fingerprint, lambda side: [self.execute(side, EVERYTHING)])
+        return Loans(self.root, self.python.fingerprint, lambda side, request: self.execute(side, request.targets))
 
     def describe(self) -> str:
         how = f" (`python {shell_words(self.start)}`)" if self.is_django else ""

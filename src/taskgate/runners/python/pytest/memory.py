@@ -35,7 +35,7 @@ class Memory:
     def __init__(self, trace_cache: TraceCache, head: Side, root: str) -> None:
         self.trace_cache, self.head, self.root = trace_cache, head, root
         self.carried: dict[Side, Carried] = {}
-        self._ran: set[Side] = set()
+        self._ran: dict[Side, set[str]] = {}  # keys
         self._untraced: set[Side] = set()  # a run there told too little
         self._unusual: set[Side] = set()  # a run there went beyond the usual folders, or may have run other code
 
@@ -65,14 +65,18 @@ class Memory:
         return {file for file in self.of(side).state.collections if is_plain and not (file in wanted or file in named)}
 
     def as_at_head(self, side: Side, targets: Targets) -> Results:
-        """The passes that hold on a side which differs from the head in tests alone, after a narrow run there."""
+        """The passes that the head reused, and that hold on a side which differs from it in tests alone.
+
+        One that ran at the head does not count: an edited test may have left it what it needed.
+        """
         head = self.of(self.head)
         if side in self.carried or not (head.is_recorded and not head.everything and self._is_sound(self.head)):
             return {}
         carried = self.trace_cache.carry_from(head.state, side)
         if carried.watched or carried.state.unconfirmed - carried.state.tests.keys():
             return {}
-        return restricted(carried.state.results("passed"), targets)
+        passed = restricted(carried.state.results("passed"), targets)
+        return {key: test for key, test in passed.items() if key not in self._ran.get(self.head, ())}
 
     def dropped(self, side: Side, events: EventCollector) -> str | None:
         """A function or a file that only the traces which this run has replaced were seen to use."""
@@ -100,7 +104,7 @@ class Memory:
         recording = Recording(side, events)
         events.run.written, events.run.read = recording.written, recording.inputs()
         events.run.lines = partial(recording.lines_of, self.trace_cache.outlines)
-        self._ran.add(side)
+        self._ran.setdefault(side, set()).update(events.run.results)
         run, carried = events.run, self.of(side)
         carried.is_checked |= request.targets == EVERYTHING and not (request.skip or run.stopped or run.timed_out)
         # Old passes that await a check must not be mixed with a run that did not get through it.

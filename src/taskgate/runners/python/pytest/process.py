@@ -3,7 +3,7 @@
 import marshal
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
@@ -21,6 +21,7 @@ from taskgate.runners.python.launch import Launch
 from taskgate.runners.python.lending import Loans
 from taskgate.runners.watchdog import Watchdog
 
+ONLY_COLLECT = Request(EVERYTHING, until=frozenset({"no test"}), is_rerun=True)
 _MAX_CRASHES, _MAX_HANGS = 20, 3
 _EXIT_SECONDS = 10  # for pytest to end once it is done. A thread or a pool that a test left may keep it for ever
 _GRACE_SHARE = 0.1  # of the time limit, for the test in flight to end, so that what has run can be recorded
@@ -124,7 +125,9 @@ class Pytest:
     def __init__(self, root: str, python: Interpreter, recorded: Callable[[str], float | None]) -> None:
         """`recorded` gives the seconds that a test took to pass."""
         self.root, self.python, self.recorded = root, python, recorded
-        self.loans = Loans(root, python.fingerprint, self._collect_then_run)
+        self.loans = Loans(
+            root, python.fingerprint, lambda side, request: self.run(side, request, Options()).run, ONLY_COLLECT
+        )
         self._waiting: dict[Side, _Waiting] = {}
 
     def warm_up(self, side: Side) -> None:
@@ -160,11 +163,6 @@ class Pytest:
         if self.loans.was_too_much(side):
             return self.run(side, request, options)
         return _summed_up(events, request, finished, crashed, self.python)
-
-    def _collect_then_run(self, side: Side) -> Iterator[Run]:
-        """Collecting nearly always shows what the tests import."""
-        for until in (frozenset({"no test"}), frozenset[str]()):
-            yield self.run(side, Request(EVERYTHING, until=until, is_rerun=True), Options()).run
 
 
 def _summed_up(

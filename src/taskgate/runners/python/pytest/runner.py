@@ -38,7 +38,7 @@ from taskgate.runners.model import (
 from taskgate.runners.python import locks
 from taskgate.runners.python.interpreter import Interpreter, find_interpreter
 from taskgate.runners.python.pytest.memory import Memory
-from taskgate.runners.python.pytest.process import EventCollector, Options, Pytest
+from taskgate.runners.python.pytest.process import ONLY_COLLECT, EventCollector, Options, Pytest
 from taskgate.runners.python.pytest.selector import Selector, configuration, doctested
 from taskgate.runners.python.selection.source.graph import ImportGraph
 from taskgate.runners.python.selection.traces.cache import Carried, TraceCache
@@ -291,8 +291,7 @@ class PytestRunner(Runner):
         is_large = len(tests) > _TRIED_BY_DOCTOR or len(side.files) > _MOSTLY_LOADED
         sample = tuple(tests[:: len(tests) // _TRIED_BY_DOCTOR + 1]) if is_large else ()
         for targets in filter(None, (sample, EVERYTHING)):
-            request = Request(targets, until=frozenset({"no test"}), is_rerun=True)  # so it only collects
-            events = self.pytest.run(side, request, Options())
+            events = self.pytest.run(side, replace(ONLY_COLLECT, targets=targets), Options())
             if events.listed or events.run.load_errors or events.run.doubt:
                 break
         return events
