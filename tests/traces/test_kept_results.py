@@ -9,8 +9,8 @@ class App:
     def start(self, owner):
         self.owner = owner
 class cached:
-    def __init__(self, function):
-        self.function, self.cache = function, {}
+    def __init__(self, cache, function):
+        self.function, self.cache = function, cache
     def __call__(self):
         if not self.cache:
             self.cache[0] = self.function()
@@ -45,8 +45,8 @@ CACHES = {
         "store.keep(None)",
     ),
     "a library's decorator that is a class": (
-        "import library\n@library.cached\ndef get():\n    return work()\n",
-        "store.get.cache.clear()",
+        "import collections, library\nKEPT = collections.UserDict()\nget = library.cached(KEPT, lambda: work())\n",
+        "store.KEPT.clear()",
     ),
 }
 

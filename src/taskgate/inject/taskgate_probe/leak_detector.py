@@ -140,9 +140,13 @@ class LeakDetector:
             del self._names[id(value)]  # a class is watched by its own module
             return []
         self._namespaces.append((namespace, namespace.copy(), kind))
-        if _is_a_collection(kind):  # code knows it by its own name, and not by those of its insides
-            return [(name if issubclass(type(part), _PLAIN) else label, part) for label, part in namespace.items()]
-        return [] if is_module else list(namespace.items())
+        inner = [] if is_module else list(namespace.items())
+        for _, part in inner[:] if _is_a_collection(kind) else ():
+            if issubclass(type(part), _PLAIN) and id(part) not in self._names:  # code knows it by its holder's names
+                self._names[id(part)] = names
+                self._visited.append(part)
+                inner += self._take(name, part, names, module_name)
+        return [(label, part) for label, part in inner if self._names.get(id(part)) is not names]
 
     def _take_slot(self, name: str, slot: Any, owner: Any) -> tuple[str, Any]:
         self._slots.append((name, slot, owner, held := _contents(slot, owner)))
