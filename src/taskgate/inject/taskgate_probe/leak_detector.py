@@ -25,8 +25,7 @@ from types import (
 )
 from typing import Any
 
-from .redirect import module_file
-from .tracer import is_library
+from .classes import has_a_descriptor, inherited, is_a_collection, is_a_librarys_own, is_a_proxy, makers
 
 _DEPTH, _MAX_OBJECTS, _MAX_ENTRIES = 4, 30_000, 5_000
 _TIME_SHARE = 50  # looks are spaced so that they take one part in this many of the run
@@ -141,7 +140,7 @@ class LeakDetector:
             return []
         self._namespaces.append((namespace, namespace.copy(), kind))
         inner = [] if is_module else list(namespace.items())
-        for _, part in inner[:] if _is_a_collection(kind) else ():
+        for _, part in inner[:] if is_a_collection(kind) else ():
             if issubclass(type(part), _PLAIN) and id(part) not in self._names:  # code knows it by its holder's names
                 self._names[id(part)] = names
                 self._visited.append(part)
@@ -186,7 +185,7 @@ class LeakDetector:
             if not _is_same(now, before):
                 after = now.copy()
                 names = [n for n in after.keys() | before.keys() if after.get(n, _ABSENT) is not before.get(n, _ABSENT)]
-                if in_passing and _is_a_proxy(kind):
+                if in_passing and is_a_proxy(kind):
                     self.filled.update(map(str, names))
                     continue
                 for name in names:
@@ -207,20 +206,20 @@ class LeakDetector:
         self._containers = same
 
     def _note_change(self, name: str, kind: type) -> None:
-        self.rebound.add(name) if _is_a_librarys_own(kind, name) else self.changed.add((name,))
+        self.rebound.add(name) if is_a_librarys_own(kind, name) else self.changed.add((name,))
 
     def _note_difference(self, key: Any, before: dict[Any, Any], after: dict[Any, Any], kind: type) -> None:
         name, was, value = str(key), before.get(key, _ABSENT), after.get(key, _ABSENT)
         is_process = before is self._process
         if type(was) is _LAZY_IMPORT:
             self.changed.update([] if _resolves_to(before, key, value) else [(f"the import of {name}",)])
-        elif value is _ABSENT and (_is_a_proxy(kind) or _has_a_descriptor(kind, name)):
+        elif value is _ABSENT and (is_a_proxy(kind) or has_a_descriptor(kind, name)):
             pass  # only a copy is lost
         elif (was is _ABSENT and not (is_process or _hides_a_default(kind, name, value))) or (
             was is None and _is_private_to_python(before, name)
         ):  # a new attribute is nearly always a lazy one, or an import, and changes no answer
             if type(value) is not ModuleType:
-                self.filled.update([name, *_makers(kind, name)])
+                self.filled.update([name, *makers(kind, name)])
         elif not (name.startswith("__") or _is_same(value, was)):
             self._note_change(name, kind)
             if was is _ABSENT or type(was) in _SETTINGS or is_process:
@@ -249,50 +248,8 @@ def _is_private_to_python(namespace: dict[Any, Any], name: Any) -> bool:
     return str(name).startswith("_") and home in getattr(sys, "stdlib_module_names", ())
 
 
-def _inherited(kind: type, name: str) -> object:
-    return next((vars(cls)[name] for cls in kind.__mro__ if name in vars(cls)), None)
-
-
-def _has_a_descriptor(kind: type, name: str) -> bool:
-    """As for a `cached_property`."""
-    return _inherited(type(_inherited(kind, name)), "__get__") is not None
-
-
-def _is_from_a_library(kind: type) -> bool:
-    return is_library(module_file(sys.modules.get(kind.__module__)) or "")
-
-
-def _is_a_librarys_own(kind: type, name: str) -> bool:
-    """As opposed to an attribute that the project has put on a library's object."""
-    members = (member for cls in kind.__mro__ if _is_from_a_library(cls) for member in vars(cls).values())
-    return _is_from_a_library(kind) and any(
-        name in member.__code__.co_names
-        if type(member) is FunctionType
-        else type(member) is MemberDescriptorType and member.__name__ == name
-        for member in members
-    )
-
-
-def _is_a_collection(kind: type) -> bool:
-    """One of Python's or a library's, such as a `WeakSet` or an `LRUCache`."""
-    is_foreign = _is_from_a_library(kind) or kind.__module__ in ("collections", "weakref", "_weakrefset")
-    return is_foreign and all(_inherited(kind, method) for method in ("__contains__", "__len__"))
-
-
-def _makers(kind: type, name: str) -> list[str]:
-    """The functions that such a descriptor holds."""
-    held = gc.get_referents(_inherited(kind, name)) if _has_a_descriptor(kind, name) else []
-    held += [value for part in held if type(part) is dict and "__builtins__" not in part for value in part.values()]
-    return [part.__code__.co_name for part in held if type(part) is FunctionType]
-
-
-def _is_a_proxy(kind: type) -> bool:
-    """Such as Django's settings, which keep a copy of each value that was asked for."""
-    return _inherited(kind, "__getattr__") is not None
-
-
 def _hides_a_default(kind: type, name: str, value: object) -> bool:
-    default = _inherited(kind, name)
+    default = inherited(kind, name)
     return type(default) in _SETTINGS and not _is_same(default, value)
 
 
