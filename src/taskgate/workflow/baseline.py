@@ -24,7 +24,10 @@ def _record(gate: Gate, change: Change, side: Side) -> list[Run]:
     runs = []
     for runner in runners:
         gate.session.progress.stage(f"running {runner.name} at the base")
-        runs.append(runner.run(side, Request(EVERYTHING)))
+        try:
+            runs.append(runner.run(side, Request(EVERYTHING)))
+        except CannotTell as error:  # the other suites are still worth recording
+            runs.append(Run(doubt=error.doubt, read=set()))
     if side.in_place:
         written, read = {path for run in runs for path in run.written}, joined_reads(run.read for run in runs)
         aftermath = inspect_working_tree(gate.project, Change(side, side, []), gate.started_ns, written, read)
@@ -34,11 +37,14 @@ def _record(gate: Gate, change: Change, side: Side) -> list[Run]:
             with learning_outputs(copy := side.elsewhere(), aftermath.unclear):
                 return _record(gate, change, copy)
     for runner, run in zip(runners, runs, strict=True):
+        if not (run.timed_out or run.doubt):
+            runner.keep(side)
+            note_whole_run(runner, side)
+            history.renew(runner, change, side, run)
+    gate.session.store.save()  # an error would discard it
+    for run in runs:
         if run.timed_out:
             raise CannotTell("the tests did not finish in time", "Raise review.timeout.")
         if run.doubt:
             raise CannotTell(*run.doubt)
-        runner.keep(side)
-        note_whole_run(runner, side)
-        history.renew(runner, change, side, run)
     return runs
