@@ -204,3 +204,29 @@ def test_an_edited_test_that_repairs_the_state_for_a_later_one(repo):
     repo.edit("app/tax.py", "return 1", "return 1 if OLD.get() else 2")
     repo.edit("tests/test_a.py", "pass", "OLD.set(True)")
     assert repo.check("--quick")["new_failure_nodeids"] == ["tests/test_a.py::test_rate"]
+
+
+def test_a_name_that_is_only_spelled_the_same_at_import_does_not_run_everything(repo):
+    files = {"app/main.py": "import logging\nfrom app import views\nlogging.getLogger().setLevel(1)\n"}
+    files |= {"app/views.py": "class V:\n    def insert(self):\n        pass\n"}
+    files |= {"docs/conf.py": "import sys\nsys.path.insert(0, '.')\n"}
+    record(repo, files | {"tests/test_a.py": "import app.main\ndef test_it():\n    pass\n"})
+    repo.edit("app/views.py", "class V", "from logging import getLogger\nclass V")
+    repo.edit("app/views.py", "(self)", "(self, at=0)")
+    repo.edit("docs/conf.py", "import sys", "import sys\nN = 1")
+    assert repo.check("--quick")["tests_reused"] >= 1
+
+
+def test_a_baseline_keeps_the_suites_that_could_run(repo):
+    manifest = '{"scripts": {"test": "jest"}, "devDependencies": {"jest": "30"}}'
+    repo.commit(FRAME | {"package.json": manifest, "a.test.js": "test('a', () => {})", "app/n.py": "N = 1\n"})
+    assert "jest is not installed" in repo.run("baseline", code=2).text
+    repo.write({"tests/test_new.py": "def test_it():\n    pass\n"})
+    assert repo.check("--quick")["tests_reused"] == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells which files are opened")
+def test_a_type_stub_that_nothing_opens(repo):
+    record(repo, {"app/__init__.pyi": "N: int\n", "tests/test_a.py": "import app\ndef test_it():\n    pass\n"})
+    repo.edit("app/__init__.pyi", "int", "str")
+    assert repo.check("--quick")["tests_reused"] == 2

@@ -90,7 +90,7 @@ class Assessor:
     def _is_unopened(self, file: ChangedFile) -> bool:
         """Data that nothing opened or looked at. A look at a source's date is enough to start a build."""
         path, opened = file.path, self.impact.state.opened
-        is_data = is_python_lock(path) or not is_for_one_language(path)
+        is_data = is_python_lock(path) or path.endswith(".pyi") or not is_for_one_language(path)
         is_edited_data = bool(file.old and file.new) and file.old != file.new and is_data
         looks = (marks.LOOKED_FOR + path, marks.LISTED + posixpath.dirname(path))
         return (

@@ -177,7 +177,7 @@ def _recorded_sources(state: State, new: Sources, changed: list[ChangedFile]) ->
     brought = ImportGraph(new).imported_by(entries, loaded, limit)
     if len(brought) > limit:
         raise Everything(("the change may import too many modules that no test has loaded",))
-    return Sources(new.outlines, state.tree, blobs, {*loaded, *before, *brought})
+    return Sources(new.outlines, state.tree, blobs, {*loaded, *entries, *brought})
 
 
 def _apply(impact: Impact, carried: Carried, deleted: set[str]) -> None:

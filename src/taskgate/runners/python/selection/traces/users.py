@@ -125,7 +125,7 @@ class Users:
         self.impact.hit(self.impact.touches.marked(marks.FETCHED + name), (*why, f"{name} is fetched by its name"))
         sources, why = self.sources, (*why, f"code uses {name}")
         users = [*sources.mentioning("globals", name, [path]), *sources.mentioning("lookups", name)]
-        users = [(file, place) for file, place in users if self._may_see(file, place.node, path, name)]
+        users = [(file, place) for file, place in users if self._may_see(file, place, path, name)]
         users += sources.mentioning("attributes", name) if fetched is not None else ()  # whatever holds the module
         # Not the statement that binds it.
         users = [(f, p) for f, p in users if (f, p.node.binds, p.owners) != (path, (name,), ()) or p.node.flags & ACTS]
@@ -136,7 +136,7 @@ class Users:
         self._affect(users, why, is_description, kind)
         self._affect(self._module_holders(path), (*why, f"the module {module_name(path)} is handed on"))
         for file, function in sources.annotated_with(name, path):
-            if not self._may_see(file, function.node, path, name):
+            if not self._may_see(file, function, path, name):
                 continue
             if function.function:
                 self.impact.ran(file, [function], why)
@@ -148,14 +148,16 @@ class Users:
             is_named |= self.follow(file, name, why, is_description)
         return is_named
 
-    def _may_see(self, file: str, user: Node, path: str, name: str) -> bool:
+    def _may_see(self, file: str, place: Place, path: str, name: str) -> bool:
         """Whether a mention of the name may be of this module's, and not of another's that is spelled the same."""
-        module = module_name(path)
+        module, user = module_name(path), place.node
         if file == path or name == module:
             return True
         if user.kind == "import":  # a module that hands the name on is followed in its turn
             return user.name.split(".")[-2:-1] in ([module], [""])
         words = self.sources.summaries[file].words
+        if user.kind == "statement" and not place.function:  # any other way to the module is by a holder of it
+            words = f" {' '.join((*user.mentions.globals, *user.mentions.lookups))} "
         return path.endswith("__init__.py") or any(f" {alias} " in words for alias in self._aliases(module))
 
     def _aliases(self, module: str) -> list[str]:
