@@ -118,10 +118,13 @@ def test_a_new_javascript_test_pins_a_change_that_lies_in_one_place(repo):
         ({"1": "0"}, "rates.json", False),
         ({"1": "0", "3": "0"}, "notes.md", False),
         ({"4": "0", "5": "0"}, "notes.md", False),
+        ({"6": "0"}, "notes.md", True),
+        ({"6": "0", "7": "0"}, "notes.md", False),
     ],
 )
 def test_what_counts_as_one_place(repo, edits, other, expected):
     code = "export function f() {\n  g(1);\n  g(2);\n  g(3);\n}\nexport const a = 4;\nexport const b = 5;\n"
+    code += "export function make() {\n  return {\n    a: () => 6,\n    b: () => 7,\n  };\n}\n"
     repo.commit({"a.js": code})
     repo.commit({"a.js": code.translate(str.maketrans(edits)), other: "1", "a.test.js": ""})
     session = Session(Repo(repo.root), None, None)

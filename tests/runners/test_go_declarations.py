@@ -74,7 +74,8 @@ def test_an_edit(old, new, expected):
     ("body", "expected"),
     [
         ('n := Total()\nif n != 1 { t.Errorf("%d", n) }', True),
-        ('t.Run("a", func(t *testing.T) { n := 1; t.Parallel(); check(t, n) })', True),
+        ('t.Run("a", func(t *testing.T) { n := 1; t.Parallel(); check(t, n) })', False),
+        ("noLeaks(t)", False),
         ("defer func() { if recover() == nil { t.Fail() } }()\nTotal()", False),
         ("n :=&row{}\nt.Cleanup(n.check)", False),
         ("var n = newMock(t)", False),

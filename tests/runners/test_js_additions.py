@@ -8,7 +8,6 @@ TESTS = """\
 import { total } from './cart';
 describe('cart', () => {
   it('adds', () => {
-    // Words.
     // @ts-expect-error
     expect(total<number>([1, 2], `a ${fee}`)).toBe(3);
   });
@@ -27,7 +26,6 @@ describe('cart', () => {
         ("describe(", "import fs from 'node:fs';\nconst ROWS = [1];\nfunction helper() {}\ndescribe(", True),
         ("  it(", "  // words\n  it.each([1])('is %s', (n) => {\n    expect(n).toBe(1);\n  });\n  it(", True),
         ("  it(", "  it('adds', () => {});\n  it(", True),
-        ("Words", "Other words", True),
         ("toBe(3)", "toBe(4)", False),
         ("[1, 2]", "[1, , 2]", False),
         ("`a ", "`a  ", False),

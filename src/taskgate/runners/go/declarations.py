@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Container
-from itertools import accumulate, dropwhile, islice
+from itertools import dropwhile, islice
 
 from taskgate.core.paths import is_go_test
 from taskgate.project.sides import Change, Side
@@ -51,7 +51,7 @@ def _goes_on(old: Declaration, new: Declaration) -> bool:
     match old:
         case ["func", name, "(", t, "*", "testing", ".", "T", ")", "{", *body, "\n", "}"] if name.startswith("Test"):
             is_kept = new[: len(old) - 1] == old[:-1]
-            return is_kept and "defer" not in body and (_ends_with_its_body(body, t) or not _has_variables(body))
+            return is_kept and "defer" not in body and _ends_with_its_body(body, t)
     return False
 
 
@@ -59,11 +59,6 @@ def _ends_with_its_body(body: Declaration, t: str) -> bool:
     """Any other use of `t` may leave a check for later, as a mock's cleanup or a parallel subtest does."""
     uses = (tuple(body[at + 1 : at + 3]) for at, token in enumerate(body) if token == t)
     return "go" not in body and {*uses} <= {(".", method) for method in _REPORTS}
-
-
-def _has_variables(body: Declaration) -> bool:
-    depths = accumulate(_DEPTH.get(token, 0) for token in body)
-    return any(not depth and (":=" in token or token == "var") for token, depth in zip(body, depths, strict=True))
 
 
 def _is_inert(declaration: Declaration, words: Container[str], loaded: Container[str]) -> bool:

@@ -36,7 +36,7 @@ def _extends(old: Node, new: Node, words: set[bytes | None]) -> bool:
     is_leaf = not old.child_count and old.type not in _LISTS
     if is_leaf or old.type in ("string", "template_string") or old.type.startswith("jsx"):
         return False
-    waiting = [child for child in old.children if not (old.type in _LISTS and _says_nothing(child))]
+    waiting = [child for child in old.children if child.type != "," or old.type not in _LISTS]
     for child in new.children:
         if waiting and _extends(waiting[0], child, words):
             del waiting[0]
@@ -45,18 +45,15 @@ def _extends(old: Node, new: Node, words: set[bytes | None]) -> bool:
     return not waiting
 
 
-def _says_nothing(node: Node) -> bool:
-    """A tag in a comment may be for a compiler or for the runner."""
-    return node.type == "," or (node.type == "comment" and b"@" not in (node.text or b""))
-
-
 def _is_inert(node: Node, words: set[bytes | None]) -> bool:
     text = node.text or b""
-    if _says_nothing(node):
-        return True
     if any(call in text for call in (*HOISTED, b"jest.mock")):
         return False
     match node.type:
+        case ",":
+            return True
+        case "comment":
+            return b"@" not in text
         case "import_specifier" | "import_statement":
             names = {each.text for each in descendants(node) if each.type == "identifier"}
             return bool(names) and names.isdisjoint(words)

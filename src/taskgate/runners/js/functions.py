@@ -1,16 +1,23 @@
 """Which functions must be called for an edit of a JavaScript or TypeScript file to be noticed."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import takewhile
 
 from tree_sitter import Node
 
 from taskgate.runners.inputs import Span
 from taskgate.runners.js.bindings import declared_name, users
-from taskgate.runners.js.syntax import HOISTED, Source, measured_span
+from taskgate.runners.js.syntax import FUNCTIONS, HOISTED, Source, measured_span
 
 
-def edited_functions(path: str, old: bytes, new: bytes, keeps_names_private: bool = True) -> list[Span] | None:
+def edited_functions(
+    path: str,
+    old: bytes,
+    new: bytes,
+    keeps_names_private: bool = True,
+    span_of: Callable[[Node], Span | None] = measured_span,
+) -> list[Span] | None:
     """Their bodies, by their lines in `old`. None if loading the module may be enough."""
     if path.endswith((".vue", ".svelte")) or any(word in text for word in HOISTED for text in (old, new)):
         return None
@@ -20,9 +27,18 @@ def edited_functions(path: str, old: bytes, new: bytes, keeps_names_private: boo
     if before.is_typescript and _imports_in_use(before) != _imports_in_use(after):
         return None
     try:
-        return _Edit(before, after).spans(keeps_names_private)
+        return _Edit(before, after, span_of).spans(keeps_names_private)
     except RecursionError:
         return None
+
+
+def is_in_one_function(path: str, old: bytes, new: bytes) -> bool:
+    """However short, and also if it lies in another, as the methods that a factory makes do."""
+
+    def extent(node: Node) -> Span | None:
+        return node.byte_range if node.type in FUNCTIONS else None
+
+    return len(edited_functions(path, old, new, keeps_names_private=False, span_of=extent) or ()) == 1
 
 
 def _imports_in_use(source: Source) -> set[bytes | None]:
@@ -34,8 +50,8 @@ def _imports_in_use(source: Source) -> set[bytes | None]:
 
 
 class _Edit:
-    def __init__(self, before: Source, after: Source) -> None:
-        self.before, self.after = before, after
+    def __init__(self, before: Source, after: Source, span_of: Callable[[Node], Span | None]) -> None:
+        self.before, self.after, self.span_of = before, after, span_of
 
     def spans(self, keeps_names_private: bool) -> list[Span] | None:
         old, new = self.before.code(self.before.root), self.after.code(self.after.root)
@@ -65,7 +81,7 @@ class _Edit:
             return []
         is_alike = old.child_count and self.before.gaps(old) == self.after.gaps(new)
         inner = self._in_each(self.before.code(old), self.after.code(new)) if is_alike else None
-        return [span] if inner is None and (span := measured_span(old)) else inner
+        return [span] if inner is None and (span := self.span_of(old)) else inner
 
 
 def _directives(statements: list[Node]) -> list[bytes | None]:

@@ -22,7 +22,7 @@ from taskgate.runners.model import (
     short_name,
     with_status,
 )
-lazy from taskgate.runners.js.functions import edited_functions
+lazy from taskgate.runners.js.functions import is_in_one_function
 
 
 class NewTests:
@@ -130,6 +130,5 @@ def is_one_place(change: Change, tests: Collection[str]) -> bool:
     match [*{*change.relevant, *change.maybe_read}.difference(tests)]:
         case [path] if path.endswith(SUFFIXES) and len(change.hunks(path)) == 1:
             old, new = change.base.read(path), change.head.read(path)
-            spans = edited_functions(path, old, new, keeps_names_private=False) if old and new else None
-            return len(spans or ()) == 1
+            return bool(old and new and is_in_one_function(path, old, new))
     return False
