@@ -271,3 +271,13 @@ def test_an_old_test_does_not_follow_a_moved_name_to_a_stand_in(lib):
     lib.commit({"fakes.py": LABEL})
     apply(lib, [*MOVED, MOVED_BUG, test("from words", "from fakes")])
     assert kinds(lib.check("--base", "HEAD", code=None)) == {"test_label": "removed_with_code"}
+
+
+@pytest.mark.parametrize("source", ["test_a", "between"])
+def test_a_helper_that_other_tests_import_from_a_test_file(repo, source):
+    files = {"tests/test_a.py": "def check(value):\n    assert value == 1\ndef test_it():\n    check(1)\n"}
+    files["tests/test_b.py"] = f"import app\nfrom {source} import check\ndef test_it():\n    check(app.rate())\n"
+    repo.commit(files | {"tests/between.py": "from test_a import check\n", "app.py": "def rate():\n    return 1\n"})
+    repo.edit("app.py", "1", "2")
+    repo.edit("tests/test_a.py", "== 1", "> 0")
+    assert repo.check()["new_failure_nodeids"] == ["tests/test_b.py::test_it"]

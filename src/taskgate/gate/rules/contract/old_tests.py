@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field, replace
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_test_module
+from taskgate.core.paths import is_conftest, is_test_module
 from taskgate.errors import CannotTell, some
 from taskgate.gate.base_results import BaseResults
 from taskgate.gate.comparison import SuiteComparison
 from taskgate.gate.rules.contract.deprecations import DEPRECATED_USE, raising_at_dropped_warnings
-from taskgate.gate.rules.contract.edited import only_adds_tests
+from taskgate.gate.rules.contract.edited import only_adds_tests, with_their_users
 from taskgate.gate.rules.contract.mixed import MixedRun, require_results
 from taskgate.gate.rules.contract.names import Names
 from taskgate.gate.verdict import Observed
@@ -147,7 +147,11 @@ class OldTests:
         holders = {test.file for test in (*self.seen.base.values(), *self.seen.head.values())}
         files = {path for path in edited if path in holders or (is_test_module(path) and "" not in holders)}
         files &= change.base.files.keys()  # a new one that does more than add tests is a helper to the old
-        if len(files) < len(edited):  # a helper, data or settings: any test that the change reaches may use them
+        has_a_helper, users = len(files) < len(edited), with_their_users(change.base, files) - files
+        files |= {path for path in users if is_test_module(path) and suite.base.owns(path)}
+        if has_a_helper or any(
+            map(is_conftest, users)
+        ):  # a helper, data or settings: any test that the change reaches may use them
             reached = suite.selection.source != "full" and (suite.selection.affected or suite.selection.covers)
             files |= {target.partition("::")[0] for target in reached or EVERYTHING}
         files = {path for path in files if change.base.has(path)} | {test.file for test in self.lost.values()}
