@@ -230,3 +230,11 @@ def test_a_type_stub_that_nothing_opens(repo):
     record(repo, {"app/__init__.pyi": "N: int\n", "tests/test_a.py": "import app\ndef test_it():\n    pass\n"})
     repo.edit("app/__init__.pyi", "int", "str")
     assert repo.check("--quick")["tests_reused"] == 2
+
+
+@pytest.mark.parametrize("name", [r"a\0b", r"a\ud800", "n" * 300], ids=["null", "surrogate", "long"])
+def test_a_name_that_no_file_can_have(repo, name):
+    test = f"import os, pytest\ndef test_it():\n    assert not os.path.isfile('{name}')\n"
+    record(repo, {"tests/test_a.py": f"{test}    pytest.raises((ValueError, OSError), open, '{name}')\n"})
+    repo.edit("tests/test_0.py", "pass", "assert 1")
+    assert repo.check("--quick")["tests_reused"] == 1

@@ -106,6 +106,6 @@ def _outputs_file(repo: Repo) -> Path:
 def file_stamp(path: Path | str) -> str:
     try:
         status = os.stat(path)
-    except OSError:
+    except OSError, ValueError:  # the latter for a name that no file can have, which a test may try
         return "absent"
     return f"{status.st_mtime_ns}-{status.st_size}"
