@@ -84,9 +84,9 @@ def test_scripts(manifest: Manifest) -> list[Script]:
             exports += f"{step.line} && "
         elif script := _runner_in(step):
             found.append(script._replace(program=exports + script.program, prepare=tuple(prepare)))
-        elif index < last and not _is_likely(step):
+        elif _NO_TEST.match(step.plain_line) or (index < last and not _is_likely(step)):  # `tsc` here is a build
             prepare.append(exports + step.line)
-        elif not _NO_TEST.match(step.plain_line):
+        else:
             kind = LIKELY if _NAMES_TESTS.search(step.line) or _is_likely(step) else UNKNOWN
             found.append(Script(kind, exports + step.line, "", tuple(prepare)))
     return found
