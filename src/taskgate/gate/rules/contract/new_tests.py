@@ -1,5 +1,6 @@
 """The new versions of an old test, found by their place and by the changed code that they run, on the base's code."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 
@@ -60,7 +61,7 @@ class NewTests:
             for key, test in among.items()
             if (is_a_row and test.file == old.file and short_name(test) not in source)
             or short_name(test) in self._spellings(name)
-            or (test.file == old.file and short_name(test) in written)
+            or (test.file == old.file and _is_titled_in(written, test))
             or (test.file == moved_to and short_name(test) not in change.base.text(old.file))
         }
 
@@ -120,6 +121,14 @@ class NewTests:
             for hunk in self.change.hunks(path)
             if not ran.isdisjoint(span(hunk) or (span(hunk).start - 1, span(hunk).start))
         }
+
+
+def _is_titled_in(text: str, test: Result) -> bool:
+    """As opposed to code that the title is a part of: `rate` in `a.rate()`, or `test_a` in `test_ab`."""
+    name = short_name(test)
+    if not name.isidentifier():
+        return name in text
+    return re.search(rf"""["'`]{name}["'`]""" if test.file.endswith(SUFFIXES) else rf"\b{name}\b", text) is not None
 
 
 def is_one_place(change: Change, tests: Collection[str]) -> bool:
