@@ -100,23 +100,25 @@ def test_a_row_that_names_its_test_and_a_function_that_becomes_async(repo):
     assert kinds(repo.check()) == {"1 costs 5": "updated"}
 
 
-def test_a_new_javascript_test_pins_a_change_that_lies_in_one_place(repo):
+def commit_jest_project(repo, code, tests):
     install_js(repo, "jest")
+    package = json.dumps({"scripts": {"test": "jest"}})
+    repo.commit({".gitignore": "node_modules\n", "package.json": package, "a.js": code, "a.test.js": tests})
+
+
+def test_a_new_javascript_test_pins_a_change_that_lies_in_one_place(repo):
     code = "exports.rate = () => {\n  return 1;\n};\n"
     old = 'const a = require("./a");\ntest("is small", () => expect(a.rate()).toBe(1));\n\n// More.\n'
-    package = json.dumps({"scripts": {"test": "jest"}})
-    repo.commit({".gitignore": "node_modules\n", "package.json": package, "a.js": code, "a.test.js": old})
+    commit_jest_project(repo, code, old)
     new = old.replace("toBe(1)", "toBeLessThan(9)") + 'test("is five", () => expect(a.rate()).toBe(5));\n'
     repo.write({"a.js": code.replace("1", "5"), "a.test.js": new, "notes/rate.md": "Now 5.\n"})
     assert kinds(repo.check()) == {"is small": "updated"}
 
 
 def test_a_title_that_is_a_word_of_another_tests_code_does_not_take_its_place(repo):
-    install_js(repo, "jest")
     code = "exports.tax = () => 1;\nexports.rate = () => 2;\n"
     old = 'const a = require("./a");\ntest("is small", () => expect(a.rate()).toBe(2));\n\n// More.\n'
-    package = json.dumps({"scripts": {"test": "jest"}})
-    repo.commit({".gitignore": "node_modules\n", "package.json": package, "a.js": code, "a.test.js": old})
+    commit_jest_project(repo, code, old)
     new = old.replace("toBe(2)", "toBeLessThan(9)") + 'test("rate", () => expect(a.tax()).toBe(5));\n'
     repo.write({"a.js": code.replace("1", "5").replace("2", "6"), "a.test.js": new})
     assert kinds(repo.check()) == {"is small": "weakened"}

@@ -108,9 +108,13 @@ class NewTests:
             if result and result.status is Status.FAILED and not self.names.reversed.explains(result.message):
                 after = self._hunks_run(self._on_old_code.lines(other), lambda hunk: hunk.old)
                 is_related = not before.isdisjoint(after) if before and after else other in placed
-                if other == key or is_related or is_one_place(self.change, self.names.tests):
+                if other == key or is_related or self._is_one_place:
                     return True
         return False
+
+    @cached_property
+    def _is_one_place(self) -> bool:
+        return is_one_place(self.change, self.names.tests)
 
     def _hunks_run(self, lines: Mapping[str, set[int]] | None, span: Callable[[Hunk], range]) -> set[tuple[str, range]]:
         """The changed places that these lines are in or, where this side has none, next to."""

@@ -149,9 +149,8 @@ class OldTests:
         files &= change.base.files.keys()  # a new one that does more than add tests is a helper to the old
         has_a_helper, users = len(files) < len(edited), with_their_users(change.base, files) - files
         files |= {path for path in users if is_test_module(path) and suite.base.owns(path)}
-        if has_a_helper or any(
-            map(is_conftest, users)
-        ):  # a helper, data or settings: any test that the change reaches may use them
+        # A helper, data or settings: any test that the change reaches may use them.
+        if has_a_helper or any(map(is_conftest, users)):
             reached = suite.selection.source != "full" and (suite.selection.affected or suite.selection.covers)
             files |= {target.partition("::")[0] for target in reached or EVERYTHING}
         files = {path for path in files if change.base.has(path)} | {test.file for test in self.lost.values()}
