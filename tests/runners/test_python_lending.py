@@ -55,3 +55,18 @@ def test_a_base_that_has_a_fallback_of_its_own_needs_no_loan(repo):
     repo.commit(SOURCE | {"tests/test_a.py": TEST, "conftest.py": fallback})
     repo.write({"conftest.py": ""})
     assert repo.check()["outcome"] == "new_failures"
+
+
+@pytest.mark.parametrize(("trouble", "outcome"), [("assert 0", "new_failures"), ("time.sleep(60)", "run_failed")])
+def test_a_flake_or_a_hang_at_the_base_is_no_need_to_borrow(repo, tmp_path, trouble, outcome):
+    fallback = "import os, sys\ntry:\n    import shop\nexcept ImportError:\n    os.environ['UNAIDED'] = '1'\n"
+    flake = f"""import os, time
+def test_once():
+    if 'UNAIDED' in os.environ and not os.path.exists({str(tmp_path / "seen")!r}):
+        os.mkdir({str(tmp_path / "seen")!r})
+        {trouble}
+"""
+    files = {"tests/test_a.py": TEST, "tests/test_b.py": flake, "taskgate.toml": "[review]\ntimeout = 8\n"}
+    repo.commit(SOURCE | files | {"conftest.py": fallback + "    sys.path.insert(0, 'src')\n"})
+    repo.write({"conftest.py": ""})
+    assert repo.check()["outcome"] == outcome

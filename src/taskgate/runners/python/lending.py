@@ -71,14 +71,22 @@ class Loans:
         return needed
 
     def _is_worse_unaided(self, base: Side, request: Request, aided: Run) -> bool:
-        """It may have a way of its own to find them, once a first import has failed."""
+        """It may have a way of its own to find them, once a first import has failed. A flake is not lost twice."""
+        lost = self._lost_unaided(base, request, aided)
+        return bool(lost and lost & self._lost_unaided(base, request, aided))
+
+    def _lost_unaided(self, base: Side, request: Request, aided: Run) -> set[str]:
+        """Tests and files. The empty name is the run as a whole."""
         self._limits[base] = set()
         try:
             run = self.run(base, request)
         finally:
             del self._limits[base]
+        if run.timed_out:
+            raise CannotTell("the base's tests did not finish when Python had to find the project by itself", _FIX)
         lost = with_status(aided.results, Status.PASSED).keys() - with_status(run.results, Status.PASSED).keys()
-        return bool(lost or run.load_errors.keys() - aided.load_errors.keys() or (run.doubt and not aided.doubt))
+        broke_down = {""} if run.doubt and not aided.doubt else set()
+        return lost | (run.load_errors.keys() - aided.load_errors.keys()) | broke_down
 
     def _recorded(self, record: Record[set[str]], side: Side) -> set[str]:
         return set() if side.session.fresh else side.session.store.get(self._key(record, side)) or set()
