@@ -17,8 +17,8 @@ from taskgate.core.paths import (
     is_tool_settings,
     may_be_test_helper,
 )
-from taskgate.project.sides import Change, Side
-from taskgate.repo.search import files_with, lines_with
+from taskgate.project.sides import Change
+from taskgate.repo.search import files_with
 from taskgate.runners.model import Runner
 lazy from taskgate.runners.go.declarations import loaded_anyway, only_adds, package_words
 lazy from taskgate.runners.js import additions
@@ -49,18 +49,6 @@ def borrowed_by_tests(change: Change, tests: list[str]) -> list[str]:
         return bool(users) and all(map(is_test_path, users))
 
     return [p for p in edited if may_be_test_helper(p) or (not is_for_one_language(p) and is_test_data(p))]
-
-
-def with_their_users(base: Side, tests: set[str]) -> set[str]:
-    """These test files, and the test-side files that may import or read them, as for a helper or a base class."""
-    found, level, globs = set(tests), set(tests), [f"*{suffix}" for suffix in SOURCE_SUFFIXES]
-    while stems := {posixpath.splitext(posixpath.basename(path))[0] for path in level}:
-        # Wherever it is not plainly a word of prose, or a call such as `test(...)`.
-        named = re.compile(rf"""(^\s*|[./'"`]|(from|import) (.*, )?)({"|".join(map(re.escape, stems))})(?![\w(])""")
-        lines = lines_with(base.session.repo, base.tree.id, stems, globs)
-        level = {path for path, line in lines if is_test_path(path) and named.search(line)} - found
-        found |= level
-    return found
 
 
 def only_adds_tests(change: Change, path: str) -> bool:

@@ -9,9 +9,10 @@ from taskgate.errors import CannotTell, some
 from taskgate.gate.base_results import BaseResults
 from taskgate.gate.comparison import SuiteComparison
 from taskgate.gate.rules.contract.deprecations import DEPRECATED_USE, raising_at_dropped_warnings
-from taskgate.gate.rules.contract.edited import only_adds_tests, with_their_users
+from taskgate.gate.rules.contract.edited import only_adds_tests
 from taskgate.gate.rules.contract.mixed import MixedRun, require_results
 from taskgate.gate.rules.contract.names import Names
+from taskgate.gate.rules.contract.sharing import with_their_users
 from taskgate.gate.verdict import Observed
 from taskgate.runners.model import (
     EVERYTHING,
