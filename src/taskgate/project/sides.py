@@ -143,19 +143,22 @@ class Side:
         self.in_place = in_place  # the user's working tree holds exactly this
         self.withheld: frozenset[str] = frozenset()  # ignored files that its checkout goes without
         self.needs_large_files = True
+        self.is_mixed = False  # one side's tests on the other's code
         self._is_variant = False  # made from another side, to try one thing out
         self._own_resources: ExitStack | None = None
 
     def _variant(self, name: str, tree: Tree, config: Config) -> Side:
         side = Side(self.session, name, tree, self.commit, config)
-        side._is_variant = True
+        side._is_variant, side.is_mixed = True, self.is_mixed
         return side
 
     def with_files_of(self, other: Side, paths: Collection[str], name: str) -> Side:
         """This tree with the other's version of some files, and the other's configuration."""
         repo, trees_of_both = self.session.repo, zip(self.tree, other.tree, strict=True)
         tree = Tree(*(trees.graft(repo, ours, theirs, paths) for ours, theirs in trees_of_both))
-        return self._variant(name, tree, other.config)
+        side = self._variant(name, tree, other.config)
+        side.is_mixed = True
+        return side
 
     def with_texts(self, texts: Mapping[str, str]) -> Side:
         contents = {path: text.encode(errors="replace") for path, text in texts.items() if text != self.text(path)}

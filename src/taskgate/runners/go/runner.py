@@ -44,7 +44,6 @@ _ALSO_COMPILED = (
     *(".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".m", ".s", ".S", ".sx", ".syso"),
     *(".f", ".F", ".for", ".f90", ".swig", ".swigcxx"),
 )
-_MIXED = ("removed", "unfixed")  # one side's tests on the other's code, where only the tests' own results count
 _READS_SOURCES = ('.go"', '"go/parser"', '"go/build"', '/go/packages"')
 
 
@@ -179,8 +178,8 @@ class GoRunner(InputRunner):
         settings = go_settings(side, self.root, self.go)
         with scratch_folder() as folder:
             tracing = self._tracing(side, folder, settings.library) if seen and can_trace(settings) else None
-            # A test on record as failing has been vetted with this very tree.
-            needs_vet = side.name not in _MIXED and not self._are_red_on_record(side, only)
+            # In a mixed tree only the tests' own results count. One on record as failing was vetted with this tree.
+            needs_vet = not (side.is_mixed or self._are_red_on_record(side, only))
             test = GoTest(side, self.root, self.go, settings, needs_vet)
             run = test.of(packages, {short_name(test) for test in only.values()}, tracing)
             if seen and tracing:

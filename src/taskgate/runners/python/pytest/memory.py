@@ -70,7 +70,8 @@ class Memory:
         One that ran at the head does not count: an edited test may have left it what it needed.
         """
         head = self.of(self.head)
-        if side in self.carried or not (head.is_recorded and not head.everything and self._is_sound(self.head)):
+        is_narrow = head.is_recorded and not head.everything and self._is_sound(self.head)
+        if side in self.carried or side.session.has_setup or not is_narrow:  # a setup may add other inputs
             return {}
         carried = self.trace_cache.carry_from(head.state, side)
         if carried.watched or carried.state.unconfirmed - carried.state.tests.keys():
