@@ -35,6 +35,18 @@ def chain_of(node: Any) -> list[str]:
     return [node.id if isinstance(node, ast.Name) else ""]
 
 
+def _asked_for_its_name(node: Any) -> object:
+    """The `x` of `x["__name__"]` or `x.get("__name__")`. A logger or a named tuple wants no more of a module."""
+    holder: object
+    if type(node) is ast.Subscript and type(node.ctx) is ast.Load:
+        holder, key = node.value, node.slice
+    elif type(node) is ast.Call and node.args and getattr(node.func, "attr", "") == "get":
+        holder, key = getattr(node.func, "value", None), node.args[0]
+    else:
+        return None
+    return holder if type(key) is ast.Constant and key.value == "__name__" else None
+
+
 class FileNames:
     def __init__(self) -> None:
         self.origins: dict[str, str] = {}  # from an imported name to the dotted name behind it
@@ -57,6 +69,7 @@ class Reading:
         self.values: set[str] = set()
         self.binds: set[str] = set()
         self.flags = 0
+        self._asked_its_name: set[object] = set()
 
     def mentions(self) -> Mentions:
         parts = (self.globals, self.lookups, self.attributes, self.values)
@@ -86,6 +99,7 @@ class Reading:
             elif kind is ast.Subscript and type(node.ctx) is not ast.Load:
                 self.flags |= ACTS
             self.values.update([ANY_MODULE] if self._picks_a_module(node) else [])
+            self._asked_its_name.add(_asked_for_its_name(node))
             for field in node._fields:
                 self.read(getattr(node, field, None), field != "func")
         else:
@@ -111,7 +125,8 @@ class Reading:
             self.lookups.add(node.attr)
         if is_value:
             self.values.add(node.attr)
-        if node.attr in ("f_globals", "__globals__") or {"modules", "__module__"} <= self.attributes:
+        is_namespace = node.attr in ("f_globals", "__globals__") and node not in self._asked_its_name
+        if is_namespace or {"modules", "__module__"} <= self.attributes:
             self.values.add(ANY_MODULE)
         self.read(node.value, is_value=node.attr.startswith("__"))
 

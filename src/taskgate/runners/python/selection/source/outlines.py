@@ -14,7 +14,7 @@ from taskgate.project.sides import Session
 from taskgate.runners.python.interpreter import Interpreter
 from taskgate.runners.python.launch import INJECT_FOLDER
 
-_FORMAT = 10
+_FORMAT = 11
 _SCRIPT = "import gc, sys; gc.disable(); sys.path.append(sys.argv[1]); import taskgate_probe.outline as o; o.main()"
 _WORTH_A_SECOND_PROCESS = 40
 EMPTY = Node(0, "module", "", 0, 0, 0, blocks=((),))
