@@ -11,6 +11,7 @@ from tests.support import failures, require, require_program
 from tests.toolchains import PNPM, TOOLS, install_js
 
 EARLY_JEST = TOOLS / "early-js/node_modules/jest"
+EARLY_MOCHA = EARLY_JEST.with_name("mocha")
 ODD, NG = Script("unknown", "odd"), Script("npm", "ng test", "--watch=false")
 AVA = Script("ava", "ava")
 WHOLE = Script("likely", "npm run test")
@@ -263,6 +264,19 @@ def test_a_jest_that_lacks_our_usual_flags(repo):
     repo.edit("tax.js", "1", "2")
     evidence = repo.check()
     assert failures(evidence) == {"(a).test.js::it": "broken"}
+
+
+def test_a_mocha_that_lacks_our_usual_flags(repo):
+    require(EARLY_MOCHA.exists(), "Mocha 5")
+    (repo.root / "node_modules/.bin").mkdir(parents=True)
+    (repo.root / "node_modules/mocha").symlink_to(EARLY_MOCHA)
+    (repo.root / "node_modules/.bin/mocha").symlink_to(EARLY_MOCHA / "bin/mocha")
+    test = "it('taxes', () => require('assert').equal(require('../tax').rate, 1));\n"
+    start(repo, IGNORE, manifest("mocha"), {"tax.js": "exports.rate = 1;\n", "test/a.js": test})
+    repo.edit("tax.js", "1", "2 - 1")
+    assert repo.check()["outcome"] == "no_new_failures"
+    repo.edit("tax.js", "2 - 1", "2")
+    assert repo.check()["outcome"] == "new_failures"
 
 
 def test_a_release_changes_no_package_in_the_lock_file(repo):

@@ -34,6 +34,8 @@ class ScriptRunner(ToolRunner):
 
     def __init__(self, side: Side, root: str) -> None:
         scripts = by_suite(test_scripts(manifests(side).get(root, {}))).get(self.kind) or [Script("npm", "npm test")]
+        if _is_before(6, "mocha", side.session.repo.root, root):  # it cannot be kept from stopping at a failure
+            scripts = [script._replace(runner="npm") if script.runner == "mocha" else script for script in scripts]
         self.scripts, self.package = scripts, JsPackage(root)
         self.script = scripts[-1]  # its build steps take in those of the others
         super().__init__(side, root, " && ".join(script.line(REPORTING.get(script.runner, "")) for script in scripts))
@@ -130,9 +132,7 @@ class _Step(ToolRunner):
 
     def _without_coverage(self, side: Side) -> str:
         """tap fails a run for incomplete coverage, and renamed its flags in version 18."""
-        manifests = (folder / "tap/package.json" for folder in locks.module_folders(side.root, self.suite.root))
-        version = next((str(parse(path.read_bytes()).get("version")) for path in manifests if path.exists()), "")
-        is_early = version.partition(".")[0].isdigit() and int(version.partition(".")[0]) < 18
+        is_early = _is_before(18, "tap", side.root, self.suite.root)
         return "--no-coverage --no-check-coverage" if is_early else "--disable-coverage --allow-empty-coverage"
 
     def variables(self, side: Side, env: dict[str, str]) -> dict[str, str]:
@@ -145,6 +145,13 @@ class _Step(ToolRunner):
         files = [posixpath.relpath(file, self.root or ".") for file in sorted(set(NodeTrace(self.trace).ava_files))]
         report = READERS[self.runner](read_tap(reports[0].read_text("utf-8", "replace")), files)
         return report._replace(cases=[case._replace(message=tidy(case.message, side.root)) for case in report.cases])
+
+
+def _is_before(major: int, package: str, checkout: Path, root: str) -> bool:
+    """Whether an earlier version of it is installed."""
+    found = (folder / package / "package.json" for folder in locks.module_folders(checkout, root))
+    version = next((str(parse(path.read_bytes()).get("version")) for path in found if path.exists()), "")
+    return version.partition(".")[0].isdigit() and int(version.partition(".")[0]) < major
 
 
 def _add(run: Run, step: Run) -> None:
