@@ -1,10 +1,17 @@
 """What Jest, Vitest and Go reuse and leave out: skips, and a suite that does not fit in the time limit."""
 
+import sys
+
 import pytest
 
 from taskgate.runners.js.related import may_hide_a_use
 from tests.runners.dialects import DIALECTS, scope_after, start
+from tests.runners.test_go import go_test
 from tests.support import failures
+
+VITEST_READS = (
+    "import fs from 'fs';\nimport { test } from 'vitest';\ntest('it', () => { fs.readFileSync('local/rows.csv'); });"
+)
 
 
 @pytest.fixture(params=["jest", "vitest", "go"])
@@ -19,6 +26,25 @@ def test_a_skip_is_not_reused_across_a_change(repo, say):
     start(repo, say.module("cart"), say.module("tax"), say.module("fee"), tests)
     repo.run("baseline")
     assert scope_after(repo, say.module("cart", "0 + 1")) == [say.file("cart"), say.file("tax")]
+
+
+def test_an_ignored_file_voids_the_record_only_if_it_may_be_used(repo, say):
+    kind = type(say).__name__.lower()
+    reads = {
+        "go": {"data_test.go": go_test("shop", 'os.ReadFile("local/rows.csv")', '"os"')},
+        "jest": {"data.test.js": "test('it', () => { require('fs').readFileSync('local/rows.csv'); });"},
+        "vitest": {"data.test.js": VITEST_READS},
+    }[kind]
+    tests = say.tests("cart", say.case("total")) | say.tests("fee", say.case("fee")) | reads
+    start(repo, say.module("cart"), say.module("fee"), tests)
+    (repo.root / ".git/info/exclude").write_text("local\n")
+    repo.write({"local/rows.csv": "1", "local/report.html": "1", "local/sorter.js": "1"})
+    repo.run("baseline")
+    repo.write({"local/report.html": "22", "local/sorter.js": "22", "local/more.log": ""})
+    is_told = sys.platform == "linux" or kind == "go"
+    assert scope_after(repo, say.module("cart", "0 + 1")) == [say.file("cart") if is_told else "."]
+    repo.write({"local/rows.csv": "22"})
+    assert scope_after(repo, say.module("cart", "0 + 1")) == ["."]
 
 
 def test_a_suite_past_the_time_limit_runs_what_imports_the_change(repo, say):

@@ -67,18 +67,26 @@ def empty_folders(repo: Repo) -> list[Path]:
     return [Path(folder).relative_to(repo.root) for folder, _, files in walked if not files]
 
 
-def ignored_stamps(repo: Repo) -> list[tuple[str, str]]:
-    """The `file_stamp` of each ignored file. In a large folder, only of its direct entries."""
-    ignored, paths = list_ignored(repo), []
+class Stamps(NamedTuple):
+    """The `file_stamp` of what git ignores, by path."""
+
+    files: dict[str, str]
+    coarse: dict[str, str]  # of installed packages and large folders, only the direct entries
+
+
+def ignored_stamps(repo: Repo) -> Stamps:
+    ignored, files, coarse = list_ignored(repo), list[Path](), list[Path]()
     for path in (path for kind in ignored for path in kind):
         source = repo.root / path
         if not source.is_dir():
-            paths.append(source)
+            files.append(source)
         elif path in ignored.installed or len(inside := list(islice(source.rglob("*"), _MAX_FILES))) == _MAX_FILES:
-            paths += (inner for inner in source.iterdir() if not inner.name.startswith("."))
+            coarse += (inner for inner in source.iterdir() if not inner.name.startswith("."))
         else:
-            paths += (inner for inner in inside if inner.is_file() and not is_cache(inner.name))
-    return sorted((path.relative_to(repo.root).as_posix(), file_stamp(path)) for path in paths)
+            files += (inner for inner in inside if inner.is_file() and not is_cache(inner.name))
+    return Stamps(
+        *({path.relative_to(repo.root).as_posix(): file_stamp(path) for path in sorted(p)} for p in (files, coarse))
+    )
 
 
 def _submodules(repo: Repo) -> list[str]:

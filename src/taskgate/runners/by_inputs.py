@@ -9,7 +9,7 @@ from taskgate.errors import CannotTell, some
 from taskgate.inject.taskgate_probe.shards import in_shard
 from taskgate.project.sides import Change, Side
 from taskgate.repo.trees import ChangedFile
-from taskgate.runners.by_tree import TreeRecords
+from taskgate.runners.by_tree import Conditions, TreeRecords, conditions_of
 from taskgate.runners.input_coverage import InputCoverage
 from taskgate.runners.inputs import Difference, Observations, Span
 from taskgate.runners.ledger import Assessment, FileRecord, Ledger
@@ -46,6 +46,7 @@ def as_pattern(name: str) -> str:
 class InputRunner(Runner):
     suffixes: tuple[str, ...]  # of this language's source files
     companions: tuple[str, ...]  # the endings of its manifests, and of other languages that its builds take in
+    has_native_readers = True
     splits_by_file = True
 
     def __init__(self, side: Side, root: str) -> None:
@@ -193,8 +194,8 @@ class InputRunner(Runner):
         paths = (file.path for file in change.files if file.old and self.is_test_file(file.path))
         return {path for path in paths if path.endswith(self.suffixes)}
 
-    def _conditions(self) -> str:
-        return self.records.conditions_now(self.environment())
+    def _conditions(self) -> Conditions:
+        return conditions_of(self.session.repo, self.environment())
 
     def untracked_targets(self, side: Side) -> list[str]:
         """What can be run and is no file of the tree, such as test files that a build makes."""

@@ -8,6 +8,7 @@ from taskgate.core.files import is_under
 from taskgate.core.store import Key, Record, digest
 from taskgate.inject.taskgate_probe.variables import steady_variables
 from taskgate.project.sides import Session, Side
+from taskgate.repo.git import Repo
 from taskgate.repo.ignored import ignored_stamps
 from taskgate.runners.model import (
     EVERYTHING,
@@ -36,6 +37,18 @@ class TargetRecord(NamedTuple):
 
 TreeRecord = dict[str, TargetRecord]
 _TREES = Record[TreeRecord]("tree", lambda stored: {target: TargetRecord(*row) for target, row in stored.items()})
+
+
+class Conditions(NamedTuple):
+    """What a run depends on besides its tree."""
+
+    common: str
+    ignored: dict[str, str]  # the stamps of files, which matter only to those who use them
+
+
+def conditions_of(repo: Repo, environment: object) -> Conditions:
+    stamps, variables = ignored_stamps(repo), steady_variables(repo.test_environment())
+    return Conditions(digest(environment, os.name, variables, stamps.coarse), stamps.files)
 
 
 class TreeRecords:
@@ -98,8 +111,7 @@ class TreeRecords:
         return restricted(results, targets), unknown
 
     def conditions_now(self, environment: object) -> str:
-        repo = self.session.repo
-        return digest(environment, os.name, steady_variables(repo.test_environment()), ignored_stamps(repo))
+        return digest(*conditions_of(self.session.repo, environment))
 
     def _record(self, side: Side) -> TreeRecord:
         return {} if self.session.fresh else dict(self.session.store.get(self._key(side)) or {})

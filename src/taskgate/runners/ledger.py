@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 from taskgate.core.paths import is_for_one_language
@@ -10,7 +10,8 @@ from taskgate.core.store import Record, digest
 from taskgate.project.sides import Side
 from taskgate.repo import trees
 from taskgate.repo.git import GitError
-from taskgate.repo.trees import ChangedFile
+from taskgate.repo.trees import ChangedFile, Entry
+from taskgate.runners.by_tree import Conditions
 from taskgate.runners.concern import folder_of_another
 from taskgate.runners.inputs import Difference, Inputs, Observations, Span, folders_of
 from taskgate.runners.model import Result, Results, Run, Runner, Status
@@ -22,12 +23,13 @@ class FileRecord(NamedTuple):
     tree: str
     conditions: str | None  # None: it must not stand in for a run at head
     seconds: float
-    inputs: str  # these three name stored parts
+    inputs: str  # these four name stored parts
     shared: str
     tests: str
+    ignored: str  # the stamps of ignored files
 
 
-_INDEX = Record[dict[str, list[Any]]]("ledger:3")
+_INDEX = Record[dict[str, list[Any]]]("ledger:4")
 _PARTS = Record[Any]("ledger-part")
 
 
@@ -36,6 +38,7 @@ class Language(Protocol):
 
     suffixes: tuple[str, ...]
     companions: tuple[str, ...]
+    has_native_readers: bool  # some of its tools read files that no trace shows
 
     def is_setting(self, path: str) -> bool:
         """Whether the runner or the toolchain reads it for every test."""
@@ -83,7 +86,8 @@ class Ledger:
             if run.timed_out and not (tests or file in run.load_errors):
                 continue
             # Vitest tells of uncaught errors only at the end.
-            entry = FileRecord(side.tree.id, None if run.timed_out else "", seconds, inputs, shared, self._part(rows))
+            parts = (inputs, shared, self._part(rows), self._part({}))
+            entry = FileRecord(side.tree.id, None if run.timed_out else "", seconds, *parts)
             self._fresh.setdefault(side.tree.id, {})[file] = entry
             is_red = file in run.load_errors or any(t.status is Status.FAILED or t.flaky for t in tests.values())
             if is_red or run.wrong_checkout:
@@ -91,20 +95,21 @@ class Ledger:
         for file in {*run.load_errors, *(test.file for test in run.results.values())} - seen.files.keys():
             self._red.add((side.tree.id, file))
 
-    def keep(self, side: Side, conditions: Callable[[], str]) -> None:
+    def keep(self, side: Side, conditions: Callable[[], Conditions]) -> None:
         fresh, tree, store = self._fresh.get(side.tree.id, {}), side.tree.id, self.session.store
         red = {file for at, file in self._red if at == tree}
         if not (fresh or red):
             return
-        now, index = None if side.missing else conditions(), dict(store.get(self.key) or {})
+        now, index = conditions(), dict(store.get(self.key) or {})
+        common, ignored = None if side.missing else now.common, self._part(now.ignored)
         for file in red:  # a failure outweighs earlier passes, as where the cause lies outside the tree
             index[file] = [row for row in index.get(file, []) if self._cause(FileRecord(*row), side)]
         for file, entry in fresh.items():
             if file not in red:
                 older = [row for row in index.get(file, []) if row[0] != tree]
-                kept = entry if entry.conditions is None else entry._replace(conditions=now)
+                kept = entry if entry.conditions is None else entry._replace(conditions=common, ignored=ignored)
                 index[file] = [tuple(kept), *older][:_VERSIONS]
-                for name in (entry.inputs, entry.shared, entry.tests):
+                for name in kept[3:]:
                     store.put(_PARTS.at(name), self._parts[name])
         store.put(self.key, {file: rows for file, rows in index.items() if rows})
 
@@ -112,11 +117,12 @@ class Ledger:
     def is_empty(self) -> bool:
         return self.session.fresh or not self.session.store.get(self.key)
 
-    def entries(self, conditions: str | None = None) -> dict[str, list[FileRecord]]:
+    def entries(self, conditions: Conditions | None = None) -> dict[str, list[FileRecord]]:
         """Newest first. Given `conditions`, only those that may stand in for a run at head."""
         index = {} if self.session.fresh else self.session.store.get(self.key) or {}
         found = {
-            file: [FileRecord(*row) for row in rows if conditions in (None, row[1])] for file, rows in index.items()
+            file: [FileRecord(*row) for row in rows if conditions is None or conditions.common == row[1]]
+            for file, rows in index.items()
         }
         for tree, fresh in self._fresh.items() if conditions is None else ():
             for file, entry in fresh.items():
@@ -126,7 +132,33 @@ class Ledger:
         keys = {_PARTS.at(name): name for name in names}
         self._parts |= {keys[key]: part for key, part in self.session.store.get_many(keys).items()}
         whole = {file: [e for e in each if self._parts.keys() >= {*e[3:]}] for file, each in found.items()}
+        if conditions:
+            outdated = self._outdated([entry for each in whole.values() for entry in each], conditions.ignored)
+            whole = {file: [entry for entry in each if entry.ignored not in outdated] for file, each in whole.items()}
         return {file: each for file, each in whole.items() if each}
+
+    def _outdated(self, every: list[FileRecord], now: dict[str, str]) -> set[str]:
+        """The recorded stamps from which an ignored file differs that may matter. A report or a log does not."""
+        if not (names := {entry.ignored for entry in every if self._parts[entry.ignored] != now}):
+            return set()
+        used, opened = self.shared(every), self._opened(every) if self.language.has_native_readers else set[str]()
+        for inputs in {entry.inputs: self.inputs(entry) for entry in every}.values():
+            # A file that may depend on anything is run in any case.
+            used.add(replace(inputs, is_opaque=False))
+        used.modules = dict.fromkeys(used.modules, "")  # git has no text of these, so their lines are no help
+
+        def matters(difference: Difference, file: ChangedFile) -> bool:
+            may_be_found = self._is_source(file.path) and not (file.old and file.new)
+            is_for_all = self.language.is_setting(file.path) or self.language.affects_all(file)
+            is_opened = opened is None or file.path in opened
+            return may_be_found or is_for_all or is_opened or difference.touches(used, file)
+
+        def differ(recorded: dict[str, str]) -> bool:
+            old, new = ({path: Entry("", stamp) for path, stamp in each.items()} for each in (recorded, now))
+            difference = self._difference(old, new)
+            return any(matters(difference, file) for file in difference.files)
+
+        return {name for name in names if differ(self._parts[name])}
 
     def fresh(self, side: Side) -> dict[str, FileRecord]:
         """Also of files that failed."""
@@ -218,11 +250,13 @@ class Ledger:
         if (key := (tree, side.tree.id)) not in self._differences:
             try:
                 old = side.files if tree == side.tree.id else trees.entries(self.session.repo, tree)
-                rules = (self._is_source, self.runner.is_test_file, self.language.edited_functions)
-                self._differences[key] = Difference(old, side.files, *rules)
+                self._differences[key] = self._difference(old, side.files)
             except GitError:  # it has been pruned
                 self._differences[key] = None
         return self._differences[key]
+
+    def _difference(self, old: dict[str, Entry], new: dict[str, Entry]) -> Difference:
+        return Difference(old, new, self._is_source, self.runner.is_test_file, self.language.edited_functions)
 
     def _cause(self, entry: FileRecord, side: Side) -> str | None:
         difference = self.difference(entry.tree, side)

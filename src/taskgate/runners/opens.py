@@ -3,6 +3,7 @@
 import posixpath
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack
 
 lazy from inotify_simple import INotify, flags
@@ -13,10 +14,11 @@ _MOST_FOLDERS = 3000  # a user has only so many watches
 
 
 class Opens(ExitStack):
-    def __init__(self, side: Side, is_wanted: bool) -> None:
+    def __init__(self, side: Side, is_wanted: bool, ignored: Iterable[str] = ()) -> None:
         super().__init__()
         self.paths: Counter[str] | None = None  # how often. None: could not tell
         folders = {posixpath.dirname(path) for path in side.files if is_wanted}
+        folders |= {folder for folder in {*map(posixpath.dirname, ignored)} if (side.root / folder).is_dir()}
         if sys.platform == "linux" and is_wanted and len(folders) <= _MOST_FOLDERS:
             try:
                 self._queue = self.enter_context(INotify())

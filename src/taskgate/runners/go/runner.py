@@ -50,6 +50,7 @@ _READS_SOURCES = ('.go"', '"go/parser"', '"go/build"', '/go/packages"')
 class GoRunner(InputRunner):
     name = "go"
     suffixes, companions = (".go",), (*_MODULE_FILES, *_ALSO_COMPILED)
+    has_native_readers = False  # go lists what it compiles, and tests that call C are never reused
 
     def __init__(self, side: Side, root: str) -> None:
         super().__init__(side, root)

@@ -6,7 +6,7 @@ import re
 import shutil
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from taskgate.core.shell import in_folder, shell_words
 from taskgate.core.store import Record, digest
 from taskgate.errors import CannotTell, Doubt
 from taskgate.project.sides import Change, Side
+from taskgate.repo.ignored import ignored_stamps
 from taskgate.repo.trees import ChangedFile
 from taskgate.repo.working import file_stamp
 from taskgate.runners.by_inputs import OUTSIDE, InputRunner
@@ -149,8 +150,9 @@ class JsRunner(InputRunner):
         return [file for file in self.test_files(side) if file not in side.files] if is_built else []
 
     def run_files(self, side: Side, files: list[str], only: Results, seen: Observations | None) -> Run:
+        ignored = ignored_stamps(self.session.repo).files if seen else {}
         while True:
-            with scratch_folder() as folder, Opens(side, is_wanted=seen is not None) as opens:
+            with scratch_folder() as folder, Opens(side, seen is not None, ignored) as opens:
                 starts: Counter[str] = Counter()
                 run = self._run_scripts(side, files, folder if seen else None, starts, opens)
                 trace = NodeTrace(folder)
@@ -158,16 +160,18 @@ class JsRunner(InputRunner):
                 break
         if seen:
             trace.add_to(seen, side, starts)
-            seen.opened = self._opened(side, opens, starts)
+            seen.opened = self._opened(side, opens, starts, ignored)
         return run
 
-    def _opened(self, side: Side, opens: Opens, starts: Counter[str]) -> set[str] | None:
+    def _opened(self, side: Side, opens: Opens, starts: Counter[str], ignored: Iterable[str]) -> set[str] | None:
         """Some file systems tell nothing, and a build may skip what it has done before."""
         if self._has_build(side) or not opens.paths or opens.paths.keys().isdisjoint(starts):
             return None
         # Jest keeps each package's name in a cache of its own.
         cached = {posixpath.join(folder, "package.json") for folder in manifests(side) if self.name == "jest"}
-        return opens.paths.keys() & side.files.keys() | cached
+        # Its crawler opens every script that has changed, whether or not a test uses it.
+        untracked = {path for path in ignored if not (self.name == "jest" and path.endswith(SUFFIXES))}
+        return opens.paths.keys() & {*side.files, *untracked} | cached
 
     def _run_scripts(self, side: Side, files: list[str], trace: Path | None, starts: Counter[str], opens: Opens) -> Run:
         def start(script: Script, files: list[str], name_filter: str) -> tuple[JsEvents, Finished]:
