@@ -36,11 +36,23 @@ class Memory:
         self.trace_cache, self.head, self.root = trace_cache, head, root
         self.carried: dict[Side, Carried] = {}
         self._ran: dict[Side, set[str]] = {}  # keys
+        self._before: dict[Side, State] = {}
         self._untraced: set[Side] = set()  # a run there told too little
         self._unusual: set[Side] = set()  # a run there went beyond the usual folders, or may have run other code
 
     def of(self, side: Side) -> Carried:
         return self.carried.setdefault(side, Carried(State(side.tree.id)))
+
+    def start_run(self, side: Side, may_be_repeated: bool) -> State:
+        """A run that did not end is taken back, or what it found out would be no news to the next."""
+        carried = self.of(side)
+        carried.state = self._before.pop(side, carried.state)
+        if may_be_repeated:
+            self._before[side] = carried.state.moved_to(side.tree.id)
+        return carried.state
+
+    def end_run(self, side: Side) -> None:
+        self._before.pop(side, None)
 
     def needed_tests(self, side: Side, request: Request) -> dict[str, set[str]]:
         """For files whose list of tests still holds, the keys that the request asks for."""
@@ -123,6 +135,7 @@ class Memory:
 
     def keep(self, side: Side) -> None:
         is_checked = self.of(side).is_checked or self.of(side).watched is None
+        is_checked &= side not in self._before  # a run that stopped was not looked at for what should widen it
         if self._is_sound(side) and is_checked and (side in self._ran or not self.of(side).is_exact):
             self.trace_cache.save(self.of(side).state)
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
 
 from taskgate.core.files import is_under
 from taskgate.core.paths import (
@@ -45,8 +44,6 @@ from taskgate.runners.python.selection.traces.cache import Carried, TraceCache
 from taskgate.runners.python.selection.traces.impact import FileKinds
 from taskgate.runners.python.selection.traces.state import State
 
-_WAVES = (0, 1, 6)  # how many files have been tried after each
-_WAVE_SHARE = 4  # a wave is worth its own process if it is under a quarter of the scope
 _WORTH_WORKERS_SECONDS = 3
 _MOSTLY_LOADED = 3000  # of more Python files than this, one suite loads only a part
 _TRIED_BY_DOCTOR = 100  # test files, where there are that many
@@ -141,13 +138,16 @@ class PytestRunner(Runner):
             run = self._run_traced(side, replace(request, skip=frozenset(known))).run
             run.results = {key: known[key] for key in run.left_out & known.keys()} | run.results
             return run
-        state = self.memory.of(side).state
-        has_changed_imports, known_red, mutable = bool(state.unconfirmed), state.known_red, set(state.mutable)
-        events = self._run_likeliest(side, request) if request.stop_at_failure else None
-        if events is None:
-            state.mutable = mutable  # what the files that went ahead left behind is still news
-            events = self._run_traced(side, request)
+        if seen_again := self._still_pass(side, request):
+            return seen_again
+        if request.stop_at_failure and (stopped := self._run_likeliest(side, request)):
+            return stopped
+        state = self.memory.start_run(side, may_be_repeated=request.stop_at_failure)
+        has_changed_imports, known_red = bool(state.unconfirmed), state.known_red
+        events = self._run_traced(side, request)
         run = events.run
+        if not run.stopped:
+            self.memory.end_run(side)
         is_narrow = side is self.side and "" not in request.targets and not request.is_override
         if (not is_narrow and not events.kept) or run.stopped or run.timed_out or run.doubt:
             return run
@@ -175,26 +175,31 @@ class PytestRunner(Runner):
         run.widened = True
         return run
 
-    def _run_likeliest(self, side: Side, request: Request) -> EventCollector | None:
-        """Collecting a large scope takes longer than finding its first failure, so a few files go ahead."""
-        if self._selector is None or request.is_override:
-            return None
-        files = request.first or self._selector.likeliest_first(self._selector.test_files(request.targets))
-        for start, end in pairwise(_WAVES):
-            if len(files) > end * _WAVE_SHARE:
-                events = self._run_traced(side, replace(request, targets=files[start:end], first=files[start:end]))
-                if events.run.stopped:
-                    return events
+    def _run_likeliest(self, side: Side, request: Request) -> Run | None:
+        for wave in self._selector.waves(request) if self._selector and not request.is_override else ():
+            self.memory.start_run(side, may_be_repeated=True)
+            if (run := self._run_traced(side, wave, is_ahead=True).run).stopped:
+                return run
         return None
 
-    def _run_traced(self, side: Side, request: Request) -> EventCollector:
+    def _still_pass(self, side: Side, request: Request) -> Run | None:
+        """Passes on record need only be seen again. If they hold with no other file loaded, that will do."""
+        recorded = self.memory.of(side).state.results("passed") if side in self.memory.carried else {}
+        if side is self.side or request.targets or request.collect_all or not request.tests.keys() <= recorded.keys():
+            return None
+        run = self.pytest.run(side, request, Options()).run
+        is_green = request.tests.keys() <= with_status(run.results, Status.PASSED).keys()
+        return run if is_green and not (run.doubt or run.load_errors) else None
+
+    def _run_traced(self, side: Side, request: Request, is_ahead: bool = False) -> EventCollector:
+        """What runs ahead and passes is run again with the rest, and only then watched for kept results."""
         trace_cache = self.memory.trace_cache
         # The next gate will need outlines, and we would only be waiting.
         blobs = trace_cache.sources(side).blobs if "" in request.targets else {}
         wait = trace_cache.outlines.prepare(blobs.values() if len(blobs) <= _MOSTLY_LOADED else ())
         known_red = self.memory.of(side).state.known_red
         options = Options(True, side is self.side, self._jobs(side, request), known_red=known_red)
-        if side is self.side and "" not in request.targets and not request.is_override:
+        if side is self.side and "" not in request.targets and not (request.is_override or is_ahead):
             options = options._replace(watched=self.memory.of(side).watched)
         needed = self.memory.needed_tests(side, request)
         if spared := self.memory.spared_files(side, request):

@@ -3,30 +3,39 @@
 import posixpath
 import re
 from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
 
 from taskgate.core.files import is_under
 from taskgate.core.paths import PYTEST_CONFIGS, is_page, is_python_test
 from taskgate.inject.taskgate_probe import marks
 from taskgate.project.sides import Change, Side
 from taskgate.repo.trees import SYMLINK
-from taskgate.runners.model import EVERYTHING, Selection, Targets, Within
+from taskgate.runners.model import EVERYTHING, Request, Selection, Targets, Within
 from taskgate.runners.python.selection.source.cold import Reached, reach
 from taskgate.runners.python.selection.source.sources import module_name
 from taskgate.runners.python.selection.traces.cache import Carried, TraceCache
 from taskgate.runners.python.selection.traces.listings import Listings
-from taskgate.runners.python.selection.traces.state import UNKNOWN
+from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import Forgotten
 
 _SECONDS_A_FILE = 0.05
 _MOST_SHARE = 0.6  # of the suite's time. Some selected tests run twice, so past this a whole run is quicker
+_AHEAD_SHARE = 0.05  # of the suite's time, for the tests that are likeliest to fail
+_SECONDS_A_PROCESS = 1
+_WAVES = (0, 1, 6)  # with no traces to go by: how many files have been tried after each
+_WAVE_SHARE = 4  # a wave is worth its own process if it is under a quarter of the scope
 _RUNS_PAGES = re.compile(r"doctest.glob|--markdown|sybil|--codeblocks")
 
 
 class Selector:
     def __init__(self, change: Change, root: str, trace_cache: TraceCache, carried: Carried) -> None:
         self.change, self.root, self.trace_cache, self.carried = change, root, trace_cache, carried
-        self.state = carried.state
         self.reached = Reached()
+
+    @property
+    def state(self) -> State:
+        return self.carried.state
 
     def _is_test(self, path: str) -> bool:
         is_named_so = self.state.is_named_like_a_test(path) if self.state.patterns else is_python_test(path)
@@ -58,7 +67,7 @@ class Selector:
         state = self.state
         if self.carried.everything:
             return self._everything("; ".join(self.carried.everything))
-        seconds = sum(row[2] for rows in state.tests.values() for row in rows.values())
+        seconds = state.seconds
         if self.carried.watched and seconds > 1 and self.carried.cost > seconds * _MOST_SHARE:
             return self._everything("the change reaches most of them", "traces")
         untraced = [path for path in self.test_files() if path not in state.tests]
@@ -125,6 +134,26 @@ class Selector:
     def _has_own_naming(self) -> bool:
         settings = "" if self.state.patterns else configuration(self.change.head, self.root)
         return "python_files" in settings or "doctest" in settings
+
+    def waves(self, request: Request) -> list[Request]:
+        """Small runs that go ahead of a long one which is to stop at its first failure."""
+        recorded = self.carried.origin[0] if self.carried.origin else self.state
+        seconds = recorded.seconds * _AHEAD_SHARE
+        if "" not in request.targets and self.carried.cost < seconds + _SECONDS_A_PROCESS and self.state.tests:
+            return []
+        likely = self.trace_cache.likeliest(self.carried, self.change.head, seconds)
+        tests = {
+            key: test for key, test in likely.items() if key not in request.skip and test.file in self.change.head.files
+        }
+        if tests:
+            # Of edited files, also the tests that are new.
+            edited = tuple(file for file in self.test_files(request.targets) if file in self.change.paths)
+            known = frozenset(key for file in edited for key in recorded.tests.get(file, ()))
+            first = tuple(dict.fromkeys([*edited, *(test.file for test in tests.values())]))
+            return [replace(request, targets=edited, skip=known, tests=tests, first=first, collect_all=True)]
+        files = request.first or self.likeliest_first(self.test_files(request.targets))
+        parts = (files[start:end] for start, end in pairwise(_WAVES) if len(files) > end * _WAVE_SHARE)
+        return [replace(request, targets=part, first=part, collect_all=True) for part in parts]
 
     def likeliest_first(self, files: Targets) -> Targets:
         """What failed last time, then edited tests, then the best chance of a failure for each second spent."""

@@ -20,6 +20,7 @@ from taskgate.runners.python.selection.traces.listings import Listings
 from taskgate.runners.python.selection.traces.state import UNKNOWN, State
 from taskgate.runners.python.selection.traces.touches import RECORDING_SHIFT, Forgotten, Touches
 lazy from taskgate.runners.python.selection.traces.assess import Assessor
+lazy from taskgate.runners.python.selection.traces.suspects import likeliest_tests
 
 _FORMAT = 13
 _REMEMBERED = 64
@@ -43,6 +44,7 @@ class Carried:
     # Functions, as ranges of lines, and files. The reuse holds once a run has shown that nothing keeps their results.
     watched: tuple[dict[str, list[tuple[int, int]]], set[str]] | None = None
     earlier: set[int] = field(default_factory=set)  # the traces that held where it was recorded
+    origin: tuple[State, list[ChangedFile]] | None = None  # the recorded state, and what has changed since
     is_checked: bool = False
     is_cut_short: bool = False  # it holds a run on this tree that went past the time limit
 
@@ -115,6 +117,7 @@ class TraceCache:
             if state is None:
                 continue
             carried = self.invalidate(state, side, distances[other])
+            carried.origin = (state, distances[other])
             if best is None or carried.cost < best.cost:
                 best = carried
             if (tried := tried + 1) == 2 or best.cost < _WORTH_ANOTHER_LOOK_SECONDS:
@@ -124,6 +127,16 @@ class TraceCache:
     def carry_from(self, state: State, side: Side) -> Carried:
         changed = self._diff(state.tree, side.tree.id)
         return Carried(State(side.tree.id)) if changed is None else self.invalidate(state, side, changed)
+
+    def likeliest(self, carried: Carried, side: Side, seconds: float) -> Results:
+        if carried.origin is None:
+            return {}
+        state, changed = carried.origin
+        try:
+            sources = _recorded_sources(state, self.sources(side), changed)
+            return likeliest_tests(self.touches(state), sources, changed, seconds)
+        except Everything, Forgotten:  # then no test is known to be likelier than another
+            return {}
 
     def _diff(self, old: str, new: str) -> list[ChangedFile] | None:
         try:

@@ -59,6 +59,10 @@ class State:
         return {*self.modules, *self.dynamically_loaded, *self.tests}
 
     @property
+    def seconds(self) -> float:
+        return sum(row[2] for rows in self.tests.values() for row in rows.values())
+
+    @property
     def known_red(self) -> frozenset[str]:
         return frozenset(self.red | self.unloadable)
 
