@@ -47,22 +47,6 @@ def test_an_ignored_file_voids_the_record_only_if_it_may_be_used(repo, say):
     assert scope_after(repo, say.module("cart", "0 + 1")) == ["."]
 
 
-def test_the_base_is_not_run_again_after_a_commit_that_needed_no_test(repo, say):
-    spawns = "test('it', () => { require('child_process').execSync('true'); });"
-    starts = {
-        "go": {"cli_test.go": go_test("shop", 'exec.Command("true").Run()', '"os/exec"')},
-        "jest": {"cli.test.js": spawns},
-        "vitest": {"cli.test.js": "import { test } from 'vitest';\n" + spawns},
-    }[type(say).__name__.lower()]
-    start(repo, say.module("cart"), say.tests("cart", say.case("total")), starts)
-    repo.run("baseline")
-    repo.commit({"CONTRIBUTING.md": "Be kind.\n"})
-    repo.write(say.module("cart", "0 + 1"))
-    ran = repo.run("check", "--json", "--base", "HEAD")
-    assert ran.json["outcome"] == "no_new_failures"
-    assert "comparing with the base" not in ran.err
-
-
 def test_a_suite_past_the_time_limit_runs_what_imports_the_change(repo, say):
     tests = say.tests("cart", say.case("total")) | say.tests("slow", say.case("slow"))
     tests |= say.tests("fee", *(say.case(f"goes_first_by_its_size_{n}") for n in range(3)))

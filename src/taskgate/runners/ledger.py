@@ -259,13 +259,8 @@ class Ledger:
         return Difference(old, new, self._is_source, self.runner.is_test_file, self.language.edited_functions)
 
     def _cause(self, entry: FileRecord, side: Side) -> str | None:
-        difference, inputs = self.difference(entry.tree, side), self.inputs(entry)
-        if difference is None:
-            return "the recorded tree"
-        # A commit that needed no test has left no record. As a base, it has the tests of the one before it.
-        if inputs.is_opaque and side.name == "base" and all(self.is_ignored(file.path) for file in difference.files):
-            inputs = replace(inputs, is_opaque=False)
-        return difference.cause(inputs)
+        difference = self.difference(entry.tree, side)
+        return difference.cause(self.inputs(entry)) if difference else "the recorded tree"
 
     def _in_doubt(self, holding: dict[str, FileRecord], side: Side, every: list[FileRecord]) -> set[str]:
         """A new file may be one that a test looked for in vain, and an edited module may no longer compile."""
