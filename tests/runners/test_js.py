@@ -72,6 +72,12 @@ def js_test(actual, expected=1, top=""):
         ({"test": "ava && npm run test:build", "test:build": "x"}, [AVA, Script("likely", "npm run test:build")]),
         ({"test": "ava && npm run test:format", "test:format": "odd"}, [AVA, ODD]),
         ({"test": "ava && python3 compare.py && uv run pytest"}, [AVA, Script("unknown", "python3 compare.py")]),
+        ({"test": "rm -r dist && tsc && ava && rm x"}, [AVA._replace(prepare=("rm -r dist", "tsc"))]),
+        (
+            {"test": "npm run clean && tsc && ava", "clean": "rimraf dist"},
+            [AVA._replace(prepare=("rimraf dist", "tsc"))],
+        ),
+        ({"test": "rimraf coverage && ava"}, [AVA]),
         ({"test": "ava && tsc && odd"}, [AVA, ODD._replace(prepare=("tsc",))]),
         ({"test": "ava", "posttest": "odd"}, [AVA, ODD]),
         ({"test": "ava", "posttest": "npx npm@'>=10.2' audit && npx -y @biomejs/biome@2 check"}, [AVA]),

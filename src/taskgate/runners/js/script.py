@@ -19,8 +19,9 @@ _RUNNERS = {
 }
 # Programs that run the rest of their line, here and with our variables.
 _LAUNCHERS = ("node", "tsx", "ts-node", "env", "dotenv", "dotenvx", "env-cmd", "xvfb-run", "nyc", "c8")
+_REMOVERS = ("rm", "rimraf", "del", "del-cli")
 _NO_TEST = re.compile(
-    r"(\S*/)?(echo|exit|rm|rimraf|del|del-cli|cat|grep|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
+    rf"(\S*/)?(echo|exit|{'|'.join(_REMOVERS)}|cat|grep|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
     r"|jscs|prettier\S*|biome|dprint|attw|knip|size-limit|type-coverage|coveralls|codecov"
     r"|(nyc|c8|istanbul) (report|check-\w+)|(npm|pnpm|yarn) audit"
     r"|((uv|poetry) run )?(python3? -m )?(pytest|tox|unittest)|(go|cargo) test)(\s|$)"  # these have suites of their own
@@ -76,7 +77,10 @@ def test_scripts(manifest: Manifest) -> list[Script]:
     found: list[Script] = []
     prepare: list[str] = []
     exports = ""
-    steps = [step for step in steps_of(scripts, "test" if "test" in scripts else "test:unit") if _matters(step)]
+    every = list(steps_of(scripts, "test" if "test" in scripts else "test:unit"))
+    # What a script clears away for its build would otherwise be tested in the new code's place.
+    last_build = max((i for i, step in enumerate(every) if step.builds and _matters(step)), default=-1)
+    steps = [step for i, step in enumerate(every) if _matters(step) or (i < last_build and step.words[0] in _REMOVERS)]
     # A step that no test follows prepares nothing. It may be a test, such as `test:build`.
     last = max((i for i, step in enumerate(steps) if _runner_in(step) or _is_likely(step)), default=len(steps) - 1)
     for index, step in enumerate(steps):
