@@ -323,3 +323,14 @@ def test_a_type_that_ts_jest_checks_from_its_cache(repo):
     repo.call("npm", "test")
     repo.run("baseline")
     assert scope_after(repo, {"rate.ts": "export const rate: unknown = 1;\n"}) == ALL
+
+
+def test_a_file_comes_that_a_caught_import_did_not_find(repo):
+    install_js(repo, "vitest")
+    load = "export const load = (name) => import(/* @vite-ignore */ `./${name}.json`).then(() => 1, () => 0);\n"
+    test = "import { expect, test } from 'vitest';\nimport { load } from './load';\n"
+    test += "test('it', async () => { expect(await load('fr')).toBe(0); });\n"
+    start(repo, IGNORE, manifest("vitest"), {"load.js": load, "a.test.js": test})
+    repo.run("baseline")
+    repo.write({"fr.json": "{}", "b.test.js": test.replace("toBe(0)", "toBe(1)")})
+    assert failures(repo.check("--quick")) == {"a.test.js::it": "broken"}

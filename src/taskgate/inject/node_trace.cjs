@@ -19,6 +19,7 @@ const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](?:@[^\\/]+[\\/])?[^@\\/][^\\/]
 const COMMENT = /^\s*(\/\/|\/\*(?!.*\*\/\s*\S))/;
 // It may place there what a compiler adds, too. So such a line counts only for the first code that is made of it.
 const CLOSING = /^\s*}[\s,;]*$/;
+const LATE_IMPORT = /(dynamic_import__|\bimport)\(/; // as Vite has compiled it, or as it was written
 const QUERY = /(\?|%3F).*/;
 const RUNNER = inPackage("jest(-[a-z0-9-]+)?|@jest|vite|vite-node|vitest|@vitest|tinypool|esbuild|source-map-support");
 const POOL = inPackage("tinypool|vitest");
@@ -377,6 +378,8 @@ function noteScript(file, functions) {
   let codes = withLength(compiled.get(file) || []);
   if (!codes.length && runner === "vitest") codes = withLength(loadedByNode(file));
   else if (!codes.length && (startOffset === 0 || !compiled.has(file))) return note("read", "", file); // for Jest
+  // No resolver that we can watch tells of an `import()` that failed and was caught.
+  if (codes.some(({ source }) => LATE_IMPORT.test(source))) note("list", test, "");
   if (codes.length !== 1) return note("module", test, file, "");
   codes[0].table = codes[0].table || sharedTable(file, codes[0]);
   note("module", test, file, linesRun(codes[0].table, functions));
