@@ -40,11 +40,18 @@ def test_an_ignored_file_voids_the_record_only_if_it_may_be_used(repo, say):
     (repo.root / ".git/info/exclude").write_text("local\n")
     repo.write({"local/rows.csv": "1", "local/report.html": "1", "local/sorter.js": "1"})
     repo.run("baseline")
-    repo.write({"local/report.html": "22", "local/sorter.js": "22", "local/more.log": ""})
+    repo.write({"local/report.html": "22", "local/sorter.js": "22"})
     is_told = sys.platform == "linux" or kind == "go"
     assert scope_after(repo, say.module("cart", "0 + 1")) == [say.file("cart") if is_told else "."]
-    repo.write({"local/rows.csv": "22"})
-    assert scope_after(repo, say.module("cart", "0 + 1")) == ["."]
+    link = repo.root / "local/link"
+    for change in (
+        lambda: repo.write({"local/rows.csv": "22"}),
+        lambda: link.symlink_to("a"),
+        lambda: (link.unlink(), link.symlink_to("b")),
+    ):
+        change()
+        assert scope_after(repo, say.module("cart", "0 + 1")) == ["."]
+        repo.run("baseline")
 
 
 def test_a_suite_past_the_time_limit_runs_what_imports_the_change(repo, say):

@@ -68,25 +68,26 @@ def empty_folders(repo: Repo) -> list[Path]:
 
 
 class Stamps(NamedTuple):
-    """The `file_stamp` of what git ignores, by path."""
+    """What git ignores, by path. Each has a text that differs once it has changed."""
 
     files: dict[str, str]
-    coarse: dict[str, str]  # of installed packages and large folders, only the direct entries
+    others: dict[str, str]  # links, folders, and the direct entries of installed packages and of large folders
 
 
 def ignored_stamps(repo: Repo) -> Stamps:
-    ignored, files, coarse = list_ignored(repo), list[Path](), list[Path]()
+    ignored, paths, coarse = list_ignored(repo), list[Path](), list[Path]()
     for path in (path for kind in ignored for path in kind):
-        source = repo.root / path
+        paths.append(source := repo.root / path)
         if not source.is_dir():
-            files.append(source)
-        elif path in ignored.installed or len(inside := list(islice(source.rglob("*"), _MAX_FILES))) == _MAX_FILES:
+            continue
+        if path in ignored.installed or len(inside := list(islice(source.rglob("*"), _MAX_FILES))) == _MAX_FILES:
             coarse += (inner for inner in source.iterdir() if not inner.name.startswith("."))
         else:
-            files += (inner for inner in inside if inner.is_file() and not is_cache(inner.name))
-    return Stamps(
-        *({path.relative_to(repo.root).as_posix(): file_stamp(path) for path in sorted(p)} for p in (files, coarse))
-    )
+            paths += (inner for inner in inside if not is_cache(inner.name))
+    files = {path: file_stamp(path) for path in paths if path.is_file()}
+    others = {path: str(path.resolve()) for path in paths if path.is_symlink() or path.is_dir()}
+    others |= {path: file_stamp(path) for path in coarse}
+    return Stamps(*({p.relative_to(repo.root).as_posix(): each[p] for p in sorted(each)} for each in (files, others)))
 
 
 def _submodules(repo: Repo) -> list[str]:

@@ -43,12 +43,12 @@ class Conditions(NamedTuple):
     """What a run depends on besides its tree."""
 
     common: str
-    ignored: dict[str, str]  # the stamps of files, which matter only to those who use them
+    ignored: dict[str, str]  # the stamps of files. An edit of one matters only if it is used
 
 
 def conditions_of(repo: Repo, environment: object) -> Conditions:
     stamps, variables = ignored_stamps(repo), steady_variables(repo.test_environment())
-    return Conditions(digest(environment, os.name, variables, stamps.coarse), stamps.files)
+    return Conditions(digest(environment, os.name, variables, stamps.others, list(stamps.files)), stamps.files)
 
 
 class TreeRecords:

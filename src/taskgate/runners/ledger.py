@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
 from taskgate.core.paths import is_for_one_language
@@ -10,7 +10,7 @@ from taskgate.core.store import Record, digest
 from taskgate.project.sides import Side
 from taskgate.repo import trees
 from taskgate.repo.git import GitError
-from taskgate.repo.trees import ChangedFile, Entry
+from taskgate.repo.trees import ChangedFile
 from taskgate.runners.by_tree import Conditions
 from taskgate.runners.concern import folder_of_another
 from taskgate.runners.inputs import Difference, Inputs, Observations, Span, folders_of
@@ -138,27 +138,20 @@ class Ledger:
         return {file: each for file, each in whole.items() if each}
 
     def _outdated(self, every: list[FileRecord], now: dict[str, str]) -> set[str]:
-        """The recorded stamps from which an ignored file differs that may matter. A report or a log does not."""
-        if not (names := {entry.ignored for entry in every if self._parts[entry.ignored] != now}):
+        """The recorded stamps since which an ignored file was edited that may matter. A report or a log does not."""
+        recorded = {entry.ignored: self._parts[entry.ignored] for entry in every}
+        edited = {name: [p for p in now if now[p] != stamps.get(p)] for name, stamps in recorded.items()}
+        if not any(edited.values()):
             return set()
-        used, opened = self.shared(every), self._opened(every) if self.language.has_native_readers else set[str]()
-        for inputs in {entry.inputs: self.inputs(entry) for entry in every}.values():
-            # A file that may depend on anything is run in any case.
-            used.add(replace(inputs, is_opaque=False))
-        used.modules = dict.fromkeys(used.modules, "")  # git has no text of these, so their lines are no help
+        shared, used, language = self.shared(every), self._used(every), self.language
+        opened = self._opened(every) if language.has_native_readers else set[str]()
 
-        def matters(difference: Difference, file: ChangedFile) -> bool:
-            may_be_found = self._is_source(file.path) and not (file.old and file.new)
-            is_for_all = self.language.is_setting(file.path) or self.language.affects_all(file)
-            is_opened = opened is None or file.path in opened
-            return may_be_found or is_for_all or is_opened or difference.touches(used, file)
+        def matters(path: str) -> bool:
+            is_for_all = language.is_setting(path) or language.affects_all(ChangedFile(path, "was", "is"))
+            is_used = path in used or path in shared.probes or shared.uses(path) or shared.is_opaque
+            return is_for_all or is_used or opened is None or path in opened
 
-        def differ(recorded: dict[str, str]) -> bool:
-            old, new = ({path: Entry("", stamp) for path, stamp in each.items()} for each in (recorded, now))
-            difference = self._difference(old, new)
-            return any(matters(difference, file) for file in difference.files)
-
-        return {name for name in names if differ(self._parts[name])}
+        return {name for name, paths in edited.items() if any(map(matters, paths))}
 
     def fresh(self, side: Side) -> dict[str, FileRecord]:
         """Also of files that failed."""
@@ -250,13 +243,11 @@ class Ledger:
         if (key := (tree, side.tree.id)) not in self._differences:
             try:
                 old = side.files if tree == side.tree.id else trees.entries(self.session.repo, tree)
-                self._differences[key] = self._difference(old, side.files)
+                rules = (self._is_source, self.runner.is_test_file, self.language.edited_functions)
+                self._differences[key] = Difference(old, side.files, *rules)
             except GitError:  # it has been pruned
                 self._differences[key] = None
         return self._differences[key]
-
-    def _difference(self, old: dict[str, Entry], new: dict[str, Entry]) -> Difference:
-        return Difference(old, new, self._is_source, self.runner.is_test_file, self.language.edited_functions)
 
     def _cause(self, entry: FileRecord, side: Side) -> str | None:
         difference = self.difference(entry.tree, side)
