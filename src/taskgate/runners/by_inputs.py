@@ -97,7 +97,8 @@ class InputRunner(Runner):
         self.check_ready(change)
         entries = ledger.entries(self._conditions()) if known else {}
         if not entries:
-            return self._whole(change, "no test's inputs are on record", None)
+            why = "the packages, variables or ignored files have changed" if known else "no test's inputs are on record"
+            return self._whole(change, why, None)
         standing = ledger.standing(head, entries, is_head=True)
         if standing.widening and not standing.holding:
             return self._whole(change, f"{some(standing.widening)} changed", 0)
@@ -316,6 +317,14 @@ class InputRunner(Runner):
         holding = standing.holding_of(files.unknown)
         unknown = tuple(sorted(file for file in files.unknown if file not in holding and holds_tests(file)))
         return replace(known, unknown=unknown, results=self.ledger.results(holding) | known.results)
+
+    def users_of(self, paths: set[str]) -> set[str] | None:
+        ledger = self.ledger
+        records = [(file, entry) for file, each in ledger.entries().items() for entry in each]
+        records += ledger.fresh(self.side).items()
+        is_for_all = any(map(ledger.shared(entry for _, entry in records).uses, paths))
+        users = {file for file, entry in records if is_for_all or any(map(ledger.inputs(entry).uses, paths))}
+        return set(filter(holds_tests, users)) if records else None
 
     def passed_earlier(self, side: Side) -> Results:
         return self.records.passed_earlier(side)

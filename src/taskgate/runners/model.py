@@ -152,6 +152,14 @@ class Runner(Protocol):
         """For a suite with no report: differs when a side starts its tests in another way."""
         return None
 
+    def users_of(self, paths: set[str]) -> set[str] | None:
+        """The test files that were seen to load or read one of these. None if the runner does not record that."""
+        return None
+
+    def has_other_fixtures(self, change: Change, file: str) -> bool | None:
+        """Whether a test file gives its old tests other fixtures at the head. None if the runner cannot tell."""
+        return None
+
     def shared_inputs(self, change: Change) -> list[str]:
         """Changed files, such as lock files, whose effect the base shares with the head."""
         return []

@@ -50,6 +50,9 @@ class UnittestRunner(CommandRunner):
         locks.require_synced(change, self.root, self.python)
         self.loans.hold_to_base(change)
 
+    def has_other_fixtures(self, change: Change, file: str) -> bool:
+        return False
+
     def execute(self, side: Side, targets: Targets) -> Run:
         run = super().execute(side, targets)
         return super().execute(side, targets) if self.loans.was_too_much(side) else run

@@ -7,6 +7,7 @@ import posixpath
 import re
 import tomllib
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 
 from taskgate.core.paths import (
@@ -51,7 +52,8 @@ def borrowed_by_tests(change: Change, tests: list[str]) -> list[str]:
     return [p for p in edited if may_be_test_helper(p) or (not is_for_one_language(p) and is_test_data(p))]
 
 
-def only_adds_tests(change: Change, path: str) -> bool:
+def only_adds_tests(change: Change, path: str, old_tests: Iterable[str] = ()) -> bool:
+    """`old_tests` are the names of those that the file had, inherited ones too."""
     old, new = change.base.text(path), change.head.text(path)
     if path.endswith(".go") and is_test_module(path) and path in change.head.files:  # its package shares its `init`
         words = package_words(change.base, path)
@@ -62,8 +64,21 @@ def only_adds_tests(change: Change, path: str) -> bool:
         return False
     if path.endswith(".py"):
         was, now = parse_python(old), parse_python(new)
-        return was is not None and now is not None and _extends(was.body, now.body, set(re.findall(r"\w+", old)))
+        words = {*re.findall(r"\w+", old), *old_tests}
+        return was is not None and now is not None and _extends(was.body, now.body, words)
     return additions.only_adds(path, old.encode(), new.encode())
+
+
+def may_add_fixtures(change: Change, path: str) -> bool:
+    """Whether a Python file gains an imported name, or a decorated function that is no test."""
+
+    def candidates(text: str) -> set[str]:
+        nodes = list(ast.walk(parse_python(text) or ast.Module([], [])))
+        imported = {ast.dump(alias) for node in nodes if isinstance(node, ast.ImportFrom) for alias in node.names}
+        functions = (node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef))
+        return imported | {each.name for each in functions if each.decorator_list and not each.name.startswith("test")}
+
+    return not candidates(change.head.text(path)) <= candidates(change.base.text(path))
 
 
 def parse_python(text: str) -> ast.Module | None:
@@ -95,11 +110,14 @@ def _is_same(old: ast.stmt, new: ast.stmt, words: set[str]) -> bool:
 def _is_inert(statement: ast.stmt, words: set[str]) -> bool:
     if isinstance(statement, ast.Import | ast.ImportFrom):
         name = statement.names[0].asname or statement.names[0].name
-        return name != "*" and name not in words
+        return name != "*" and name not in words and not _is_hook(name)
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        is_hook = statement.name.lower().startswith(("setup", "teardown", "pytest_", "load_tests"))
-        return not (is_hook or statement.name in words or "autouse" in "".join(map(ast.dump, statement.decorator_list)))
+        return not (_is_hook(statement.name) or statement.name in words)
     return False
+
+
+def _is_hook(name: str) -> bool:
+    return name.lower().startswith(("setup", "teardown", "pytest", "load_tests")) and name != "pytest"
 
 
 def _one_import_each(body: list[ast.stmt]) -> list[ast.stmt]:

@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field, replace
 
 from taskgate.core.files import is_under
-from taskgate.core.paths import is_conftest, is_test_module
+from taskgate.core.paths import is_test_module
 from taskgate.errors import CannotTell, some
 from taskgate.gate.base_results import BaseResults
 from taskgate.gate.comparison import SuiteComparison
 from taskgate.gate.rules.contract.deprecations import DEPRECATED_USE, raising_at_dropped_warnings
-from taskgate.gate.rules.contract.edited import only_adds_tests
+from taskgate.gate.rules.contract.edited import may_add_fixtures, only_adds_tests
 from taskgate.gate.rules.contract.mixed import MixedRun, require_results
 from taskgate.gate.rules.contract.names import Names
 from taskgate.gate.rules.contract.sharing import with_their_users
@@ -46,7 +46,7 @@ class OldTests:
     def __init__(self, comparison: SuiteComparison, names: Names, lost: Results, failing: set[str]) -> None:
         """`lost` are gone or skipped at head. `failing` fail there, so they have their verdict already."""
         self.suite, self.change, self.seen = comparison.suite, comparison.change, comparison.seen
-        self.names, self.lost, self.failing = names, lost, failing
+        self.names, self.lost, self.failing, self.base_keys = names, lost, failing, comparison.base_keys
         self.has_report = WHOLE_COMMAND not in self.seen.head
 
     def sort(self) -> OldResults:
@@ -141,17 +141,18 @@ class OldTests:
     def _targets(self) -> Targets:
         change, suite = self.change, self.suite
         own = [p for p in self.names.tests if suite.base.owns(p) or is_under(suite.base.root, p.rpartition("/")[0])]
-        edited = [path for path in own if not only_adds_tests(change, path)]
+        edited = [path for path in own if not self._only_gains_tests(path)]
         if not self.has_report:  # nothing else would show that a new file has taken the place of the others
             is_rewired = suite.base.invocation(change.base) != suite.head.invocation(change.head)
             return EVERYTHING if edited or is_rewired or any(path not in change.base.files for path in own) else ()
         holders = {test.file for test in (*self.seen.base.values(), *self.seen.head.values())}
         files = {path for path in edited if path in holders or (is_test_module(path) and "" not in holders)}
         files &= change.base.files.keys()  # a new one that does more than add tests is a helper to the old
-        has_a_helper, users = len(files) < len(edited), with_their_users(change.base, files) - files
-        files |= {path for path in users if is_test_module(path) and suite.base.owns(path)}
+        has_a_helper, traced = len(files) < len(edited), suite.head.users_of(files)
+        users = with_their_users(change.base, files) - files if traced is None else traced
+        files |= {path for path in users if (path in holders or is_test_module(path)) and suite.base.owns(path)}
         # A helper, data or settings: any test that the change reaches may use them.
-        if has_a_helper or any(map(is_conftest, users)):
+        if has_a_helper or (traced is None and not all(map(is_test_module, users))):
             reached = suite.selection.source != "full" and (suite.selection.affected or suite.selection.covers)
             files |= {target.partition("::")[0] for target in reached or EVERYTHING}
         files = {path for path in files if change.base.has(path)} | {test.file for test in self.lost.values()}
@@ -160,6 +161,16 @@ class OldTests:
                 t for t in suite.context if any(within(t, t.partition("::")[0], (f,)) or is_under(f, t) for f in files)
             )
         return EVERYTHING if "" in files else tuple(sorted(files))
+
+    def _only_gains_tests(self, path: str) -> bool:
+        """A new method may override an inherited test, and a new fixture or import may serve the old ones."""
+        old = {short_name(Result(key, path, Status.PASSED)) for key in self.base_keys if key.startswith(f"{path}::")}
+        if not only_adds_tests(self.change, path, old):
+            return False
+        if not (path.endswith(".py") and path in self.change.base.files):
+            return True
+        told = self.suite.head.has_other_fixtures(self.change, path)
+        return not (may_add_fixtures(self.change, path) if told is None else told)
 
     def _on_new_code(self, request: Request, rename: bool) -> MixedRun | None:
         """None if that would be the head itself."""

@@ -76,6 +76,11 @@ class Memory:
         is_plain = not (request.explicit or request.is_override) and side.session.shard is None
         return {file for file in self.of(side).state.collections if is_plain and not (file in wanted or file in named)}
 
+    def fixtures(self, side: Side, file: str) -> set[str] | None:
+        """Those that a test file defines or imports. None unless it was collected as that side has it."""
+        state = self.carried[side].state if side in self.carried else None
+        return state.fixtures.get(file) if state and file in state.collections else None
+
     def as_at_head(self, side: Side, targets: Targets) -> Results:
         """The passes that the head reused, and that hold on a side which differs from it in tests alone.
 

@@ -266,6 +266,10 @@ class PytestRunner(Runner):
     def is_runner_config(self, path: str) -> bool:
         return posixpath.basename(path) in PYTEST_CONFIGS
 
+    def has_other_fixtures(self, change: Change, file: str) -> bool | None:
+        before, now = (self.memory.fixtures(side, file) for side in (change.base, change.head))
+        return None if before is None or now is None else now != before
+
     def shared_inputs(self, change: Change) -> list[str]:
         return locks.shared_inputs(change, self.root, self.python)
 
