@@ -1,5 +1,8 @@
 """`--fail-fast` tries the likeliest tests ahead of the rest. That changes nothing for a run that follows."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from tests.support import failures
@@ -34,3 +37,40 @@ def test_a_fixture_that_is_new_to_a_file_is_still_news_after_a_false_alarm(repo,
     repo.edit("app.py", "5", "6")
     repo.edit("test_b.py", "import helpers\n", "import helpers\nfrom helpers import strict\n")
     assert failures(repo.check("--quick", "--fail-fast")) == {"test_b.py::test_lax": "broken"}
+
+
+def test_a_red_test_under_a_new_name_is_no_new_failure(repo):
+    repo.commit({"test_a.py": "def test_old():\n    assert 0\ndef test_green():\n    pass\n"})
+    repo.run("baseline")
+    repo.edit("test_a.py", "test_old", "test_older")
+    assert repo.check("--quick", "--fail-fast")["outcome"] == "no_new_failures"
+
+
+def test_a_new_test_that_leans_on_the_one_before_it(repo):
+    tests = "USERS = set()\ndef test_add():\n    USERS.add('a')\n"
+    repo.commit({"test_a.py": tests})
+    repo.run("baseline")
+    repo.write({"test_a.py": tests + "def test_has():\n    assert 'a' in USERS\n"})
+    assert repo.check("--quick")["outcome"] == "no_new_failures"
+
+
+@pytest.mark.parametrize("options", [["--fail-fast"], ["--quick"], ["--quick", "--fail-fast"]])
+def test_a_test_whose_row_another_deletes_runs_only_in_its_place(repo, options):
+    store = """
+        import sqlite3
+        def run(statement):
+            connection = sqlite3.connect('app.db', isolation_level=None)
+            connection.execute('create table if not exists users (name text unique)')
+            connection.execute(statement)
+            connection.close()
+        def add():
+            run("insert into users values ('a')")
+        """
+    tests = "import store\ndef test_add():\n    store.add()\ndef test_drop():\n    store.run('delete from users')\n"
+    files = {".gitignore": "*.db\n__pycache__\n", "store.py": store, "test_a.py": tests}
+    repo.commit(files | {"app.py": APP, "test_b.py": SLOW})
+    repo.run("baseline")
+    repo.edit("store.py", "'a'", "'b'")
+    assert repo.check(*options)["outcome"] == "no_new_failures"
+    with closing(sqlite3.connect(repo.root / "app.db")) as connection:
+        assert connection.execute("select * from users").fetchall() == []

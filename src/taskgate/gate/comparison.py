@@ -42,6 +42,7 @@ class SuiteComparison:
         self.is_partial = False  # cut short, so that a test's absence means nothing
         self.is_reusable = True  # the head's passes hide no failure that needs them to run before it
         self.is_base_reusable = True
+        self.is_base_green = False  # all its tests are on record, and none as failing
         self.is_base_down = False  # its tests could not be run at all
         self.is_too_slow = False  # a whole run that was not asked for went past the time limit
         self.is_too_long = False  # it went past the time limit, and no test hung
@@ -113,6 +114,8 @@ class SuiteComparison:
         PreExisting(base_results, self.written, self.in_order).review()
         self.is_reusable &= all(self.seen.head[key].isolated_status for key in presumed)
         self.base_keys, self.is_base_down = base_results.keys, base_results.is_down
+        recalled = base_results.recalled
+        self.is_base_green = not (recalled.unknown or recalled.stale or recalled.red)
         self.is_base_reusable = base_results.is_recordable
         self.doubts += [(Outcome.UNVERIFIED_BASELINE, doubt) for doubt in base_results.doubts]
 
@@ -209,15 +212,16 @@ class SuiteComparison:
                 )
                 seen.head |= {key: run.results[key] for key in _passed(run, order_dependent)}
             self.is_reusable &= not self._failing(passes_in_isolation)
-        # A new test has no base to show that it can pass by itself. It may rely on what other files import.
-        added = self._failing(self.ran - base_results.keys - seen.base.keys())
-        added = {key: test for key, test in added.items() if not test.hung}
-        if added and not (self._in_context or self.suite.head.isolates_files):
-            run = self._run(
-                Request(tests=added, explicit=self.suite.explicit, collect_all=True, is_rerun=True),
-                "trying the new tests with all files loaded",
-            )
-            seen.head |= {key: run.results[key] for key in _passed(run, added)}
+        # A new or edited test has no base to show that it can pass by itself. It may rely on what other files import,
+        # or on the tests before it in its own.
+        added, edited = self.ran - base_results.keys - seen.base.keys(), set(self.change.paths)
+        unsettled = self._failing(self.ran - passes_in_isolation.keys() - unsure.keys())
+        unproven = {key: t for key, t in unsettled.items() if (key in added or t.file in edited) and not t.hung}
+        if unproven and not (self._in_context or self.suite.head.isolates_files):
+            files = tuple(sorted({test.file for test in unproven.values()}))
+            request = replace(self.in_order(unproven), targets=files, collect_all=True, is_rerun=True)
+            run = self._run(request, "trying the new and edited tests after those before them")
+            seen.head |= {key: run.results[key] for key in _passed(run, unproven)}
 
     def in_order(self, tests: Results) -> Request:
         files = tuple({test.file for test in tests.values()})

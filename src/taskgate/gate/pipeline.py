@@ -159,7 +159,7 @@ class Gate:
             for stop_early in dict.fromkeys((fail_fast, False)):  # again in full, if it stopped at a false alarm
                 comparison = _run_suite(suite, change, stop_early)
                 findings = findings_of(RuleContext(self.project, self.request, base, comparison))
-                if not comparison.is_partial or _has_new_failure(findings):
+                if not comparison.is_partial or any(_ends_the_search(each, comparison) for each in findings):
                     break
         except CannotTell as error:
             runs.doubts.append((Outcome.RUN_FAILED, error.doubt))
@@ -254,6 +254,12 @@ def _missed_by_selection(suite: Suite, findings: list[Finding]) -> list[str]:
 
 def _has_new_failure(findings: list[Finding]) -> bool:
     return any(finding.is_new_failure for finding in findings)
+
+
+def _ends_the_search(finding: Finding, comparison: SuiteComparison) -> bool:
+    """Only a run to the end shows whether a failure is an old one under another name or number."""
+    may_be_old = finding.kind is Kind.ADDED or bool(finding.test.values)
+    return finding.is_new_failure and (comparison.is_base_green or not may_be_old)
 
 
 def _keep_records(change: Change, comparisons: list[SuiteComparison]) -> None:

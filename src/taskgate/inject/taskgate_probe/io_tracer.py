@@ -74,7 +74,7 @@ class IOTracer:
     def _on_open(self, name: Any, mode: Any, flags: int) -> None:
         if path := self.tracer.project_path(name):
             if flags & _WRITING:
-                self.tracer.written.add(path)
+                self._on_write(path)
             caller = outside(sys._getframe(2), _FILE_HELPERS)
             if caller is not None and "rmtree" in caller.f_code.co_name:
                 return  # its names are relative to a folder of its own
@@ -91,6 +91,10 @@ class IOTracer:
             self.mark(marks.READ + path)
             self.tracer.on_read(path)
             self.templates.note(path)
+
+    def _on_write(self, path: str) -> None:
+        self.tracer.written.add(path)
+        self.mark(marks.WRITTEN + path)
 
     def _on_getattr(self, owner: Any, name: str) -> None:
         if name == "__code__" and not self._is_busy and is_library(sys._getframe(2).f_code.co_filename):
@@ -129,7 +133,7 @@ class IOTracer:
     def _on_database(self, name: Any) -> None:
         if name != ":memory:" and (path := self.tracer.project_path(name)):
             self.mark(marks.READ + path)
-            self.tracer.written.add(path)
+            self._on_write(path)
             self.tracer.opens[path] += 1
 
     def _on_start(self, *arguments: Any) -> None:

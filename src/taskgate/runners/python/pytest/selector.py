@@ -141,7 +141,9 @@ class Selector:
         seconds = recorded.seconds * _AHEAD_SHARE
         if "" not in request.targets and self.carried.cost < seconds + _SECONDS_A_PROCESS and self.state.tests:
             return []
-        likely = self.trace_cache.likeliest(self.carried, self.change.head, seconds)
+        head = self.change.head
+        may_split_files = head.session.quick or recorded.seconds >= head.config.review.run_all_under
+        likely = self.trace_cache.likeliest(self.carried, head, seconds) if may_split_files else {}
         tests = {
             key: test for key, test in likely.items() if key not in request.skip and test.file in self.change.head.files
         }

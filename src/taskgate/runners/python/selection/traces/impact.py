@@ -76,6 +76,8 @@ class Impact:
         for trace in set(traces) - self.traces.keys():
             self.traces[trace] = why
             kind, file = self._owners.get(trace, ("test", ""))
+            if kind == "test" and (shared := self.touches.sharing_a_file.get(trace)):
+                raise Everything((*why, f"the test shares {shared} with others, so it must run in its place"))
             if kind == "test":
                 cause = (*why, "a test that runs it may change a fixture for those after it")
                 sharing = self._sharing_a_changed_fixture.get(trace, set())

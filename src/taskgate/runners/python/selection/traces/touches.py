@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from taskgate.core.store import Key, Record, Store
+from taskgate.inject.taskgate_probe import marks
 from taskgate.inject.taskgate_probe.nodes import Node
 from taskgate.runners.python.selection.source.outlines import Outlines, Place
 from taskgate.runners.python.selection.traces.state import State
@@ -46,6 +47,14 @@ class Touches:
         return self.live.intersection(
             trace for _, by_mark in self._recordings.values() for trace in by_mark.get(mark, ())
         )
+
+    @cached_property
+    def sharing_a_file(self) -> dict[int, str]:
+        """Traces that use a file which another writes, or write one which another reads. Each with such a file."""
+        written = {mark for _, by_mark in self._recordings.values() for mark in by_mark if mark[0] == marks.WRITTEN}
+        users = {mark[1:]: (self.marked(mark), self.marked(marks.READ + mark[1:])) for mark in sorted(written)}
+        shared = {path: writers | readers for path, (writers, readers) in users.items() if writers and readers}
+        return {trace: path for path, traces in shared.items() if len(traces) > 1 for trace in traces}
 
     def marks_of(self, traces: set[int]) -> set[str]:
         by_mark = (item for _, each in self._recordings.values() for item in each.items())
