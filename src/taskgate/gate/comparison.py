@@ -212,16 +212,25 @@ class SuiteComparison:
                 )
                 seen.head |= {key: run.results[key] for key in _passed(run, order_dependent)}
             self.is_reusable &= not self._failing(passes_in_isolation)
-        # A new or edited test has no base to show that it can pass by itself. It may rely on what other files import,
-        # or on the tests before it in its own.
         added, edited = self.ran - base_results.keys - seen.base.keys(), set(self.change.paths)
         unsettled = self._failing(self.ran - passes_in_isolation.keys() - unsure.keys())
-        unproven = {key: t for key, t in unsettled.items() if (key in added or t.file in edited) and not t.hung}
-        if unproven and not (self._in_context or self.suite.head.isolates_files):
-            files = tuple(sorted({test.file for test in unproven.values()}))
-            request = replace(self.in_order(unproven), targets=files, collect_all=True, is_rerun=True)
-            run = self._run(request, "trying the new and edited tests after those before them")
-            seen.head |= {key: run.results[key] for key in _passed(run, unproven)}
+        self._try_in_place({k: t for k, t in unsettled.items() if (k in added or t.file in edited) and not t.hung})
+
+    def _try_in_place(self, tests: Results) -> None:
+        """A new or edited test has no base to show that it can pass by itself.
+
+        It may rely on what other files import, or on the tests before it. If those of its own file make it pass,
+        only the usual order can say.
+        """
+        if self._in_context or self.suite.head.isolates_files:
+            return
+        results: Results = {}
+        for targets in (tuple(sorted({test.file for test in tests.values()})), self.suite.context):
+            if tests:
+                request = replace(self.in_order(tests), targets=targets, collect_all=True, is_rerun=True)
+                run = self._run(request, "trying the new and edited tests after those before them")
+                tests = results = {key: run.results[key] for key in _passed(run, tests)}
+        self.seen.head |= results
 
     def in_order(self, tests: Results) -> Request:
         files = tuple({test.file for test in tests.values()})

@@ -45,7 +45,9 @@ class IOTracer:
         }
         handlers.update(dict.fromkeys(marks.STARTS, self._on_start))
         handlers.update(dict.fromkeys(("os.symlink", "os.link"), self._on_link))
-        handlers.update({"os.rename": self._on_rename, "sqlite3.connect": self._on_database})
+        handlers.update(
+            {"os.rename": self._on_rename, "os.remove": self._on_remove, "sqlite3.connect": self._on_database}
+        )
         handlers.update({"object.__getattr__": self._on_getattr, "pickle.find_class": self._on_unpickle})
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -121,7 +123,12 @@ class IOTracer:
             self.mark(marks.LISTED + path)
 
     def _on_rename(self, source: Any, target: Any, *folders: object) -> None:
-        self.tracer.written.update(filter(None, [self.tracer.project_path(target)]))
+        if path := self.tracer.project_path(target):
+            self._on_write(path)
+
+    def _on_remove(self, name: Any, folder: object) -> None:
+        if (path := self.tracer.project_path(name)) in self.tracer.written:
+            self.mark(f"{marks.LOOKED_FOR}{path}")
 
     def _on_link(self, target: Any, link: Any, *folders: object) -> None:
         with suppress(TypeError, OSError):  # the call itself is about to fail

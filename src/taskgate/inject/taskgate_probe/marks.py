@@ -1,7 +1,7 @@
 """What a trace can depend on, besides lines of code. Each is a string that starts with one of these."""
 
 READ = "<"  # and a path: the file's bytes, or that it is absent
-WRITTEN = "*"  # and a path: a file or a database that outlasts the run
+WRITTEN = "*"  # and a path: of a file or a database
 LOOKED_FOR = "@"  # and a path: whether the file is there
 LISTED = "/"  # and a folder
 STARTED = "!"  # and a word of the command line. The process may have read anything.

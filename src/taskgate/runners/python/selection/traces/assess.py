@@ -45,10 +45,11 @@ class Assessor:
             if not ((file.old and file.new) or self.impact.is_test_file(file.path)):
                 self._marked(marks.IN_CHILD, f"{file.path} came or went", "a process may look for it")
         has_other_tests = any(self.impact.is_test_file(file.path) for file in self.changed)
-        if (has_other_tests or self.impact.collections or self.impact.whole_files) and self.impact.touches.marked(
-            marks.ALL_TESTS
-        ):
-            raise Everything(("a test or a fixture looks at the list of all tests",))
+        if has_other_tests or self.impact.collections or self.impact.whole_files:
+            if self.impact.touches.marked(marks.ALL_TESTS):
+                raise Everything(("a test or a fixture looks at the list of all tests",))
+            if shared := self.impact.touches.sharing_a_file:
+                raise Everything((f"the tests share {min(shared.values())}, which a new test may use too",))
         starters = self.impact.touches.marked(marks.STARTED) | self.impact.touches.marked(marks.IN_CHILD)
         if not self.impact.of_single_tests(starters).isdisjoint(self.impact.traces):
             self.impact.files.add(marks.A_PROCESS)

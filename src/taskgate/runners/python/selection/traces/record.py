@@ -179,9 +179,7 @@ class Recording:
         paths = self.lines.keys() & python_blobs(files).keys()
         for path in paths:
             store.put(recording_key(self.number, path), (files[path].blob, self.lines[path]))
-        gone = {marks.WRITTEN + path for path in self.written if not os.path.lexists(self.side.root / path)}
-        lasting = {mark: traces for mark, traces in self.marks.items() if mark not in gone}
-        store.put(recording_key(self.number), ({path: files[path].blob for path in paths}, lasting))
+        store.put(recording_key(self.number), ({path: files[path].blob for path in paths}, self.marks))
 
 
 def _joined(one: dict[str, set[str]], other: dict[str, set[str]]) -> dict[str, set[str]]:

@@ -17,11 +17,11 @@ _FOR_A_USER = 0.3  # the weight of a function that names what changed, where a c
 
 def likeliest_tests(touches: Touches, sources: Sources, changed: list[ChangedFile], seconds: float) -> Results:
     """As many as fit in the time, likeliest first. The fewer tests ran a statement, the more it points at each."""
+    if touches.sharing_a_file:  # out of its place, a test may leave what another should have cleared away
+        return {}
     state, chances = touches.state, Counter[int]()
     for weight, traces in _clues(touches, sources, changed):
         chances.update(dict.fromkeys(traces, weight / max(len(traces), 1)))
-    for trace in touches.sharing_a_file:  # out of its place, it may leave what another should have cleared away
-        chances.pop(trace, None)
     passed = state.results("passed")
     rows = {key: state.tests[test.file][key] for key, test in passed.items()}
     costs = {key: row[2] + _SECONDS_A_TEST for key, row in rows.items()}

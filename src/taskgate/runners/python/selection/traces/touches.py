@@ -50,10 +50,11 @@ class Touches:
 
     @cached_property
     def sharing_a_file(self) -> dict[int, str]:
-        """Traces that use a file which another writes, or write one which another reads. Each with such a file."""
+        """Traces that use a file which another writes, or write one which another uses. Each with such a file."""
         written = {mark for _, by_mark in self._recordings.values() for mark in by_mark if mark[0] == marks.WRITTEN}
-        users = {mark[1:]: (self.marked(mark), self.marked(marks.READ + mark[1:])) for mark in sorted(written)}
-        shared = {path: writers | readers for path, (writers, readers) in users.items() if writers and readers}
+        paths = sorted(mark[1:] for mark in written)
+        users = {path: self.marked(marks.READ + path) | self.marked(marks.LOOKED_FOR + path) for path in paths}
+        shared = {path: each | self.marked(marks.WRITTEN + path) for path, each in users.items() if each}
         return {trace: path for path, traces in shared.items() if len(traces) > 1 for trace in traces}
 
     def marks_of(self, traces: set[int]) -> set[str]:

@@ -1,4 +1,4 @@
-"""`--fail-fast` tries the likeliest tests ahead of the rest. That changes nothing for a run that follows."""
+"""Tests that run ahead of the rest or without them, under `--fail-fast` and in narrow runs."""
 
 import sqlite3
 from contextlib import closing
@@ -74,3 +74,22 @@ def test_a_test_whose_row_another_deletes_runs_only_in_its_place(repo, options):
     assert repo.check(*options)["outcome"] == "no_new_failures"
     with closing(sqlite3.connect(repo.root / "app.db")) as connection:
         assert connection.execute("select * from users").fetchall() == []
+
+
+@pytest.mark.parametrize("save", ["OUT.write_text('1')", "Path('draft').write_text('1'); os.replace('draft', OUT)"])
+def test_a_file_that_one_test_saves_and_the_next_loads_and_removes(repo, save):
+    store = f"import os\nfrom pathlib import Path\nOUT = Path('out')\ndef save():\n    {save}\n"
+    tests = "import store\ndef test_save():\n    store.save()\n"
+    tests += "def test_load():\n    text = store.OUT.read_text()\n    store.OUT.unlink()\n    assert text == '1'\n"
+    repo.commit({"store.py": store, "test_a.py": tests})
+    repo.run("baseline")
+    repo.edit("store.py", "'1'", "'2'")
+    assert failures(repo.check("--quick")) == {"test_a.py::test_load": "broken"}
+
+
+def test_a_new_test_that_passes_only_without_the_tests_of_another_file(repo):
+    adds = "import store\ndef test_add():\n    store.USERS.append(1)\n"
+    repo.commit({"store.py": "USERS = []\n", "test_a.py": adds, "test_b.py": adds})
+    repo.run("baseline")
+    repo.write({"test_b.py": adds + "def test_count():\n    assert len(store.USERS) == 1\n"})
+    assert failures(repo.check("--quick")) == {"test_b.py::test_count": "added"}
