@@ -9,7 +9,7 @@ from taskgate.errors import CannotTell, some
 from taskgate.inject.taskgate_probe.shards import in_shard
 from taskgate.project.sides import Change, Side
 from taskgate.repo.trees import ChangedFile
-from taskgate.runners.by_tree import Conditions, TreeRecords, conditions_of
+from taskgate.runners.by_tree import RunConditions, TreeRecords, conditions_of
 from taskgate.runners.input_coverage import InputCoverage
 from taskgate.runners.inputs import Difference, Observations, Span
 from taskgate.runners.ledger import Assessment, FileRecord, Ledger
@@ -195,7 +195,7 @@ class InputRunner(Runner):
         paths = (file.path for file in change.files if file.old and self.is_test_file(file.path))
         return {path for path in paths if path.endswith(self.suffixes)}
 
-    def _conditions(self) -> Conditions:
+    def _conditions(self) -> RunConditions:
         return conditions_of(self.session.repo, self.environment())
 
     def untracked_targets(self, side: Side) -> list[str]:

@@ -39,16 +39,16 @@ TreeRecord = dict[str, TargetRecord]
 _TREES = Record[TreeRecord]("tree", lambda stored: {target: TargetRecord(*row) for target, row in stored.items()})
 
 
-class Conditions(NamedTuple):
+class RunConditions(NamedTuple):
     """What a run depends on besides its tree."""
 
     common: str
     ignored: dict[str, str]  # the stamps of files. An edit of one matters only if it is used
 
 
-def conditions_of(repo: Repo, environment: object) -> Conditions:
+def conditions_of(repo: Repo, environment: object) -> RunConditions:
     stamps, variables = ignored_stamps(repo), steady_variables(repo.test_environment())
-    return Conditions(digest(environment, os.name, variables, stamps.others, list(stamps.files)), stamps.files)
+    return RunConditions(digest(environment, os.name, variables, stamps.others, list(stamps.files)), stamps.files)
 
 
 class TreeRecords:

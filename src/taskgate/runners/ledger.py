@@ -11,7 +11,7 @@ from taskgate.project.sides import Side
 from taskgate.repo import trees
 from taskgate.repo.git import GitError
 from taskgate.repo.trees import ChangedFile
-from taskgate.runners.by_tree import Conditions
+from taskgate.runners.by_tree import RunConditions
 from taskgate.runners.concern import folder_of_another
 from taskgate.runners.inputs import Difference, Inputs, Observations, Span, folders_of
 from taskgate.runners.model import Result, Results, Run, Runner, Status
@@ -95,7 +95,7 @@ class Ledger:
         for file in {*run.load_errors, *(test.file for test in run.results.values())} - seen.files.keys():
             self._red.add((side.tree.id, file))
 
-    def keep(self, side: Side, conditions: Callable[[], Conditions]) -> None:
+    def keep(self, side: Side, conditions: Callable[[], RunConditions]) -> None:
         fresh, tree, store = self._fresh.get(side.tree.id, {}), side.tree.id, self.session.store
         red = {file for at, file in self._red if at == tree}
         if not (fresh or red):
@@ -117,7 +117,7 @@ class Ledger:
     def is_empty(self) -> bool:
         return self.session.fresh or not self.session.store.get(self.key)
 
-    def entries(self, conditions: Conditions | None = None) -> dict[str, list[FileRecord]]:
+    def entries(self, conditions: RunConditions | None = None) -> dict[str, list[FileRecord]]:
         """Newest first. Given `conditions`, only those that may stand in for a run at head."""
         index = {} if self.session.fresh else self.session.store.get(self.key) or {}
         found = {
