@@ -112,7 +112,8 @@ def _is_inert(statement: ast.stmt, words: set[str]) -> bool:
         name = statement.names[0].asname or statement.names[0].name
         return name != "*" and name not in words and not _is_hook(name)
     if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        return not (_is_hook(statement.name) or statement.name in words)
+        is_for_all = "autouse" in "".join(map(ast.dump, statement.decorator_list))
+        return not (_is_hook(statement.name) or statement.name in words or is_for_all)
     return False
 
 
