@@ -184,8 +184,10 @@ class PytestRunner(Runner):
 
     def _still_pass(self, side: Side, request: Request) -> Run | None:
         """Passes on record need only be seen again. If they hold with no other file loaded, that will do."""
+        if side is self.side or request.targets or request.collect_all:
+            return None
         recorded = self.memory.of(side).state.results("passed") if side in self.memory.carried else {}
-        if side is self.side or request.targets or request.collect_all or not request.tests.keys() <= recorded.keys():
+        if not request.tests.keys() <= recorded.keys():
             return None
         run = self.pytest.run(side, request, Options()).run
         is_green = request.tests.keys() <= with_status(run.results, Status.PASSED).keys()
