@@ -217,20 +217,11 @@ class SuiteComparison:
         self._try_in_place({k: t for k, t in unsettled.items() if (k in added or t.file in edited) and not t.hung})
 
     def _try_in_place(self, tests: Results) -> None:
-        """A new or edited test has no base to show that it can pass by itself.
-
-        It may rely on what other files import, or on the tests before it. If those of its own file make it pass,
-        only the usual order can say.
-        """
-        if self._in_context or self.suite.head.isolates_files:
-            return
-        results: Results = {}
-        for targets in (tuple(sorted({test.file for test in tests.values()})), self.suite.context):
-            if tests:
-                request = replace(self.in_order(tests), targets=targets, collect_all=True, is_rerun=True)
-                run = self._run(request, "trying the new and edited tests after those before them")
-                tests = results = {key: run.results[key] for key in _passed(run, tests)}
-        self.seen.head |= results
+        """A new or edited test has no base to show that it can pass without the tests before it."""
+        if tests and not (self._in_context or self.suite.head.isolates_files):
+            request = replace(self.in_order(tests), collect_all=True, is_rerun=True)
+            run = self._run(request, "trying the new and edited tests after those before them")
+            self.seen.head |= {key: run.results[key] for key in _passed(run, tests)}
 
     def in_order(self, tests: Results) -> Request:
         files = tuple({test.file for test in tests.values()})
