@@ -46,23 +46,36 @@ def test_a_red_test_under_a_new_name_is_no_new_failure(repo):
     assert repo.check("--quick", "--fail-fast")["outcome"] == "no_new_failures"
 
 
-def test_a_new_test_that_leans_on_the_one_before_it(repo):
-    tests = "USERS = set()\ndef test_add():\n    USERS.add('a')\n"
-    repo.commit({"test_a.py": tests})
+@pytest.mark.parametrize("file", ["test_a.py", "test_b.py"])
+def test_a_new_test_that_leans_on_one_before_it(repo, file):
+    files = {"test_a.py": "from store import USERS\ndef test_add():\n    USERS.add('a')\n"}
+    repo.commit(files | {"store.py": "USERS = set()\n"})
     repo.run("baseline")
-    repo.write({"test_a.py": tests + "def test_has():\n    assert 'a' in USERS\n"})
+    repo.write({file: files.get(file, "from store import USERS\n") + "def test_has():\n    assert 'a' in USERS\n"})
     assert repo.check("--quick")["outcome"] == "no_new_failures"
 
 
-@pytest.mark.parametrize("options", [["--fail-fast"], ["--quick"], ["--quick", "--fail-fast"]])
-def test_a_test_whose_row_another_deletes_runs_only_in_its_place(repo, options):
-    store = """
+@pytest.mark.parametrize(
+    ("options", "name", "is_pooled"),
+    [
+        (["--fail-fast"], "app.db", False),
+        (["--quick"], "app.db", False),
+        (["--quick", "--fail-fast"], "app.db", False),
+        (["--quick"], "app.db", True),
+        (["--quick"], "file:app.db?mode=rwc", True),
+    ],
+)
+def test_a_test_whose_row_another_deletes_runs_only_in_its_place(repo, options, name, is_pooled):
+    store = f"""
         import sqlite3
+        def connect():
+            return sqlite3.connect({name!r}, isolation_level=None, uri=True)
+        POOL = {"[connect()]" if is_pooled else "[]"}
         def run(statement):
-            connection = sqlite3.connect('app.db', isolation_level=None)
+            connection = POOL[0] if POOL else connect()
             connection.execute('create table if not exists users (name text unique)')
             connection.execute(statement)
-            connection.close()
+            POOL or connection.close()
         def add():
             run("insert into users values ('a')")
         """

@@ -70,7 +70,7 @@ def test_data_that_both_python_and_native_code_read(repo):
             database.executescript(statement)
 
     execute("create table t as select 1")
-    native = "sqlite3.connect('file:rates.db?mode=ro', uri=True).execute('select * from t').fetchall()"
+    native = """sqlite3.connect('').execute("attach 'rates.db' as r").execute('select * from t').fetchall()"""
     files = {"tests/test_a.py": "def test_it():\n    assert open('rates.db', 'rb').read(6) == b'SQLite'\n"}
     record(repo, files | {"tests/test_b.py": f"import sqlite3\ndef test_it():\n    assert {native}\n"})
     execute("delete from t")

@@ -14,6 +14,7 @@ from typing import Any
 
 from . import marks
 from .children import Children
+from .databases import Databases
 from .django_templates import Templates
 from .looks import watch_looks
 from .on_import import on_import
@@ -35,19 +36,18 @@ class IOTracer:
     def __init__(self, tracer: Tracer, children: Children) -> None:
         self.tracer, self.mark, self.children = tracer, tracer.mark, children
         self._is_busy = False
-        self.templates = Templates(self._on_read)
+        self.templates, self.databases = Templates(self._on_read), Databases(tracer)
         on_import("django.template.loaders.cached", self.templates.watch)
         handlers: dict[str, Any] = {
             "exec": tracer.on_exec,
             "open": self._on_open,
             "os.listdir": self._on_list,
             "os.scandir": self._on_list,
+            "sqlite3.connect": self.databases.on_connect,
         }
         handlers.update(dict.fromkeys(marks.STARTS, self._on_start))
         handlers.update(dict.fromkeys(("os.symlink", "os.link"), self._on_link))
-        handlers.update(
-            {"os.rename": self._on_rename, "os.remove": self._on_remove, "sqlite3.connect": self._on_database}
-        )
+        handlers.update({"os.rename": self._on_rename, "os.remove": self._on_remove})
         handlers.update({"object.__getattr__": self._on_getattr, "pickle.find_class": self._on_unpickle})
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -136,12 +136,6 @@ class IOTracer:
             path = self.tracer.project_path(os.path.join(os.path.dirname(link), os.fsdecode(target)))
             if path is not None:
                 self.tracer.links[link] = os.path.normpath(self.tracer.root + path)
-
-    def _on_database(self, name: Any) -> None:
-        if name != ":memory:" and (path := self.tracer.project_path(name)):
-            self.mark(marks.READ + path)
-            self._on_write(path)
-            self.tracer.opens[path] += 1
 
     def _on_start(self, *arguments: Any) -> None:
         command = arguments[1] if len(arguments) > 1 and isinstance(arguments[1], (list, tuple)) else ()

@@ -144,6 +144,7 @@ class Tracing:
         key, _, file = self.tests[item]
         self.tracer.enter("test", key)
         self.used = ()
+        self.io_tracer.databases.note_open()
         if not isinstance(item, pytest.Function):
             self.tracer.mark(marks.READ + file)
             self.tracer.mark(marks.ANY_NAME)

@@ -22,7 +22,7 @@ from taskgate.runners.python.selection.traces.touches import RECORDING_SHIFT, Fo
 lazy from taskgate.runners.python.selection.traces.assess import Assessor
 lazy from taskgate.runners.python.selection.traces.suspects import likeliest_tests
 
-_FORMAT = 14
+_FORMAT = 15
 _REMEMBERED = 64
 _CONSIDERED = 3
 _MAX_RECORDINGS = 150  # past this a state is slow to use, and a fresh start is cheaper
