@@ -202,7 +202,8 @@ def test_python_that_needs_no_test_runs_nothing_unless_a_test_loads_it(recorded_
 
 
 SETTINGS = {
-    "pyproject.toml": "[project]\nname = 'shop'\ndependencies = ['absent>=1']\n",
+    "pyproject.toml": "[project]\nname = 'shop'\ndependencies = ['absent>=1']\n"
+    "[tool.odd]\nlimit = 10\n[tool.pytest.ini_options]\nxfail_strict = false\n",
     "tox.ini": "[testenv:lint]\ndeps = absent>=1\n[pytest]\nxfail_strict = false\n",
     "requirements.txt": "absent>=1\n",
     "requirements-read.txt": "absent>=1\n",
@@ -214,7 +215,8 @@ SETTINGS = {
     ("path", "old", "new", "expected"),
     [
         ("pyproject.toml", ">=1", ">=2", ("no_new_failures", 0, 2)),
-        ("pyproject.toml", "'shop'", "'store'", ("no_new_failures", 2, 0)),
+        ("pyproject.toml", "10", "20", ("no_new_failures", 0, 2)),
+        ("pyproject.toml", "false", "true", ("no_new_failures", 2, 0)),
         ("tox.ini", ">=1", ">=2", ("no_new_failures", 0, 2)),
         ("tox.ini", "false", "true", ("no_new_failures", 2, 0)),
         ("requirements.txt", ">=1", ">=2", ("no_new_failures", 0, 2)),
@@ -227,6 +229,16 @@ def test_what_is_to_be_installed_matters_once_it_is(repo, path, old, new, expect
     repo.run("baseline")
     repo.edit(path, old, new)
     assert ran(repo.check("--quick")) == expected
+
+
+@pytest.mark.parametrize("reader", ["conftest.py", "limits.py"])
+def test_a_table_that_a_plug_in_reads_as_pytest_starts(repo, reader):
+    reads = "import os, tomllib\nos.limit = tomllib.loads(open('pyproject.toml').read())['tool']['odd']['limit']\n"
+    files = {"limits.py": "", "test_a.py": "import os\ndef test_it():\n    assert os.limit == 10\n", reader: reads}
+    repo.commit(files | {"pyproject.toml": SETTINGS["pyproject.toml"] + "addopts = '-p limits'\n"})
+    repo.run("baseline")
+    repo.edit("pyproject.toml", "10", "20")
+    assert repo.check("--quick")["new_failure_nodeids"] == ["test_a.py::test_it"]
 
 
 def test_metadata_that_a_test_reads_is_an_input(repo, monkeypatch):

@@ -62,7 +62,7 @@ class Tracer:
         self.after_import: Callable[[], None] = lambda: None
         for module in list(sys.modules.values()):  # pytest itself may use the project
             if path := self.relative(module_file(module) or ""):
-                self.stack[0].marks.add(marks.READ + path)
+                self.stack[0].marks.update((marks.READ + path, marks.EARLY))
         self.other_inputs: set[str] = set()  # what children loaded, and installed packages' metadata
         self.on_code: Callable[[CodeType], None] = lambda code: None
         self.on_read: Callable[[str], None] = lambda path: None

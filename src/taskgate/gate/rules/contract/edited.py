@@ -1,11 +1,9 @@
 """Which changed files may alter what the base's tests check."""
 
 import ast
-import configparser
 import json
 import posixpath
 import re
-import tomllib
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
@@ -21,6 +19,7 @@ from taskgate.core.paths import (
 from taskgate.project.sides import Change
 from taskgate.repo.search import files_with
 from taskgate.runners.model import Runner
+from taskgate.runners.python.settings import pytest_settings
 lazy from taskgate.runners.go.declarations import loaded_anyway, only_adds, package_words
 lazy from taskgate.runners.js import additions
 
@@ -133,16 +132,10 @@ def _one_import_each(body: list[ast.stmt]) -> list[ast.stmt]:
 
 def _settings(path: str, text: str) -> object:
     """The part of a shared file that concerns the test runner."""
-    name = posixpath.basename(path)
-    with suppress(ValueError, AttributeError, configparser.Error):
-        if name == "pyproject.toml":
-            return tomllib.loads(text).get("tool", {}).get("pytest")
-        if name in ("setup.cfg", "tox.ini"):
-            parser = configparser.RawConfigParser()
-            parser.read_string(text)
-            return {section: dict(parser[section]) for section in parser if section.endswith("pytest")}
-        if name == "package.json":
-            manifest = json.loads(text or "{}")
-            scripts = {key: line for key, line in manifest.get("scripts", {}).items() if "test" in key}
-            return scripts, [manifest.get(key) for key in _PACKAGE_SETTINGS]
+    if posixpath.basename(path) != "package.json":
+        return pytest_settings(path, text)
+    with suppress(ValueError, AttributeError):
+        manifest = json.loads(text or "{}")
+        scripts = {key: line for key, line in manifest.get("scripts", {}).items() if "test" in key}
+        return scripts, [manifest.get(key) for key in _PACKAGE_SETTINGS]
     return text

@@ -15,8 +15,8 @@ from taskgate.runners.python.selection.traces.harmless import require_harmless
 from taskgate.runners.python.selection.traces.impact import Everything, FileKinds, Impact, Why
 from taskgate.runners.python.selection.traces.imports import Imports
 from taskgate.runners.python.selection.traces.listings import Listings
-from taskgate.runners.python.selection.traces.settings import is_same_for_tests
 from taskgate.runners.python.selection.traces.users import Users
+from taskgate.runners.python.settings import pytest_settings
 
 
 class Assessor:
@@ -74,13 +74,13 @@ class Assessor:
         readers = impact.touches.marked(marks.READ + path)
         lookers = {trace for mark in self.listings.of(file) for trace in impact.touches.marked(mark)}
         if self.is_setting(path) and not is_python_lock(path):
-            is_accounted_for = self._is_only_for_other_tools(file)
+            is_accounted_for = self._is_same_for_pytest(file)
             if not path.endswith(".toml") and impact.state.tests:  # pytest has a stricter parser of its own
                 impact.collections.setdefault(min(impact.state.tests, key=lambda f: len(impact.state.tests[f])), why)
         else:  # a lock file acts through what is installed, and a record holds only for the same packages
             is_read_in_sight = bool(readers) and path not in (impact.state.opened or ())
             is_accounted_for = is_read_in_sight or self.is_bystander(path) or self._is_unopened(file)
-        if not is_accounted_for:
+        if not is_accounted_for or (impact.touches.marked(marks.EARLY) and not self.is_bystander(path)):
             raise Everything((*why, "no trace can show who depends on it"))
         if lookers or (readers and readers <= impact.state.stale_traces):
             raise Everything((*why, "a test looks for it or lists its folder, and the answer may be kept"))
@@ -101,11 +101,13 @@ class Assessor:
             and not any(map(self.impact.touches.marked, looks))
         )
 
-    def _is_only_for_other_tools(self, file: ChangedFile) -> bool:
-        texts = self.new.outlines.session.repo.read_many(blob for blob in (file.old, file.new) if blob)
-        return (
-            file.old in texts and file.new in texts and is_same_for_tests(file.path, texts[file.old], texts[file.new])
-        )
+    def _is_same_for_pytest(self, file: ChangedFile) -> bool:
+        """pytest reads its part before any trace begins. What is to be installed acts only once it is."""
+        if not (file.old and file.new):
+            return False
+        texts = self.new.outlines.session.repo.read_many([file.old, file.new])
+        old, new = (pytest_settings(file.path, texts[blob].decode(errors="replace")) for blob in (file.old, file.new))
+        return old == new
 
     def _python_file(self, file: ChangedFile) -> None:
         impact, path, why = self.impact, file.path, (f"{file.path} changed",)
