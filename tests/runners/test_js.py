@@ -72,12 +72,20 @@ def js_test(actual, expected=1, top=""):
         ({"test": "ava && npm run test:build", "test:build": "x"}, [AVA, Script("likely", "npm run test:build")]),
         ({"test": "ava && npm run test:format", "test:format": "odd"}, [AVA, ODD]),
         ({"test": "ava && python3 compare.py && uv run pytest"}, [AVA, Script("unknown", "python3 compare.py")]),
-        ({"test": "rm -r dist && tsc && ava && rm x"}, [AVA._replace(prepare=("rm -r dist", "tsc"))]),
+        ({"test": "rm -r dist && tsc && ava && rm x"}, [AVA._replace(prepare=("rm -f -r dist", "tsc"))]),
         (
             {"test": "npm run clean && tsc && ava", "clean": "rimraf dist"},
             [AVA._replace(prepare=("rimraf dist", "tsc"))],
         ),
         ({"test": "rimraf coverage && ava"}, [AVA]),
+        ({"pretest": "rm -rf ./coverage/* .nyc_output", "test": "ava"}, [AVA]),
+        ({"test": "rimraf test.db && ava"}, [AVA._replace(clear=("rimraf test.db",))]),
+        ({"test": "ava && rimraf out && odd"}, [AVA, ODD._replace(clear=("rimraf out",))]),
+        ({"test": "rimraf out && mkdir out && ava"}, [AVA._replace(prepare=("rimraf out", "mkdir out"))]),
+        ({"test": "rimraf out"}, []),
+        ({"test": "rm -r $npm_package_config_out/* && tsc && ava"}, [WHOLE]),
+        ({"test": 'ava "${INIT_CWD}/t"'}, [WHOLE]),
+        ({"test": "V=$npm_package_version ava"}, [Script("ava", "V=$npm_package_version ava")]),
         ({"test": "ava && tsc && odd"}, [AVA, ODD._replace(prepare=("tsc",))]),
         ({"test": "ava", "posttest": "odd"}, [AVA, ODD]),
         ({"test": "ava", "posttest": "npx npm@'>=10.2' audit && npx -y @biomejs/biome@2 check"}, [AVA]),
@@ -241,6 +249,24 @@ def test_mocha_and_node_give_a_verdict_by_name(repo, runner):
     repo.write({"tax.js": "exports.rate = ;\n"})
     ran = repo.run("check", "--json")
     assert (failures(ran.json), "SyntaxError" in ran.err) == ({"tax::is one": "missing"}, True)
+
+
+@pytest.mark.parametrize("runner", ["jest", "mocha"])
+def test_what_the_script_removes_is_gone_before_each_run_and_for_no_listing(repo, runner):
+    install_js(repo, runner)
+    test = """
+        const fs = require('fs');
+        it('adds', () => {
+          if (!fs.existsSync('total.txt')) fs.writeFileSync('total.txt', require('./cart'));
+          require('assert').equal(fs.readFileSync('total.txt', 'utf8'), '1');
+        });"""
+    files = {".gitignore": "node_modules\n*.txt\n", "cart.js": "module.exports = '1';", "cart.test.js": test}
+    repo.commit(files | manifest(f"rm total.txt && {runner} cart.test.js"))
+    repo.run("baseline")
+    repo.write({"total.txt": "1", "cart.js": "module.exports = '2';"})
+    repo.run("doctor")
+    assert (repo.root / "total.txt").exists()
+    assert list(failures(repo.check()).values()) == ["broken"]
 
 
 def test_type_tests_are_a_suite_of_their_own(repo):

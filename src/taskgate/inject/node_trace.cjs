@@ -141,7 +141,8 @@ function noteFile(kind, given, options) {
   isRunnerProcess = isRunnerProcess || isRunner;
   const isStartUp = !hasWorkers && !coverage && !isChild;
   const isDiscovery = kind === "list" && isStartUp && by.includes("node_modules");
-  if (isDiscovery || CRAWLER.test(by)) return;
+  if (CRAWLER.test(by)) return kind === "read" && note("crawl", "", file);
+  if (isDiscovery) return;
   const owner = isRunner ? test : onBehalfOf(by);
   if (kind === "read" && isRunner) kind = isStartUp && runner === "vitest" ? "start-up" : "load";
   if (kind === "probe" && owner && !isRunner) kind = "read"; // a test may look at the size

@@ -1,5 +1,6 @@
 """Shell lines that are plain chains: simple commands joined by `&&`. Only these can be taken apart safely."""
 
+import re
 from functools import cache
 
 import tree_sitter_bash
@@ -8,6 +9,8 @@ from tree_sitter import Language, Node, Parser
 Command = tuple[str, ...]  # its words as they are written, quotes and all
 Pipeline = tuple[Command, ...]
 _RUNS_MORE = ("command_substitution", "process_substitution", "subshell", "file_redirect", "herestring_redirect")
+# Without npm these are empty, and `rm -r $npm_package_config_out/*` would start at the root.
+_SET_BY_NPM = re.compile(rb"npm_(?!package_(name|version)$)\w+|INIT_CWD|PROJECT_CWD|PNPM_SCRIPT_SRC_DIR|NODE")
 
 
 @cache
@@ -34,4 +37,5 @@ def _chain(node: Node) -> list[Pipeline] | None:
 
 
 def _is_simple(node: Node) -> bool:
-    return node.type not in _RUNS_MORE and all(map(_is_simple, node.children))
+    needs_npm = node.type == "variable_name" and _SET_BY_NPM.fullmatch(node.text or b"")
+    return not (node.type in _RUNS_MORE or needs_npm) and all(map(_is_simple, node.children))

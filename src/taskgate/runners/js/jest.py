@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from taskgate.core.shell import shell_words
 from taskgate.project.sides import Side
 from taskgate.runners.by_inputs import as_pattern
 from taskgate.runners.js.runner import JsRunner
@@ -28,7 +29,7 @@ class JestRunner(JsRunner):
 
     def ask(self, side: Side, script: Script, importing: Sequence[str] = ()) -> list[str]:
         related = ["--findRelatedTests", *importing] if importing else []
-        _, finished = self.start(side, script, "", [*self._always, "--listTests", "--json", *related])
+        _, finished = self.start(side, script.line("", shell_words([*self._always, "--listTests", "--json", *related])))
         if finished.code or not (lists := re.findall(r'(?m)^\[(?:".*")?\]', finished.output)):
             raise self.cannot_list(finished)
         return [relative(path, side.root) for path in json.loads(lists[-1])]

@@ -34,11 +34,12 @@ class ScriptRunner(ToolRunner):
 
     def __init__(self, side: Side, root: str) -> None:
         scripts = by_suite(test_scripts(manifests(side).get(root, {}))).get(self.kind) or [Script("npm", "npm test")]
-        if _is_before(6, "mocha", side.session.repo.root, root):  # it cannot be kept from stopping at a failure
+        has_mocha = any(script.runner == "mocha" for script in scripts)
+        if has_mocha and _is_before(6, "mocha", side.session.repo.root, root):  # it cannot be told not to bail
             scripts = [script._replace(runner="npm") if script.runner == "mocha" else script for script in scripts]
         self.scripts, self.package = scripts, JsPackage(root)
         self.script = scripts[-1]  # its build steps take in those of the others
-        super().__init__(side, root, " && ".join(script.line(REPORTING.get(script.runner, "")) for script in scripts))
+        super().__init__(side, root, " && ".join(each.test_line(REPORTING.get(each.runner, "")) for each in scripts))
         names = dict.fromkeys(script.runner.replace("node", "node --test") for script in scripts)
         self.name = " and ".join(names) if self.has_report else _SOME
         self._key = _USED.at(root, self.kind)
@@ -128,7 +129,7 @@ class _Step(ToolRunner):
         self.suite, self.runner, self.trace = suite, script.runner, trace
         self.name, self.whole, self.if_not_found = suite.name, suite.whole, suite.if_not_found
         flags = self._without_coverage(side) if script.runner == "tap" else ""
-        super().__init__(side, suite.root, script.line(f"{flags} {REPORTING.get(script.runner, '')}".strip()))
+        super().__init__(side, suite.root, script.test_line(f"{flags} {REPORTING.get(script.runner, '')}".strip()))
 
     def _without_coverage(self, side: Side) -> str:
         """tap fails a run for incomplete coverage, and renamed its flags in version 18."""

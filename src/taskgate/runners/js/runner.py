@@ -160,24 +160,26 @@ class JsRunner(InputRunner):
                 break
         if seen:
             trace.add_to(seen, side, starts)
-            seen.opened = self._opened(side, opens, starts, ignored)
+            seen.opened = self._opened(side, opens, starts, ignored, trace.crawled)
         return run
 
-    def _opened(self, side: Side, opens: Opens, starts: Counter[str], ignored: Iterable[str]) -> set[str] | None:
+    def _opened(
+        self, side: Side, opens: Opens, starts: Counter[str], ignored: Iterable[str], crawled: Counter[str]
+    ) -> set[str] | None:
         """Some file systems tell nothing, and a build may skip what it has done before."""
         if self._has_build(side) or not opens.paths or opens.paths.keys().isdisjoint(starts):
             return None
         # Jest keeps each package's name in a cache of its own.
         cached = {posixpath.join(folder, "package.json") for folder in manifests(side) if self.name == "jest"}
         # Its crawler opens every script that has changed, whether or not a test uses it.
-        untracked = {path for path in ignored if not (self.name == "jest" and path.endswith(SUFFIXES))}
+        untracked = {path for path in ignored if opens.paths[path] > crawled[path]}
         return opens.paths.keys() & {*side.files, *untracked} | cached
 
     def _run_scripts(self, side: Side, files: list[str], trace: Path | None, starts: Counter[str], opens: Opens) -> Run:
         def start(script: Script, files: list[str], name_filter: str) -> tuple[JsEvents, Finished]:
             arguments = self.arguments([str(side.root / file) for file in files], name_filter)
             env = tracing(self.package.environment(side), side, self.name, trace) if trace else {}
-            events, finished = self.start(side, script, self.once, arguments, opens.look, **env)
+            events, finished = self.start(side, script.test_line(self.once, shell_words(arguments)), opens.look, **env)
             starts.update(file for file, _ in events.files)
             return events, finished
 
@@ -194,14 +196,7 @@ class JsRunner(InputRunner):
         return run
 
     def start(
-        self,
-        side: Side,
-        script: Script,
-        first: str,
-        last: list[str],
-        tick: Callable[[], None] = lambda: None,
-        /,
-        **env: str,
+        self, side: Side, line: str, tick: Callable[[], None] = lambda: None, /, **env: str
     ) -> tuple[JsEvents, Finished]:
         with scratch_folder() as scratch:
             env = {**self.package.environment(side), **env, "TASKGATE_STREAM": str(scratch / "stream")}
@@ -216,7 +211,7 @@ class JsRunner(InputRunner):
                     events.hear(json.loads(line), side.root)
                 return watchdog.see(events.in_flight())
 
-            finished = self.session.run(side, script.line(first, shell_words(last)), self.root, env, listen)
+            finished = self.session.run(side, line, self.root, env, listen)
             listen()
             durations.note(events.passed(), watchdog)
             return events, finished

@@ -20,6 +20,7 @@ _RUNNERS = {
 # Programs that run the rest of their line, here and with our variables.
 _LAUNCHERS = ("node", "tsx", "ts-node", "env", "dotenv", "dotenvx", "env-cmd", "xvfb-run", "nyc", "c8")
 _REMOVERS = ("rm", "rimraf", "del", "del-cli")
+_COVERAGE = re.compile(r"""["']?(\./)?(coverage|\.nyc_output)[/*]*["']?""")
 _NO_TEST = re.compile(
     rf"(\S*/)?(echo|exit|{'|'.join(_REMOVERS)}|cat|grep|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
     r"|jscs|prettier\S*|biome|dprint|attw|knip|size-limit|type-coverage|coveralls|codecov"
@@ -66,9 +67,13 @@ class Script(NamedTuple):
     program: str  # the shell line up to the runner's name
     arguments: str = ""
     prepare: tuple[str, ...] = ()  # steps that make what the tests need
+    clear: tuple[str, ...] = ()  # steps that remove what an earlier run has left
 
     def line(self, first: str = "", last: str = "") -> str:
         return " ".join(filter(None, (self.program, first, self.arguments, last)))
+
+    def test_line(self, first: str = "", last: str = "") -> str:
+        return " && ".join((*self.clear, self.line(first, last)))
 
 
 def test_scripts(manifest: Manifest) -> list[Script]:
@@ -77,29 +82,44 @@ def test_scripts(manifest: Manifest) -> list[Script]:
     found: list[Script] = []
     prepare: list[str] = []
     exports = ""
-    every = list(steps_of(scripts, "test" if "test" in scripts else "test:unit"))
-    # What a script clears away for its build would otherwise be tested in the new code's place.
-    last_build = max((i for i, step in enumerate(every) if step.builds and _matters(step)), default=-1)
-    steps = [step for i, step in enumerate(every) if _matters(step) or (i < last_build and step.words[0] in _REMOVERS)]
+    removals: list[str] = []  # since the last step that prepares
+    clear: list[str] = []  # since the last step of any other kind
+    steps = list(filter(_matters, steps_of(scripts, "test" if "test" in scripts else "test:unit")))
     # A step that no test follows prepares nothing. It may be a test, such as `test:build`.
-    last = max((i for i, step in enumerate(steps) if _runner_in(step) or _is_likely(step)), default=len(steps) - 1)
+    others = [i for i, step in enumerate(steps) if not _removes(step)]
+    last = max((i for i in others if _runner_in(steps[i]) or _is_likely(steps[i])), default=max(others, default=0))
     for index, step in enumerate(steps):
         if step.words[0] in ("export", "set"):
             exports += f"{step.line} && "
-        elif script := _runner_in(step):
-            found.append(script._replace(program=exports + script.program, prepare=tuple(prepare)))
-        elif _NO_TEST.match(step.plain_line) or (index < last and not _is_likely(step)):  # `tsc` here is a build
-            prepare.append(exports + step.line)
+        elif _removes(step):
+            removals.append(exports + _forced(step))
+            clear.append(removals[-1])
+        elif not _runner_in(step) and (_NO_TEST.match(step.plain_line) or (index < last and not _is_likely(step))):
+            prepare += (*removals, exports + step.line)  # `tsc` here is a build
+            removals, clear = [], []
         else:
             kind = LIKELY if _NAMES_TESTS.search(step.line) or _is_likely(step) else UNKNOWN
-            found.append(Script(kind, exports + step.line, "", tuple(prepare)))
+            script = _runner_in(step) or Script(kind, step.line)
+            found.append(script._replace(program=exports + script.program, prepare=tuple(prepare), clear=tuple(clear)))
+            clear = []
     return found
 
 
 def _matters(step: ScriptStep) -> bool:
     """Only linters and the like are left out, and what other suites run."""
+    if _removes(step):  # we write no coverage report, so the last one stays
+        return not all(word.startswith("-") or _COVERAGE.fullmatch(word) for word in step.words[1:])
     is_named_otherwise = any(map(_NO_TEST_SCRIPT.search, step.scripts)) and not _runner_in(step)
     return not step.delegates and (step.builds or not (_NO_TEST.match(step.plain_line) or is_named_otherwise))
+
+
+def _removes(step: ScriptStep) -> bool:
+    return step.words[0] in _REMOVERS
+
+
+def _forced(step: ScriptStep) -> str:
+    """In a rerun or a checkout, the files may be gone already."""
+    return step._replace(words=("rm", "-f", *step.words[1:])).line if step.words[0] == "rm" else step.line
 
 
 def _is_likely(step: ScriptStep) -> bool:

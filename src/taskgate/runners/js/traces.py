@@ -25,6 +25,7 @@ class NodeTrace:
         self.inputs: dict[str, Inputs] = defaultdict(Inputs)  # by test file. The empty name is the runner's
         self.seconds: dict[str, float] = defaultdict(float)
         self.ends: Counter[str] = Counter()
+        self.crawled: Counter[str] = Counter()  # by file, the processes in which Jest's crawler read it
         self.ava_files: list[str] = []
         self._globbed: dict[str, set[str]] = defaultdict(set)  # by module, the folders listed for its globs
         self._by_runner: dict[str, dict[str, set[str]]] = {"load": defaultdict(set), "start-up": defaultdict(set)}
@@ -43,6 +44,8 @@ class NodeTrace:
         elif kind == "end":
             self.ends[test] += 1
             self.seconds[test] += int(detail.split()[0]) / 1000
+        elif kind == "crawl":
+            self.crawled[path] += 1
         elif kind == "ava":
             self.ava_files += [path] if path else []
         elif kind == "opaque":

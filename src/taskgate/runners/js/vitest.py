@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from taskgate.core.scratch import scratch_folder
+from taskgate.core.shell import shell_words
 from taskgate.project.sides import Side
 from taskgate.runners.js.runner import JsRunner
 from taskgate.runners.js.script import Script
@@ -35,7 +36,8 @@ class VitestRunner(JsRunner):
         return ["--experimental.fsModuleCache=false"] if version >= (4, 0, 11) else []
 
     def ask(self, side: Side, script: Script, importing: Sequence[str] = ()) -> list[str]:
-        events, finished = self.start(side, script, self.once, self._always, TASKGATE_LIST=json.dumps(importing))
+        line = script.line(self.once, shell_words(self._always))
+        events, finished = self.start(side, line, TASKGATE_LIST=json.dumps(importing))
         if finished.code:
             raise self.cannot_list(finished)
         return events.listed
