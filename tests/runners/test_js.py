@@ -23,6 +23,10 @@ def manifest(test=None, folder=".", scripts=(), **fields):
     return {f"{folder}/package.json": json.dumps({"scripts": scripts, **fields})}
 
 
+def ava_then(unknown):
+    return [AVA._replace(after=(unknown,)), Script("unknown", unknown)]
+
+
 def js_test(actual, expected=1, top=""):
     return f"{top}\ntest('it', () => {{ expect({actual}).toBe({expected}); }});\n"
 
@@ -65,33 +69,43 @@ def js_test(actual, expected=1, top=""):
         ({"test": "jest && npx playwright test"}, [Script("jest", "jest"), Script("npm", "playwright test")]),
         ({"test": "nyc -r lcov npm run --silent spec", "spec": "mocha -R spec"}, [Script("mocha", "mocha")]),
         ({"pretest": "yarn lint", "lint": "odd test", "test": "tape t | faucet"}, [Script("tape", "tape", "t")]),
-        ({"test": "mocha && odd tests/ && odd"}, [Script("mocha", "mocha"), Script("likely", "odd tests/"), ODD]),
+        (
+            {"test": "mocha && odd tests/ && odd"},
+            [Script(*named, after=("odd",)) for named in (("mocha", "mocha"), ("likely", "odd tests/"))] + [ODD],
+        ),
         ({"test": "turbo run test && pytest tests"}, []),
         ({"test": "cd web && mocha"}, [Script("likely", "npm run test")]),
         ({"test": "node test/build.js && ng test"}, [Script("npm", "node test/build.js"), NG]),
         ({"test": "ava && npm run test:build", "test:build": "x"}, [AVA, Script("likely", "npm run test:build")]),
-        ({"test": "ava && npm run test:format", "test:format": "odd"}, [AVA, ODD]),
-        ({"test": "ava && python3 compare.py && uv run pytest"}, [AVA, Script("unknown", "python3 compare.py")]),
-        ({"test": "rm -r dist && tsc && ava && rm x"}, [AVA._replace(prepare=("rm -f -r dist", "tsc"))]),
+        ({"test": "ava && npm run test:format", "test:format": "odd"}, ava_then("odd")),
+        ({"test": "ava && python3 compare.py && uv run pytest"}, ava_then("python3 compare.py")),
+        ({"test": "rm -r dist && tsc && ava"}, [AVA._replace(prepare=("rm -f -r dist", "tsc"))]),
+        ({"test": "tsc && ava && rm -r dist"}, [AVA._replace(before=("tsc",), after=("rm -f -r dist",))]),
+        ({"test": "rimraf dist && ava && tsc"}, [AVA._replace(before=("rimraf dist",), after=("tsc",))]),
+        ({"test": "tsc && mkdir out && ava"}, [AVA._replace(prepare=("tsc",), before=("mkdir out",))]),
+        ({"test": "npm run db:clean && ava", "db:clean": "odd"}, [AVA._replace(before=("odd",))]),
         (
             {"test": "npm run clean && tsc && ava", "clean": "rimraf dist"},
             [AVA._replace(prepare=("rimraf dist", "tsc"))],
         ),
         ({"test": "rimraf coverage && ava"}, [AVA]),
         ({"pretest": "rm -rf ./coverage/* .nyc_output", "test": "ava"}, [AVA]),
-        ({"test": "rimraf test.db && ava"}, [AVA._replace(clear=("rimraf test.db",))]),
-        ({"test": "ava && rimraf out && odd"}, [AVA, ODD._replace(clear=("rimraf out",))]),
-        ({"test": "rimraf out && mkdir out && ava"}, [AVA._replace(prepare=("rimraf out", "mkdir out"))]),
+        ({"test": "rimraf test.db && ava"}, [AVA._replace(before=("rimraf test.db",))]),
+        (
+            {"test": "ava && rimraf out && odd"},
+            [AVA._replace(after=("rimraf out", "odd")), ODD._replace(before=("rimraf out",))],
+        ),
+        ({"test": "rimraf out && mkdir out && ava"}, [AVA._replace(before=("rimraf out", "mkdir out"))]),
         ({"test": "rimraf out"}, []),
         ({"test": "rm -r $npm_package_config_out/* && tsc && ava"}, [WHOLE]),
         ({"test": 'ava "${INIT_CWD}/t"'}, [WHOLE]),
         ({"test": "V=$npm_package_version ava"}, [Script("ava", "V=$npm_package_version ava")]),
-        ({"test": "ava && tsc && odd"}, [AVA, ODD._replace(prepare=("tsc",))]),
-        ({"test": "ava", "posttest": "odd"}, [AVA, ODD]),
+        ({"test": "ava && tsc && odd"}, [AVA._replace(after=("odd",)), ODD._replace(prepare=("tsc",))]),
+        ({"test": "ava", "posttest": "odd"}, ava_then("odd")),
         ({"test": "ava", "posttest": "npx npm@'>=10.2' audit && npx -y @biomejs/biome@2 check"}, [AVA]),
-        ({"test": "ava && npx odd@2"}, [AVA, Script("unknown", "npx odd@2")]),
-        ({"test": "ava && npx @some/odd"}, [AVA, Script("unknown", "npx @some/odd")]),
-        ({"test": "node gen.js && ava"}, [AVA._replace(prepare=("node gen.js",))]),
+        ({"test": "ava && npx odd@2"}, ava_then("npx odd@2")),
+        ({"test": "ava && npx @some/odd"}, ava_then("npx @some/odd")),
+        ({"test": "node gen.js && ava"}, [AVA._replace(before=("node gen.js",))]),
         ({"test": "cd client && jest"}, [WHOLE]),
         ({"test": "jest || jest"}, [WHOLE]),
         ({"test": "jest; echo done", "posttest": "ava"}, [WHOLE]),
@@ -251,22 +265,44 @@ def test_mocha_and_node_give_a_verdict_by_name(repo, runner):
     assert (failures(ran.json), "SyntaxError" in ran.err) == ({"tax::is one": "missing"}, True)
 
 
-@pytest.mark.parametrize("runner", ["jest", "mocha"])
-def test_what_the_script_removes_is_gone_before_each_run_and_for_no_listing(repo, runner):
+@pytest.mark.parametrize(
+    ("runner", "script"),
+    [("jest", "rm -r out && jest"), ("mocha", "rm -r out && mkdir out && mocha"), ("mocha", "mocha && rm -r out")],
+)
+def test_what_the_script_removes_is_gone_for_each_run(repo, runner, script):
     install_js(repo, runner)
     test = """
         const fs = require('fs');
         it('adds', () => {
-          if (!fs.existsSync('total.txt')) fs.writeFileSync('total.txt', require('./cart'));
-          require('assert').equal(fs.readFileSync('total.txt', 'utf8'), '1');
+          if (fs.existsSync('out/checked')) return;
+          fs.mkdirSync('out/checked', { recursive: true });
+          require('assert').equal(require('../cart'), 1);
         });"""
-    files = {".gitignore": "node_modules\n*.txt\n", "cart.js": "module.exports = '1';", "cart.test.js": test}
-    repo.commit(files | manifest(f"rm total.txt && {runner} cart.test.js"))
+    files = {".gitignore": "node_modules\nout\n", "cart.js": "module.exports = 1;", "test/cart.test.js": test}
+    repo.commit(files | manifest(script))
     repo.run("baseline")
-    repo.write({"total.txt": "1", "cart.js": "module.exports = '2';"})
-    repo.run("doctor")
-    assert (repo.root / "total.txt").exists()
+    repo.write({"cart.js": "module.exports = 2;"})
     assert list(failures(repo.check()).values()) == ["broken"]
+
+
+@pytest.mark.parametrize(
+    ("runner", "back"), [("jest", "mv .env.bak .env"), ("mocha", "sh back.sh"), ("node test/a.js", "sh back.sh")]
+)
+def test_a_file_that_the_script_swaps_is_put_back_even_after_a_failure(repo, runner, back):
+    install_js(repo, "jest", "mocha")
+    test = """
+        const check = () => require('assert').equal(require('../cart'), process.env.npm_package_config_total);
+        globalThis.it ? it('adds', check) : check();"""
+    name = "test/a.test.js" if runner == "jest" else "test/a.js"
+    files = {"cart.js": "module.exports = 1;", name: test, "back.sh": "mv .env.bak .env", "other.env": "A=other"}
+    script = f"cp .env .env.bak && cp other.env .env && {runner} && {back}"
+    repo.commit(
+        files | {".gitignore": "node_modules\n.env*\n", ".env": "A=mine"} | manifest(script, config={"total": 1})
+    )
+    repo.write({"cart.js": "module.exports = 2;"})
+    repo.run("doctor", code=None)
+    assert list(failures(repo.check()).values()) == ["broken"]
+    assert (repo.root / ".env").read_text() == "A=mine"
 
 
 def test_type_tests_are_a_suite_of_their_own(repo):

@@ -17,6 +17,7 @@ from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests, parse
 from taskgate.runners.js.package import JsPackage
 from taskgate.runners.js.script import REPORTING, Script, by_suite, test_scripts
+from taskgate.runners.js.set_up import SetUp
 from taskgate.runners.js.settings import is_setting, is_suite_config
 from taskgate.runners.js.stream import tidy
 from taskgate.runners.js.traces import NodeTrace, tracing
@@ -38,8 +39,7 @@ class ScriptRunner(ToolRunner):
         if has_mocha and _is_before(6, "mocha", side.session.repo.root, root):  # it cannot be told not to bail
             scripts = [script._replace(runner="npm") if script.runner == "mocha" else script for script in scripts]
         self.scripts, self.package = scripts, JsPackage(root)
-        self.script = scripts[-1]  # its build steps take in those of the others
-        super().__init__(side, root, " && ".join(each.test_line(REPORTING.get(each.runner, "")) for each in scripts))
+        super().__init__(side, root, " && ".join(each.line(REPORTING.get(each.runner, "")) for each in scripts))
         names = dict.fromkeys(script.runner.replace("node", "node --test") for script in scripts)
         self.name = " and ".join(names) if self.has_report else _SOME
         self._key = _USED.at(root, self.kind)
@@ -84,21 +84,31 @@ class ScriptRunner(ToolRunner):
     def execute(self, side: Side, targets: Targets) -> Run:
         while True:
             try:
-                if self.root in manifests(side):
-                    self.package.prepare(side, self.script)
+                run, used = self._run_scripts(side, targets)
             except CannotTell as error:
                 return Run(doubt=error.doubt)
-            run, used = Run(), set[str]()
-            # Each step with a report is run by itself, so that a failure in one does not keep the next from running.
-            for script in self.scripts if self.has_report else [Script("npm", self.command)]:
-                with scratch_folder() as folder:
-                    _add(run, _Step(self, side, script, folder).execute(side, targets))
-                    used |= NodeTrace(folder).used
             if not self.package.needs_build(side, used, run):
                 break
         self._used[side.tree.id] = used
         run.wrong_checkout = self.package.wrong_checkout(side)
         return run
+
+    def _run_scripts(self, side: Side, targets: Targets) -> tuple[Run, set[str]]:
+        """With the files that they used. Where there are reports, a failure does not keep the next from running."""
+        run, used, is_there = Run(), set[str](), self.root in manifests(side)
+        with SetUp(self.package, side, self.scripts if is_there else ()) as set_up:
+            for script in self.scripts:
+                if is_there:
+                    set_up.reach(script)
+                with scratch_folder() as folder:
+                    step = _Step(self, side, script, folder).execute(side, targets)
+                    used |= NodeTrace(folder).used
+                if not self.has_report:
+                    run.results.clear()  # the steps are one test
+                _add(run, step)
+                if not (self.has_report or with_status(step.results, Status.PASSED)):
+                    break
+        return run, used
 
     def keep(self, side: Side) -> None:
         super().keep(side)
@@ -129,7 +139,7 @@ class _Step(ToolRunner):
         self.suite, self.runner, self.trace = suite, script.runner, trace
         self.name, self.whole, self.if_not_found = suite.name, suite.whole, suite.if_not_found
         flags = self._without_coverage(side) if script.runner == "tap" else ""
-        super().__init__(side, suite.root, script.test_line(f"{flags} {REPORTING.get(script.runner, '')}".strip()))
+        super().__init__(side, suite.root, script.line(f"{flags} {REPORTING.get(script.runner, '')}".strip()))
 
     def _without_coverage(self, side: Side) -> str:
         """tap fails a run for incomplete coverage, and renamed its flags in version 18."""

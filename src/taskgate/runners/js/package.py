@@ -1,5 +1,6 @@
 """Running a command in a package as `npm test` would, on that side's own code."""
 
+import json
 import os
 import posixpath
 import shutil
@@ -20,6 +21,7 @@ from taskgate.runners.model import Run, Runner, Status, with_status
 from taskgate.runners.reach import walk
 
 _OUTPUT_FOLDERS = ("dist", "build", "lib", "out", "es", "esm", "cjs")
+_EXPORTED = ("name", "version", "config", "engines")
 _BUILT = Record[list[str]]("js-built")  # by suite: the packages whose compiled output its tests have loaded
 
 
@@ -82,8 +84,13 @@ class JsPackage:
         env, manifest = side.session.repo.test_environment(), manifests(side).get(self.root, {})
         programs = [str(folder / ".bin") for folder in locks.module_folders(side.root, self.root)]
         env["PATH"] = os.pathsep.join([*programs, env.get("PATH", "")])
-        env |= {f"npm_package_{field}": str(manifest[field]) for field in ("name", "version") if field in manifest}
-        return env | {"npm_lifecycle_event": "test"}
+        env |= _variables("npm_package", {field: manifest[field] for field in _EXPORTED if field in manifest})
+        folder = side.root / self.root
+        return env | {
+            "npm_lifecycle_event": "test",
+            "npm_package_json": str(folder / "package.json"),
+            "INIT_CWD": str(folder),
+        }
 
     def installed(self, side: Side, name: str) -> Path:
         """The folder of a package that the tests need."""
@@ -99,19 +106,23 @@ class JsPackage:
         """Compiled output that a checkout took from the working tree is the head's, so each side makes its own."""
         if side in self._built:
             return
-        others = [package for package in _in_order(side, self.to_build) if package != self.root or not script.prepare]
+        others = [p for p in _in_order(side, self.to_build) if p != self.root or not script.is_built]
         steps = [(package, f"npm run {_build_script(side, package)}") for package in others]
-        steps += [(self.root, " && ".join(script.prepare))] if script.prepare else []
-        self._prepared |= {self.root} if script.prepare else set()
+        steps += [(self.root, " && ".join(script.prepare))] if script.is_built else []
+        self._prepared |= {self.root} if script.is_built else set()
         for package, line in steps:
             if not side.in_place and (
                 package in self.to_build or "tsc" in str(manifests(side)[package].get("scripts"))
             ):
                 _remove_output(side, package)
-            finished = side.session.run(side, line, package, self.environment(side))
-            if finished.code:
-                raise CannotTell(f"`{line}` fails in {package or 'the package'}", "Fix it.", finished.tail())
+            if line:
+                self.run_step(side, package, line)
         self._built.add(side)
+
+    def run_step(self, side: Side, package: str, line: str) -> None:
+        finished = side.session.run(side, line, package, self.environment(side))
+        if finished.code:
+            raise CannotTell(f"`{line}` fails in {package or 'the package'}", "Fix it.", finished.tail())
 
     def wrong_checkout(self, side: Side) -> Doubt | None:
         """Whether node would take one of the repository's packages from another checkout."""
@@ -123,6 +134,14 @@ class JsPackage:
                 cause = f"node_modules leads the {side.name}'s tests to {manifest['name']} in another checkout"
                 return Doubt(cause, locks.sync_command(side, self.root))
         return None
+
+
+def _variables(name: str, value: object) -> dict[str, str]:
+    """As npm hands a manifest's fields to a script."""
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {inner: text for key, each in items for inner, text in _variables(f"{name}_{key}", each).items()}
+    return {name: "" if value is None or value is False else value if isinstance(value, str) else json.dumps(value)}
 
 
 def _dependencies(side: Side) -> dict[str, list[str]]:

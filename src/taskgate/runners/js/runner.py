@@ -29,6 +29,7 @@ from taskgate.runners.js.package import JsPackage
 from taskgate.runners.js.process import FileRun, batches, name_pattern
 from taskgate.runners.js.related import starting_points
 from taskgate.runners.js.script import Script, test_scripts
+from taskgate.runners.js.set_up import SetUp
 from taskgate.runners.js.settings import MANIFESTS, SUFFIXES, is_setting, is_suite_config
 from taskgate.runners.js.stream import JsEvents
 from taskgate.runners.js.traces import NodeTrace, tracing
@@ -85,7 +86,7 @@ class JsRunner(InputRunner):
     def affects_all(self, file: ChangedFile) -> bool:
         """A file may be named, and never loaded, as when it is mocked. Jest finds `__mocks__` by itself."""
         is_gone = not (file.new or is_js_test(file.path) or file.path.endswith(".snap"))
-        is_built = any(script.prepare for script in self.scripts(self.side))
+        is_built = any(script.is_built for script in self.scripts(self.side))
         return is_gone or is_built or is_setting(file.path) or (not file.old and is_js_mock(file.path))
 
     def related(self, change: Change, difference: Difference) -> set[str] | None:
@@ -96,7 +97,7 @@ class JsRunner(InputRunner):
         return {file for script in scripts for group in groups for file in self.ask(head, script, group)}
 
     def _has_build(self, side: Side) -> bool:
-        return bool(self.package.to_build) or any(script.prepare for script in self.scripts(side))
+        return bool(self.package.to_build) or any(script.is_built for script in self.scripts(side))
 
     def edited_functions(self, file: ChangedFile) -> list[Span] | None:
         if file not in self._edits:
@@ -130,11 +131,16 @@ class JsRunner(InputRunner):
             key = _TEST_FILES.at(digest(self.root, script, self.version, self._layout(side, script)))
             files = None if self.session.fresh else self.session.store.get(key)
             if files is None:
-                if script.prepare:
-                    self.package.prepare(side, script)
-                self.session.store.put(key, files := self.ask(side, script))
+                self.session.store.put(key, files := self._list(side, script))
             self._listings[side, script] = files
         return self._listings[side, script]
+
+    def _list(self, side: Side, script: Script) -> list[str]:
+        if not script.is_built:
+            return self.ask(side, script)
+        with SetUp(self.package, side, self.scripts(side)) as set_up:
+            set_up.reach(script)
+            return self.ask(side, script)
 
     def _layout(self, side: Side, script: Script) -> object:
         """What the list depends on: the names of the files, and what the runner reads as it starts."""
@@ -146,7 +152,7 @@ class JsRunner(InputRunner):
         return settings, [path for path in side.files if is_under(path, self.root) or is_js_test(path)]
 
     def untracked_targets(self, side: Side) -> list[str]:
-        is_built = any(script.prepare for script in self.scripts(side))
+        is_built = any(script.is_built for script in self.scripts(side))
         return [file for file in self.test_files(side) if file not in side.files] if is_built else []
 
     def run_files(self, side: Side, files: list[str], only: Results, seen: Observations | None) -> Run:
@@ -179,19 +185,20 @@ class JsRunner(InputRunner):
         def start(script: Script, files: list[str], name_filter: str) -> tuple[JsEvents, Finished]:
             arguments = self.arguments([str(side.root / file) for file in files], name_filter)
             env = tracing(self.package.environment(side), side, self.name, trace) if trace else {}
-            events, finished = self.start(side, script.test_line(self.once, shell_words(arguments)), opens.look, **env)
+            events, finished = self.start(side, script.line(self.once, shell_words(arguments)), opens.look, **env)
             starts.update(file for file, _ in events.files)
             return events, finished
 
         run, scripts = Run(), self.scripts(side)
-        for script in scripts:
-            self.package.prepare(side, script)
-            own = files if len(scripts) == 1 else sorted({*self._listed_by(side, script)} & {*files})
-            part = FileRun(side, self.name, partial(start, script)).of(own)
-            # A file that two scripts run has one result for each test: the worse.
-            run.results |= {k: test for k, test in part.results.items() if k not in run.results or test.message}
-            run.load_errors |= part.load_errors
-            run.doubt, run.timed_out = run.doubt or part.doubt, run.timed_out or part.timed_out
+        each = [files] if len(scripts) == 1 else [sorted({*self._listed_by(side, s)} & {*files}) for s in scripts]
+        with SetUp(self.package, side, scripts) as set_up:
+            for script, own in zip(scripts, each, strict=True):
+                set_up.reach(script)
+                part = FileRun(side, self.name, partial(start, script)).of(own)
+                # A file that two scripts run has one result for each test: the worse.
+                run.results |= {k: test for k, test in part.results.items() if k not in run.results or test.message}
+                run.load_errors |= part.load_errors
+                run.doubt, run.timed_out = run.doubt or part.doubt, run.timed_out or part.timed_out
         run.wrong_checkout = self.package.wrong_checkout(side)
         return run
 

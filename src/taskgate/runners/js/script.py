@@ -20,6 +20,7 @@ _RUNNERS = {
 # Programs that run the rest of their line, here and with our variables.
 _LAUNCHERS = ("node", "tsx", "ts-node", "env", "dotenv", "dotenvx", "env-cmd", "xvfb-run", "nyc", "c8")
 _REMOVERS = ("rm", "rimraf", "del", "del-cli")
+_CHORES = (*_REMOVERS, "mkdir", "mkdirp", "cp", "mv", "ln", "touch")
 _COVERAGE = re.compile(r"""["']?(\./)?(coverage|\.nyc_output)[/*]*["']?""")
 _NO_TEST = re.compile(
     rf"(\S*/)?(echo|exit|{'|'.join(_REMOVERS)}|cat|grep|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
@@ -27,7 +28,7 @@ _NO_TEST = re.compile(
     r"|(nyc|c8|istanbul) (report|check-\w+)|(npm|pnpm|yarn) audit"
     r"|((uv|poetry) run )?(python3? -m )?(pytest|tox|unittest)|(go|cargo) test)(\s|$)"  # these have suites of their own
 )
-_NO_TEST_SCRIPT = re.compile(r"(?i)^(?!test).*(lint|format|style|clean|audit|readme)")
+_NO_TEST_SCRIPT = re.compile(r"(?i)^(?!test).*(lint|format|style|audit|readme)")
 _NAMES_TESTS = re.compile(r"(?i)(?<![a-z])(tests?|specs?)(?![a-z])")
 # Flags that would watch, write, stop early, run less or report elsewhere. Each with the values that it may take.
 _UNWANTED = {
@@ -66,43 +67,65 @@ class Script(NamedTuple):
     runner: str  # a value of _RUNNERS, node, LIKELY or UNKNOWN
     program: str  # the shell line up to the runner's name
     arguments: str = ""
-    prepare: tuple[str, ...] = ()  # steps that make what the tests need
-    clear: tuple[str, ...] = ()  # steps that remove what an earlier run has left
+    prepare: tuple[str, ...] = ()  # the script's first steps, up to its last build. Once for a side is enough
+    before: tuple[str, ...] = ()  # the steps from there on that are no tests. They belong to each run
+    after: tuple[str, ...] = ()  # later steps that may clean up, or put back what an earlier one moved
+
+    @property
+    def is_built(self) -> bool:
+        """Whether its steps may make what the tests use."""
+        return any(step.partition(" ")[0] not in _REMOVERS for step in (*self.prepare, *self.before))
 
     def line(self, first: str = "", last: str = "") -> str:
         return " ".join(filter(None, (self.program, first, self.arguments, last)))
 
-    def test_line(self, first: str = "", last: str = "") -> str:
-        return " && ".join((*self.clear, self.line(first, last)))
+
+class _Part(NamedTuple):
+    step: ScriptStep
+    line: str
+    script: Script | None  # None for a step that is no test
 
 
 def test_scripts(manifest: Manifest) -> list[Script]:
     """A script for each time that `npm test` would start a runner, or something that we do not know."""
     scripts = {name: line for name, line in table(manifest, "scripts").items() if isinstance(line, str)}
-    found: list[Script] = []
-    prepare: list[str] = []
-    exports = ""
-    removals: list[str] = []  # since the last step that prepares
-    clear: list[str] = []  # since the last step of any other kind
     steps = list(filter(_matters, steps_of(scripts, "test" if "test" in scripts else "test:unit")))
-    # A step that no test follows prepares nothing. It may be a test, such as `test:build`.
-    others = [i for i, step in enumerate(steps) if not _removes(step)]
+    # An unknown step that no test follows may be a test, such as `test:build`.
+    others = [i for i, step in enumerate(steps) if step.words[0] not in _CHORES]
     last = max((i for i in others if _runner_in(steps[i]) or _is_likely(steps[i])), default=max(others, default=0))
+    parts, exports = list[_Part](), ""
     for index, step in enumerate(steps):
         if step.words[0] in ("export", "set"):
             exports += f"{step.line} && "
-        elif _removes(step):
-            removals.append(exports + _forced(step))
-            clear.append(removals[-1])
-        elif not _runner_in(step) and (_NO_TEST.match(step.plain_line) or (index < last and not _is_likely(step))):
-            prepare += (*removals, exports + step.line)  # `tsc` here is a build
-            removals, clear = [], []
-        else:
-            kind = LIKELY if _NAMES_TESTS.search(step.line) or _is_likely(step) else UNKNOWN
-            script = _runner_in(step) or Script(kind, step.line)
-            found.append(script._replace(program=exports + script.program, prepare=tuple(prepare), clear=tuple(clear)))
-            clear = []
-    return found
+            continue
+        script = _test_in(step, may_set_up=index < last)
+        parts.append(_Part(step, exports + _forced(step), script and script._replace(program=exports + script.program)))
+    return [_with_steps(part.script, parts[:i], parts[i + 1 :]) for i, part in enumerate(parts) if part.script]
+
+
+def _test_in(step: ScriptStep, may_set_up: bool) -> Script | None:
+    if script := _runner_in(step):
+        return script
+    # `tsc` here is a build.
+    if step.words[0] in _CHORES or _NO_TEST.match(step.plain_line) or (may_set_up and not _is_likely(step)):
+        return None
+    return Script(LIKELY if _NAMES_TESTS.search(step.line) or _is_likely(step) else UNKNOWN, step.line)
+
+
+def _with_steps(script: Script, earlier: list[_Part], later: list[_Part]) -> Script:
+    """Each runner is started by itself, so it takes along all of the script but the other tests."""
+    set_up = [part for part in earlier if not part.script]
+    built = max((count for count, part in enumerate(set_up, 1) if part.step.builds), default=0)
+    is_only_a_build = all(part.step.builds or (i < built and _removes(part.step)) for i, part in enumerate(set_up))
+
+    def may_clean_up(part: _Part) -> bool:
+        kind = part.script.runner if part.script else UNKNOWN
+        is_costly = kind == LIKELY or part.step.builds
+        return kind in (LIKELY, UNKNOWN) and not (is_costly and is_only_a_build)
+
+    lines, after = tuple(part.line for part in set_up), tuple(part.line for part in later if may_clean_up(part))
+    once = 0 if after else built  # a clean-up may take the build away
+    return script._replace(prepare=lines[:once], before=lines[once:], after=after)
 
 
 def _matters(step: ScriptStep) -> bool:
@@ -124,8 +147,9 @@ def _forced(step: ScriptStep) -> str:
 
 def _is_likely(step: ScriptStep) -> bool:
     is_early = any(name.startswith("pre") for name in step.scripts)
-    is_setup = is_early or step.builds or step.words[0] in ("mkdir", "mkdirp", "cp", "touch")
-    return not is_setup and bool(_NAMES_TESTS.search(" ".join(step.words)) or step.words[:2] == ("npm", "run"))
+    return not (is_early or step.builds) and bool(
+        _NAMES_TESTS.search(" ".join(step.words)) or step.words[:2] == ("npm", "run")
+    )
 
 
 def _runner_in(step: ScriptStep) -> Script | None:
