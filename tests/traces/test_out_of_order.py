@@ -1,6 +1,7 @@
 """Tests that run ahead of the rest or without them, under `--fail-fast` and in narrow runs."""
 
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -98,6 +99,57 @@ def test_a_file_that_one_test_saves_and_the_next_loads_and_removes(repo, save):
     repo.run("baseline")
     repo.edit("store.py", "'1'", "'2'")
     assert failures(repo.check("--quick")) == {"test_a.py::test_load": "broken"}
+
+
+ROWS = """
+    import sqlite3, pytest
+    POOL = []
+    @pytest.fixture(scope='session', autouse=True)
+    def database():
+        POOL.append(sqlite3.connect(%s, isolation_level=None))
+        POOL[0].executescript("%s drop table if exists %s; create table %s (x)")
+    def save():
+        POOL[0].execute('insert into t values (1)')
+    def load():
+        return POOL[0].execute('select x from t').fetchall() == [(1,)]
+    """
+HANDED_ON = {
+    "a pool that the first test opens": ROWS % ("'t.db'", "", "t", "t"),
+    "an attached database": ROWS % ("':memory:'", "attach 't.db' as a;", "a.t", "a.t"),
+    "a log": """
+        LOG = open('t.db', 'w')
+        def save():
+            print((1), file=LOG, flush=True)
+        def load():
+            return open('t.db').read().strip() == '1'
+        """,
+    "a name in a folder": """
+        import os
+        def save():
+            open(f'out/{(1)}.db', 'w').close()
+        def load():
+            return sorted(os.listdir('out')) == ['1.db', 'keep']
+        """,
+    "a child's file": """
+        import subprocess, sys
+        def save():
+            subprocess.run([sys.executable, '-c', 'open("t.db", "w").write(str(1))'])
+        def load():
+            return open('t.db').read() == '1'
+        """,
+}
+
+
+@pytest.mark.parametrize("way", HANDED_ON)
+def test_other_ways_to_hand_data_to_the_next_test(repo, way):
+    if way == "an attached database" and sys.platform != "linux":
+        pytest.skip("only Linux tells which files native code holds")
+    tests = "from store import *\ndef test_save():\n    save()\ndef test_load():\n    assert load()\n"
+    repo.commit({".gitignore": "*.db\n", "out/keep": "", "store.py": HANDED_ON[way], "test_a.py": tests})
+    repo.run("baseline")
+    repo.edit("store.py", "(1)", "(2)")
+    evidence = repo.check("--quick")
+    assert "test_a.py::test_load" in evidence["new_failure_nodeids"] + evidence["unverified_nodeids"]
 
 
 def test_a_new_test_that_passes_only_without_the_tests_of_another_file(repo):

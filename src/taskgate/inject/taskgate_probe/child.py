@@ -17,7 +17,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-WRITTEN = "w"  # beside the marks
 _START_UNSEEN = ("multiprocessing.popen", "concurrent.interpreters")  # with no audit event
 
 
@@ -47,12 +46,12 @@ class Child:
             if not arguments[2] & (os.O_WRONLY | os.O_TRUNC):
                 self.opens += self._note(marks.IN_CHILD if _is_importing() else marks.READ, arguments[0])
             if arguments[2] & (os.O_WRONLY | os.O_RDWR):
-                self._note(WRITTEN, arguments[0])
+                self._note(marks.WRITTEN, arguments[0])
         elif event in ("os.listdir", "os.scandir") and not _is_importing():
             self._note(marks.LISTED, arguments[0] or ".")
         elif event == "sqlite3.connect":
             self._note(marks.READ, arguments[0])
-            self._note(WRITTEN, arguments[0])
+            self._note(marks.WRITTEN, arguments[0])
         elif event == "object.__getattr__" and arguments[1] == "__code__" and "-packages" in _caller():
             # A library may compile the function, which then runs with no trace.
             self._note(marks.READ, getattr(arguments[0], "__globals__", {}).get("__file__"))

@@ -16,7 +16,6 @@ from threading import local
 from typing import Any
 
 from . import marks
-from .child import WRITTEN
 from .tracer import Trace, Tracer
 
 
@@ -81,7 +80,8 @@ class Children:
         )
         for mark, name in used:
             if (path := self.tracer.project_path(name)) is not None:
-                self.tracer.written.add(path) if mark == WRITTEN else trace.marks.add(mark + path)
+                trace.marks.add(mark + path)
+                self.tracer.written.update([path] if mark == marks.WRITTEN else [])
         for file, ran in lines.items():
             trace.lines.setdefault(file, set()).update(ran)
         self.tracer.opens.update(filter(None, map(self.tracer.project_path, opens)))

@@ -14,10 +14,10 @@ from typing import Any
 
 from . import marks
 from .children import Children
-from .databases import Databases
 from .django_templates import Templates
 from .looks import watch_looks
 from .on_import import on_import
+from .open_files import OpenFiles
 from .tracer import Tracer, is_library, outside
 from .variables import watch_variables
 
@@ -36,14 +36,14 @@ class IOTracer:
     def __init__(self, tracer: Tracer, children: Children) -> None:
         self.tracer, self.mark, self.children = tracer, tracer.mark, children
         self._is_busy = False
-        self.templates, self.databases = Templates(self._on_read), Databases(tracer)
+        self.templates, self.open_files = Templates(self._on_read), OpenFiles(tracer)
         on_import("django.template.loaders.cached", self.templates.watch)
         handlers: dict[str, Any] = {
             "exec": tracer.on_exec,
             "open": self._on_open,
             "os.listdir": self._on_list,
             "os.scandir": self._on_list,
-            "sqlite3.connect": self.databases.on_connect,
+            "sqlite3.connect": self.open_files.on_connect,
         }
         handlers.update(dict.fromkeys(marks.STARTS, self._on_start))
         handlers.update(dict.fromkeys(("os.symlink", "os.link"), self._on_link))
@@ -76,7 +76,7 @@ class IOTracer:
     def _on_open(self, name: Any, mode: Any, flags: int) -> None:
         if path := self.tracer.project_path(name):
             if flags & _WRITING:
-                self._on_write(path)
+                self.tracer.on_write(path)
             caller = outside(sys._getframe(2), _FILE_HELPERS)
             if caller is not None and "rmtree" in caller.f_code.co_name:
                 return  # its names are relative to a folder of its own
@@ -93,10 +93,6 @@ class IOTracer:
             self.mark(marks.READ + path)
             self.tracer.on_read(path)
             self.templates.note(path)
-
-    def _on_write(self, path: str) -> None:
-        self.tracer.written.add(path)
-        self.mark(marks.WRITTEN + path)
 
     def _on_getattr(self, owner: Any, name: str) -> None:
         if name == "__code__" and not self._is_busy and is_library(sys._getframe(2).f_code.co_filename):
@@ -124,7 +120,7 @@ class IOTracer:
 
     def _on_rename(self, source: Any, target: Any, *folders: object) -> None:
         if path := self.tracer.project_path(target):
-            self._on_write(path)
+            self.tracer.on_write(path)
 
     def _on_remove(self, name: Any, folder: object) -> None:
         if (path := self.tracer.project_path(name)) in self.tracer.written:

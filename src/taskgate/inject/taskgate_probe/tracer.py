@@ -106,6 +106,10 @@ class Tracer:
     def mark(self, mark: str) -> None:
         self.stack[-1].marks.add(mark)
 
+    def on_write(self, path: str) -> None:
+        self.written.add(path)
+        self.mark(marks.WRITTEN + path)
+
     def finish(self) -> None:
         self.leave()
         self.stack.append(Trace(0, "session", ""))

@@ -109,6 +109,7 @@ class Tracing:
         self.leak_detector = LeakDetector()
         self.tracer.after_import = self._watch_new_modules
         self._watch_new_modules()
+        self.io_tracer.open_files.look()
         yield
         self.leak_detector.look()
         counters = {(marks.COUNTER + name,) for name in self.leak_detector.counters if self.is_whole}
@@ -130,6 +131,7 @@ class Tracing:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, item: Any) -> None:
+        self.io_tracer.open_files.look()
         # Only now is it known which fixtures the test asked for by getfixturevalue.
         names = getattr(getattr(item, "_request", None), "fixturenames", None) or getattr(item, "fixturenames", ())
         further = (self.asked_for.get(fixture, ()) for fixture in self.fixtures if fixture.argname in names)
@@ -144,7 +146,6 @@ class Tracing:
         key, _, file = self.tests[item]
         self.tracer.enter("test", key)
         self.used = ()
-        self.io_tracer.databases.note_open()
         if not isinstance(item, pytest.Function):
             self.tracer.mark(marks.READ + file)
             self.tracer.mark(marks.ANY_NAME)

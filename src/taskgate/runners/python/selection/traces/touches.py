@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from posixpath import dirname
 from typing import Any
 
 from taskgate.core.store import Key, Record, Store
@@ -53,7 +54,8 @@ class Touches:
         """Traces that use a file which another writes, or write one which another uses. Each with such a file."""
         written = {mark for _, by_mark in self._recordings.values() for mark in by_mark if mark[0] == marks.WRITTEN}
         paths = sorted(mark[1:] for mark in written)
-        users = {path: self.marked(marks.READ + path) | self.marked(marks.LOOKED_FOR + path) for path in paths}
+        ways = {path: (marks.READ + path, marks.LOOKED_FOR + path, marks.LISTED + dirname(path)) for path in paths}
+        users = {path: {trace for mark in each for trace in self.marked(mark)} for path, each in ways.items()}
         shared = {path: each | self.marked(marks.WRITTEN + path) for path, each in users.items() if each}
         return {trace: path for path, traces in shared.items() if len(traces) > 1 for trace in traces}
 
