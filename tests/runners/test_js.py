@@ -5,7 +5,7 @@ import json
 import pytest
 
 from taskgate.runners.js.script import Script
-from taskgate.runners.js.script import test_scripts as scripts_of
+from taskgate.runners.js.sorting import test_scripts as scripts_of
 from tests.runners.dialects import start
 from tests.support import failures, require, require_program
 from tests.toolchains import PNPM, TOOLS, install_js
@@ -21,10 +21,6 @@ IGNORE = {".gitignore": "node_modules\ndist\n"}
 def manifest(test=None, folder=".", scripts=(), **fields):
     scripts = dict(scripts) | ({"test": test} if test else {})
     return {f"{folder}/package.json": json.dumps({"scripts": scripts, **fields})}
-
-
-def ava_then(unknown):
-    return [AVA._replace(after=(unknown,)), Script("unknown", unknown)]
 
 
 def js_test(actual, expected=1, top=""):
@@ -71,14 +67,14 @@ def js_test(actual, expected=1, top=""):
         ({"pretest": "yarn lint", "lint": "odd test", "test": "tape t | faucet"}, [Script("tape", "tape", "t")]),
         (
             {"test": "mocha && odd tests/ && odd"},
-            [Script(*named, after=("odd",)) for named in (("mocha", "mocha"), ("likely", "odd tests/"))] + [ODD],
+            [Script("mocha", "mocha"), Script("likely", "odd tests/"), ODD],
         ),
         ({"test": "turbo run test && pytest tests"}, []),
         ({"test": "cd web && mocha"}, [Script("likely", "npm run test")]),
         ({"test": "node test/build.js && ng test"}, [Script("npm", "node test/build.js"), NG]),
         ({"test": "ava && npm run test:build", "test:build": "x"}, [AVA, Script("likely", "npm run test:build")]),
-        ({"test": "ava && npm run test:format", "test:format": "odd"}, ava_then("odd")),
-        ({"test": "ava && python3 compare.py && uv run pytest"}, ava_then("python3 compare.py")),
+        ({"test": "ava && npm run test:format", "test:format": "odd"}, [AVA, ODD]),
+        ({"test": "ava && python3 compare.py && uv run pytest"}, [AVA, Script("unknown", "python3 compare.py")]),
         ({"test": "rm -r dist && tsc && ava"}, [AVA._replace(prepare=("rm -f -r dist", "tsc"))]),
         ({"test": "tsc && ava && rm -r dist"}, [AVA._replace(before=("tsc",), after=("rm -f -r dist",))]),
         ({"test": "rimraf dist && ava && tsc"}, [AVA._replace(before=("rimraf dist",), after=("tsc",))]),
@@ -93,18 +89,20 @@ def js_test(actual, expected=1, top=""):
         ({"test": "rimraf test.db && ava"}, [AVA._replace(before=("rimraf test.db",))]),
         (
             {"test": "ava && rimraf out && odd"},
-            [AVA._replace(after=("rimraf out", "odd")), ODD._replace(before=("rimraf out",))],
+            [AVA, ODD._replace(before=("rimraf out",))],
         ),
         ({"test": "rimraf out && mkdir out && ava"}, [AVA._replace(before=("rimraf out", "mkdir out"))]),
         ({"test": "rimraf out"}, []),
+        ({"test": "node test/seed.js && ava"}, [AVA._replace(before=("node test/seed.js",))]),
+        ({"test": "up && ava && odd"}, [AVA._replace(before=("up",), after=("odd",), may_swap=True)]),
         ({"test": "rm -r $npm_package_config_out/* && tsc && ava"}, [WHOLE]),
         ({"test": 'ava "${INIT_CWD}/t"'}, [WHOLE]),
         ({"test": "V=$npm_package_version ava"}, [Script("ava", "V=$npm_package_version ava")]),
-        ({"test": "ava && tsc && odd"}, [AVA._replace(after=("odd",)), ODD._replace(prepare=("tsc",))]),
-        ({"test": "ava", "posttest": "odd"}, ava_then("odd")),
+        ({"test": "ava && tsc && odd"}, [AVA, ODD._replace(prepare=("tsc",))]),
+        ({"test": "ava", "posttest": "odd"}, [AVA, ODD]),
         ({"test": "ava", "posttest": "npx npm@'>=10.2' audit && npx -y @biomejs/biome@2 check"}, [AVA]),
-        ({"test": "ava && npx odd@2"}, ava_then("npx odd@2")),
-        ({"test": "ava && npx @some/odd"}, ava_then("npx @some/odd")),
+        ({"test": "ava && npx odd@2"}, [AVA, Script("unknown", "npx odd@2")]),
+        ({"test": "ava && npx @some/odd"}, [AVA, Script("unknown", "npx @some/odd")]),
         ({"test": "node gen.js && ava"}, [AVA._replace(before=("node gen.js",))]),
         ({"test": "cd client && jest"}, [WHOLE]),
         ({"test": "jest || jest"}, [WHOLE]),
@@ -305,6 +303,48 @@ def test_a_file_that_the_script_swaps_is_put_back_even_after_a_failure(repo, run
     assert (repo.root / ".env").read_text() == "A=mine"
 
 
+NODE_TEST = {"cart.js": "module.exports = 1;", ".gitignore": "node_modules\n*.txt\n"} | {
+    "cart.test.js": "const total = require('./cart'); require('fs').writeFileSync('total.txt', `${total}`);\n"
+    "(globalThis.it ?? require('node:test'))('adds', () => require('assert').ok(total));"
+}
+
+
+@pytest.mark.parametrize(
+    ("script", "code", "kept"),
+    [
+        (
+            "node cart.js && mv my.txt old.txt && node --test && rm my.txt && mv old.txt my.txt",
+            "(",
+            "my.txt",
+        ),
+        (
+            "cp my.txt old.txt && cp cart.js my.txt && node cart.js && node --test && mv old.txt my.txt",
+            "(",
+            "old.txt",
+        ),
+        ("node --test && rm my.txt && mv total.txt my.txt", "module.exports = 0;", "my.txt"),
+    ],
+    ids=["before the swap", "after the swap", "a test"],
+)
+def test_a_failure_leaves_no_less_of_a_file_than_under_npm(repo, script, code, kept):
+    require_program("node")
+    repo.commit(NODE_TEST | manifest(script) | {"my.txt": "mine"})
+    repo.write({"cart.js": code})
+    assert repo.check()["outcome"] == "new_failures"
+    assert (repo.root / kept).read_text() == "mine"
+
+
+@pytest.mark.parametrize("script", ["node --test", "node cart.js && node --test", "node cart.js && jest"])
+def test_later_steps_meet_what_the_tests_wrote_and_run_once(repo, script):
+    install_js(repo, "jest")
+    steps = {"verify.sh": "! grep -s 2 total.txt", "tidy.sh": "rm total.txt"}
+    repo.commit(NODE_TEST | steps | manifest(f"{script} && sh verify.sh && sh tidy.sh"))
+    repo.write({"cart.js": "module.exports = 3;"})
+    assert repo.check()["outcome"] == "no_new_failures"
+    repo.write({"cart.js": "module.exports = 2;"})
+    assert repo.check()["outcome"] in ("new_failures", *(["unverified_baseline"] if script == "node --test" else []))
+
+
 def test_type_tests_are_a_suite_of_their_own(repo):
     install_js(repo, "tsd")
     files = {
@@ -375,18 +415,23 @@ def test_a_package_json_that_is_not_json_is_named(repo):
 
 
 @pytest.mark.parametrize(
-    ("other", "blamed"), [("node --test test/tax.js", "is one"), ("node test/tax.js", "the test command")]
+    ("script", "blamed"),
+    [
+        ("node --test test/tax.js && jest", {"is one": "broken"}),
+        ("jest && node test/tax.js", {"the test command": "broken"}),
+        ("node test/tax.js && jest", {"a.test.js::it": "missing"}),  # it may be a seed, so Jest does not start
+    ],
 )
-def test_a_second_runner_beside_jest_is_run_too(repo, other, blamed):
+def test_a_second_runner_beside_jest_is_run_too(repo, script, blamed):
     install_js(repo, "jest")
     files = {
         "tax.js": "exports.rate = 1;\n",
         "a.test.js": js_test(1, top="require('./tax');"),
         "test/tax.js": "require('node:test')('is one', () => require('assert').equal(require('../tax').rate, 1));\n",
     }
-    start(repo, IGNORE, manifest(f"{other} && jest"), files)
+    start(repo, IGNORE, manifest(script), files)
     repo.edit("tax.js", "1", "2")
-    assert failures(repo.check()) == {blamed: "broken"}
+    assert failures(repo.check()) == blamed
 
 
 @pytest.mark.parametrize("settings", ["", "[[suite]]\nrunner = 'npm'\n"])

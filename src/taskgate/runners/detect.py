@@ -23,7 +23,8 @@ from taskgate.core.paths import (
 from taskgate.project.sides import Side
 from taskgate.repo.search import files_with
 lazy from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests
-lazy from taskgate.runners.js.script import LIKELY, UNKNOWN, by_suite, test_scripts
+lazy from taskgate.runners.js.script import LIKELY, UNKNOWN, by_suite
+lazy from taskgate.runners.js.sorting import test_scripts
 lazy from taskgate.runners.python.pytest.runner import PytestRunner
 lazy from taskgate.runners.python.pytest.selector import configuration
 

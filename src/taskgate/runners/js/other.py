@@ -16,9 +16,10 @@ from taskgate.runners.command import ToolRunner
 from taskgate.runners.js import locks
 from taskgate.runners.js.manifests import dependencies, is_unreadable, manifests, parse
 from taskgate.runners.js.package import JsPackage
-from taskgate.runners.js.script import REPORTING, Script, by_suite, test_scripts
+from taskgate.runners.js.script import REPORTING, Script, by_suite
 from taskgate.runners.js.set_up import SetUp
 from taskgate.runners.js.settings import is_setting, is_suite_config
+from taskgate.runners.js.sorting import test_scripts
 from taskgate.runners.js.stream import tidy
 from taskgate.runners.js.traces import NodeTrace, tracing
 from taskgate.runners.model import Coverage, Result, Results, Run, Status, Targets, with_status
@@ -108,6 +109,7 @@ class ScriptRunner(ToolRunner):
                 _add(run, step)
                 if not (self.has_report or with_status(step.results, Status.PASSED)):
                     break
+            set_up.finish(run)
         return run, used
 
     def keep(self, side: Side) -> None:

@@ -28,9 +28,10 @@ from taskgate.runners.js.manifests import dependencies, manifests, parse
 from taskgate.runners.js.package import JsPackage
 from taskgate.runners.js.process import FileRun, batches, name_pattern
 from taskgate.runners.js.related import starting_points
-from taskgate.runners.js.script import Script, test_scripts
+from taskgate.runners.js.script import Script
 from taskgate.runners.js.set_up import SetUp
 from taskgate.runners.js.settings import MANIFESTS, SUFFIXES, is_setting, is_suite_config
+from taskgate.runners.js.sorting import test_scripts
 from taskgate.runners.js.stream import JsEvents
 from taskgate.runners.js.traces import NodeTrace, tracing
 from taskgate.runners.model import Result, Results, Run
@@ -191,6 +192,7 @@ class JsRunner(InputRunner):
 
         run, scripts = Run(), self.scripts(side)
         each = [files] if len(scripts) == 1 else [sorted({*self._listed_by(side, s)} & {*files}) for s in scripts]
+        is_whole = scripts[-1].may_swap and set(files) >= set(self.test_files(side)) if scripts else False
         with SetUp(self.package, side, scripts) as set_up:
             for script, own in zip(scripts, each, strict=True):
                 set_up.reach(script)
@@ -199,6 +201,7 @@ class JsRunner(InputRunner):
                 run.results |= {k: test for k, test in part.results.items() if k not in run.results or test.message}
                 run.load_errors |= part.load_errors
                 run.doubt, run.timed_out = run.doubt or part.doubt, run.timed_out or part.timed_out
+            set_up.finish(run, is_whole)
         run.wrong_checkout = self.package.wrong_checkout(side)
         return run
 

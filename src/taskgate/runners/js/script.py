@@ -1,11 +1,10 @@
-"""Finding the test runner's command, with its flags and variables, in a package's `test` script."""
+"""A test runner's command, with its flags and variables, as a step of a package's `test` script has it."""
 
 import re
 from typing import NamedTuple
 
 from taskgate.runners.js.chains import Command
-from taskgate.runners.js.manifests import Manifest, table
-from taskgate.runners.js.steps import ScriptStep, steps_of
+from taskgate.runners.js.steps import ScriptStep
 
 LIKELY, UNKNOWN = "likely", "unknown"  # steps that we do not know: one that speaks of tests, and any other
 # By the words that start it, each runner. Those under "npm" are judged by their exit code.
@@ -19,17 +18,7 @@ _RUNNERS = {
 }
 # Programs that run the rest of their line, here and with our variables.
 _LAUNCHERS = ("node", "tsx", "ts-node", "env", "dotenv", "dotenvx", "env-cmd", "xvfb-run", "nyc", "c8")
-_REMOVERS = ("rm", "rimraf", "del", "del-cli")
-_CHORES = (*_REMOVERS, "mkdir", "mkdirp", "cp", "mv", "ln", "touch")
-_COVERAGE = re.compile(r"""["']?(\./)?(coverage|\.nyc_output)[/*]*["']?""")
-_NO_TEST = re.compile(
-    rf"(\S*/)?(echo|exit|{'|'.join(_REMOVERS)}|cat|grep|tsc|flow|xo|\w*standard|\w*[lh]int\S*"
-    r"|jscs|prettier\S*|biome|dprint|attw|knip|size-limit|type-coverage|coveralls|codecov"
-    r"|(nyc|c8|istanbul) (report|check-\w+)|(npm|pnpm|yarn) audit"
-    r"|((uv|poetry) run )?(python3? -m )?(pytest|tox|unittest)|(go|cargo) test)(\s|$)"  # these have suites of their own
-)
-_NO_TEST_SCRIPT = re.compile(r"(?i)^(?!test).*(lint|format|style|audit|readme)")
-_NAMES_TESTS = re.compile(r"(?i)(?<![a-z])(tests?|specs?)(?![a-z])")
+REMOVERS = ("rm", "rimraf", "del", "del-cli")
 # Flags that would watch, write, stop early, run less or report elsewhere. Each with the values that it may take.
 _UNWANTED = {
     r"--(reporters?|reporter-options?|outputFile\S*|changedSince)|-R": r".*",
@@ -69,96 +58,28 @@ class Script(NamedTuple):
     arguments: str = ""
     prepare: tuple[str, ...] = ()  # the script's first steps, up to its last build. Once for a side is enough
     before: tuple[str, ...] = ()  # the steps from there on that are no tests. They belong to each run
-    after: tuple[str, ...] = ()  # later steps that may clean up, or put back what an earlier one moved
+    after: tuple[str, ...] = ()  # later steps that are no suite of their own
+    may_swap: bool = False  # an earlier step may have moved a file or started a server, which those undo
+    is_last: bool = True  # no other test comes between it and those
 
     @property
     def is_built(self) -> bool:
         """Whether its steps may make what the tests use."""
-        return any(step.partition(" ")[0] not in _REMOVERS for step in (*self.prepare, *self.before))
+        return not all(map(removes, (*self.prepare, *self.before)))
 
     def line(self, first: str = "", last: str = "") -> str:
         return " ".join(filter(None, (self.program, first, self.arguments, last)))
 
 
-class _Part(NamedTuple):
-    step: ScriptStep
-    line: str
-    script: Script | None  # None for a step that is no test
+def removes(line: str) -> bool:
+    return line.partition(" ")[0] in REMOVERS
 
 
-def test_scripts(manifest: Manifest) -> list[Script]:
-    """A script for each time that `npm test` would start a runner, or something that we do not know."""
-    scripts = {name: line for name, line in table(manifest, "scripts").items() if isinstance(line, str)}
-    steps = list(filter(_matters, steps_of(scripts, "test" if "test" in scripts else "test:unit")))
-    # An unknown step that no test follows may be a test, such as `test:build`.
-    others = [i for i, step in enumerate(steps) if step.words[0] not in _CHORES]
-    last = max((i for i in others if _runner_in(steps[i]) or _is_likely(steps[i])), default=max(others, default=0))
-    parts, exports = list[_Part](), ""
-    for index, step in enumerate(steps):
-        if step.words[0] in ("export", "set"):
-            exports += f"{step.line} && "
-            continue
-        script = _test_in(step, may_set_up=index < last)
-        parts.append(_Part(step, exports + _forced(step), script and script._replace(program=exports + script.program)))
-    return [_with_steps(part.script, parts[:i], parts[i + 1 :]) for i, part in enumerate(parts) if part.script]
-
-
-def _test_in(step: ScriptStep, may_set_up: bool) -> Script | None:
-    if script := _runner_in(step):
-        return script
-    # `tsc` here is a build.
-    if step.words[0] in _CHORES or _NO_TEST.match(step.plain_line) or (may_set_up and not _is_likely(step)):
-        return None
-    return Script(LIKELY if _NAMES_TESTS.search(step.line) or _is_likely(step) else UNKNOWN, step.line)
-
-
-def _with_steps(script: Script, earlier: list[_Part], later: list[_Part]) -> Script:
-    """Each runner is started by itself, so it takes along all of the script but the other tests."""
-    set_up = [part for part in earlier if not part.script]
-    built = max((count for count, part in enumerate(set_up, 1) if part.step.builds), default=0)
-    is_only_a_build = all(part.step.builds or (i < built and _removes(part.step)) for i, part in enumerate(set_up))
-
-    def may_clean_up(part: _Part) -> bool:
-        kind = part.script.runner if part.script else UNKNOWN
-        is_costly = kind == LIKELY or part.step.builds
-        return kind in (LIKELY, UNKNOWN) and not (is_costly and is_only_a_build)
-
-    lines, after = tuple(part.line for part in set_up), tuple(part.line for part in later if may_clean_up(part))
-    once = 0 if after else built  # a clean-up may take the build away
-    return script._replace(prepare=lines[:once], before=lines[once:], after=after)
-
-
-def _matters(step: ScriptStep) -> bool:
-    """Only linters and the like are left out, and what other suites run."""
-    if _removes(step):  # we write no coverage report, so the last one stays
-        return not all(word.startswith("-") or _COVERAGE.fullmatch(word) for word in step.words[1:])
-    is_named_otherwise = any(map(_NO_TEST_SCRIPT.search, step.scripts)) and not _runner_in(step)
-    return not step.delegates and (step.builds or not (_NO_TEST.match(step.plain_line) or is_named_otherwise))
-
-
-def _removes(step: ScriptStep) -> bool:
-    return step.words[0] in _REMOVERS
-
-
-def _forced(step: ScriptStep) -> str:
-    """In a rerun or a checkout, the files may be gone already."""
-    return step._replace(words=("rm", "-f", *step.words[1:])).line if step.words[0] == "rm" else step.line
-
-
-def _is_likely(step: ScriptStep) -> bool:
-    is_early = any(name.startswith("pre") for name in step.scripts)
-    return not (is_early or step.builds) and bool(
-        _NAMES_TESTS.search(" ".join(step.words)) or step.words[:2] == ("npm", "run")
-    )
-
-
-def _runner_in(step: ScriptStep) -> Script | None:
+def runner_in(step: ScriptStep) -> Script | None:
     names = [re.sub(r".*/|\.[cm]?js$", "", word) for word in step.words]
     if names[0] in ("node", "tsx") and "--test" in step.words:
         count = step.words.index("--test") + 1
         return _script("node", step.variables + _wanted(step.words[:count], "node"), step.words[count:])
-    if names[0] == "node" and re.match(r"(\./)?test", " ".join(step.words[1:2])):
-        return _script("npm", step.variables + step.words, ())
     for start in range(len(names) if names[0] in _LAUNCHERS else 1):
         for count in (start + 1, start + 2):
             if runner := _RUNNERS.get(name := " ".join(names[start:count])):
