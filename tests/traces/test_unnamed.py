@@ -1,6 +1,7 @@
 """Edits that break a test although no function that the test runs names what changed."""
 
 import os
+import shutil
 import sqlite3
 import sys
 import tomllib
@@ -220,7 +221,8 @@ def test_a_name_that_is_only_spelled_the_same_at_import_does_not_run_everything(
 def test_a_baseline_keeps_the_suites_that_could_run(repo):
     manifest = '{"scripts": {"test": "jest"}, "devDependencies": {"jest": "30"}}'
     repo.commit(FRAME | {"package.json": manifest, "a.test.js": "test('a', () => {})", "app/n.py": "N = 1\n"})
-    assert "jest is not installed" in repo.run("baseline", code=2).text
+    cause = "jest is not installed" if shutil.which("node") else "node is not on PATH"
+    assert cause in repo.run("baseline", code=2).text
     repo.write({"tests/test_new.py": "def test_it():\n    pass\n"})
     assert repo.check("--quick")["tests_reused"] == 1
 
