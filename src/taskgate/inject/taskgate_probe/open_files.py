@@ -44,10 +44,12 @@ class OpenFiles:
             self.tracer.on_write(path)
 
     def _open_now(self) -> set[tuple[str, int]]:
-        if not _IS_TOLD:
+        try:
+            numbers = listdir(_FILES)
+        except OSError:  # not Linux, or the test has faked the file system
             return self._held
         found = set()
-        for number in listdir(_FILES):
+        for number in numbers:
             with suppress(OSError):  # the listing's own
                 file = readlink(f"{_FILES}/{number}")
                 is_ours = file.startswith(self.tracer.root) and not file.endswith(" (deleted)")
