@@ -73,3 +73,10 @@ def test_a_django_setting_that_a_test_class_overrides_is_no_cache(repo, use_pack
     repo.run("baseline")
     repo.edit("shop/mode.py", "return settings.DEBUG", "return bool(settings.DEBUG)")
     assert repo.check("--quick")["tests_run"] == 2
+
+
+def test_a_test_that_fakes_the_file_system(repo, use_packages, monkeypatch):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    use_packages("pyfakefs")
+    repo.commit({"test_a.py": "def test_fake(fs):\n    fs.create_file('/rates')\ndef test_next():\n    pass\n"})
+    assert repo.run("baseline", "--json").json["passed"] == 2
