@@ -241,6 +241,18 @@ def test_a_table_that_a_plug_in_reads_as_pytest_starts(repo, reader):
     assert repo.check("--quick")["new_failure_nodeids"] == ["test_a.py::test_it"]
 
 
+@pytest.mark.parametrize("setting", ["filterwarnings = ignore::tax.Old", "addopts = -p tax"])
+def test_a_module_that_pytest_s_settings_load_is_traced_like_any_other(repo, setting):
+    tax = "class Old(Warning):\n    pass\ndef rate():\n    return 1\n"
+    tests = "import tax\ndef test_rate():\n    assert tax.rate()\ndef test_other():\n    pass\n"
+    repo.commit({"pytest.ini": f"[pytest]\n{setting}\n", "tax.py": tax, "test_a.py": tests})
+    repo.run("baseline", fresh=True)
+    repo.edit("tax.py", "1", "0")
+    assert ran(repo.check("--quick", fresh=True)) == ("new_failures", 1, 1)
+    repo.write({"tax.py": tax.replace("Old", "Older") + "1 / 0\n"})
+    assert repo.check("--quick")["outcome"] == "new_failures"
+
+
 def test_metadata_that_a_test_reads_is_an_input(repo, monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV")
     make_environment(repo)

@@ -6,6 +6,8 @@ import sys
 
 if os.environ.get("TASKGATE_REDIRECT") and os.path.exists(os.environ["TASKGATE_REDIRECT"]):
     importlib.import_module("taskgate_probe.redirect").install(os.environ["TASKGATE_REDIRECT"])
+if "taskgate_probe.plugin" in getattr(sys, "orig_argv", ()):
+    importlib.import_module("taskgate_probe.head_start").install()
 
 # The environment may have a sitecustomize of its own, which this one hides.
 _entries, _this = sys.path[:], sys.modules.pop(__name__)

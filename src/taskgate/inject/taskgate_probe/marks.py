@@ -16,7 +16,7 @@ PLAIN_CLASS, WATCHED_CLASS = "(", ")"  # and a name. Defining a watched one runs
 FIXTURE = "="  # and its name: a module's or a class's, which tests may change for each other
 COUNTER = "+"  # and its name; like a fixture's mark, it stands among the state that tests change
 UNSEEN = "?unseen"  # the tracer may have missed something
-EARLY = "?early"  # some of the project was loaded before the tracer, as by `-p`, and may have read any file
+EARLY = "?early"  # some of the project was loaded before the tracer, and may have read any file
 ANY_NAME = "?names"  # code that no outline holds, such as a doctest's examples
 ALL_TESTS = "?tests"  # it looks at the list of the session's tests
 ALL_VARIABLES = "?variables"
