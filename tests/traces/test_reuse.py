@@ -253,6 +253,18 @@ def test_a_module_that_pytest_s_settings_load_is_traced_like_any_other(repo, set
     assert repo.check("--quick")["outcome"] == "new_failures"
 
 
+@pytest.mark.parametrize(
+    ("setting", "mark"), [("ignore::compat.Gone", ""), ("", "@pytest.mark.filterwarnings('ignore::compat.Gone')\n")]
+)
+def test_the_class_that_a_warning_filter_names_is_swapped(repo, setting, mark):
+    test = f"import warnings, compat, pytest\n{mark}def test_it():\n    warnings.warn('old', DeprecationWarning)\n"
+    files = {"compat.py": "from builtins import DeprecationWarning as Gone\n", "test_a.py": test}
+    repo.commit(files | {"pytest.ini": f"[pytest]\nfilterwarnings =\n  error\n  {setting}\n"})
+    repo.run("baseline")
+    repo.edit("compat.py", "Deprecation", "Future")
+    assert repo.check("--quick")["new_failure_nodeids"] == ["test_a.py::test_it"]
+
+
 def test_metadata_that_a_test_reads_is_an_input(repo, monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV")
     make_environment(repo)

@@ -176,4 +176,14 @@ class Tracing:
         for path in paths:
             if path and not path.endswith("conftest.py"):
                 self.tracer.fetches.add(path, [marks.ALL_NAMES])
+        self._note_warning_classes(session.config)
         self.tracer.finish()
+
+    def _note_warning_classes(self, config: pytest.Config) -> None:
+        """pytest fetches the class that a filter names from its module."""
+        filters = [*config.getini("filterwarnings"), *(config.getoption("pythonwarnings", None) or ())]
+        filters += (text for item in self.tests for mark in item.iter_markers("filterwarnings") for text in mark.args)
+        for text in {text for text in filters if isinstance(text, str)}:
+            module, _, name = f"{text}::".split(":")[2].strip().rpartition(".")
+            if path := self.tracer.relative(module_file(sys.modules.get(module)) or ""):
+                self.tracer.fetches.add(path, [name])
