@@ -93,6 +93,8 @@ def js_test(actual, expected=1, top=""):
         ),
         ({"test": "rimraf out && mkdir out && ava"}, [AVA._replace(before=("rimraf out", "mkdir out"))]),
         ({"test": "rimraf out"}, []),
+        ({"test": "rimraf build && ava"}, [AVA._replace(before=("rimraf build",))]),
+        ({"test": "ava && rimraf build"}, [AVA._replace(after=("rimraf build",))]),
         ({"test": "node test/seed.js && ava"}, [AVA._replace(before=("node test/seed.js",))]),
         ({"test": "up && ava && odd"}, [AVA._replace(before=("up",), after=("odd",), may_swap=True)]),
         ({"test": "rm -r $npm_package_config_out/* && tsc && ava"}, [WHOLE]),

@@ -32,6 +32,11 @@ class _Part(NamedTuple):
         return self.exports + self.step._replace(words=("rm", "-f", *words[1:]) if words[0] == "rm" else words).line
 
     @property
+    def builds(self) -> bool:
+        """`rm -r build` only speaks of one."""
+        return self.step.builds and not removes(self.step.words[0])
+
+    @property
     def may_swap(self) -> bool:
         return not (self.script or self.step.builds or removes(self.step.words[0]))
 
@@ -102,10 +107,10 @@ def _as_test(step: ScriptStep) -> Script:
 def _with_steps(script: Script, earlier: list[_Part], later: list[_Part]) -> Script:
     """Each runner is started by itself, so it takes along the steps that it needs, and those that undo them."""
     set_up, after = ([part for part in parts if not part.script] for parts in (earlier, later))
-    built = max((count for count, part in enumerate(set_up, 1) if part.step.builds), default=0)
+    built = max((count for count, part in enumerate(set_up, 1) if part.builds), default=0)
     may_swap, is_last = any(part.may_swap for part in set_up), len(after) == len(later)
     if not may_swap:  # a later test runs the steps before it. A build is needed only for what was removed
-        after = [part for part in after if is_last and (built < len(set_up) or not part.step.builds)]
+        after = [part for part in after if is_last and (built < len(set_up) or not part.builds)]
     lines = tuple(part.line for part in set_up)
     once = 0 if after else built  # a clean-up may take the build away
     script = script._replace(prepare=lines[:once], before=lines[once:], after=tuple(part.line for part in after))
