@@ -347,6 +347,15 @@ def test_later_steps_meet_what_the_tests_wrote_and_run_once(repo, script):
     assert repo.check()["outcome"] in ("new_failures", *(["unverified_baseline"] if script == "node --test" else []))
 
 
+def test_a_step_that_follows_the_runner_counts_in_a_shard_too(repo):
+    install_js(repo, "jest")
+    tests = {f"t{number}.test.js": js_test(1) for number in range(6)}
+    script = manifest("touch seed.txt && jest && sh verify.sh")
+    repo.commit(NODE_TEST | tests | script | {"verify.sh": "! grep 2 cart.js"})
+    repo.write({"cart.js": "module.exports = 2;"})
+    assert repo.check("--shard", "1/2")["outcome"] == "new_failures"
+
+
 def test_type_tests_are_a_suite_of_their_own(repo):
     install_js(repo, "tsd")
     files = {

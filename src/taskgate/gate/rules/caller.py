@@ -8,6 +8,7 @@ from taskgate.gate.rules.context import RuleContext
 from taskgate.gate.shards import is_file
 from taskgate.gate.verdict import Finding, Kind
 from taskgate.inject.taskgate_probe.shards import in_shard
+from taskgate.runners.model import restricted
 
 
 def drop_other_shards(findings: list[Finding], context: RuleContext) -> list[Finding]:
@@ -19,6 +20,8 @@ def drop_other_shards(findings: list[Finding], context: RuleContext) -> list[Fin
         folder = finding.test.file
         if finding.kind is not Kind.ADDED or finding.key != folder or is_file(folder, change):
             return False
+        if not context.comparison.ran.isdisjoint(restricted(context.comparison.seen.head, (folder,))):
+            return False  # it loaded, so it is this shard's own run that broke down
         return change.base.has(folder) or not in_shard(folder, shard)
 
     return [finding for finding in findings if not (shard and is_others(finding))]

@@ -17,6 +17,7 @@ from taskgate.core.scratch import scratch_folder, scratch_root
 from taskgate.core.shell import in_folder, shell_words
 from taskgate.core.store import Record, digest
 from taskgate.errors import CannotTell, Doubt
+from taskgate.inject.taskgate_probe.shards import in_shard
 from taskgate.project.sides import Change, Side
 from taskgate.repo.ignored import ignored_stamps
 from taskgate.repo.trees import ChangedFile
@@ -192,7 +193,7 @@ class JsRunner(InputRunner):
 
         run, scripts = Run(), self.scripts(side)
         each = [files] if len(scripts) == 1 else [sorted({*self._listed_by(side, s)} & {*files}) for s in scripts]
-        is_whole = scripts[-1].may_swap and set(files) >= set(self.test_files(side)) if scripts else False
+        is_whole = any(script.may_swap for script in scripts) and self._are_all(side, files)
         with SetUp(self.package, side, scripts) as set_up:
             for script, own in zip(scripts, each, strict=True):
                 set_up.reach(script)
@@ -204,6 +205,9 @@ class JsRunner(InputRunner):
             set_up.finish(run, is_whole)
         run.wrong_checkout = self.package.wrong_checkout(side)
         return run
+
+    def _are_all(self, side: Side, files: list[str]) -> bool:
+        return {file for file in self.test_files(side) if in_shard(file, self.session.shard)}.issubset(files)
 
     def start(
         self, side: Side, line: str, tick: Callable[[], None] = lambda: None, /, **env: str
